@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Shared by the set-up scripts. Messages go to stderr, which keeps stdout for results.
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/berth
+
+say() { echo "${0##*/}: $*" >&2; }
+
+die() {
+	say "$@"
+	exit 1
+}
+
+have() { command -v "$1" >/dev/null; }
+
+# Makes this process the cache's only writer until it exits, and gives it a directory, $scratch.
+# Files are made ready there and then moved, so an interrupted run leaves nothing half done.
+lock_cache() {
+	[[ ! ${scratch:-} ]] || return 0
+	mkdir -p "$cache"
+	exec 9>"$cache/lock"
+	flock 9
+	scratch=$(mktemp -d "$cache/scratch.XXXXXX")
+	trap 'rm -rf "$scratch"' EXIT
+}
+
+# conda_install PREFIX PACKAGE...: fails, leaving no PREFIX, if conda-forge cannot provide them.
+conda_install() {
+	local prefix=$1 conda
+	shift
+	conda=$(type -P micromamba mamba conda | head -n 1) || true
+	[[ $conda ]] || return 1
+	say "installing $* from conda-forge into $prefix"
+	rm -rf "$prefix"
+	"$conda" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2 &&
+		return
+	rm -rf "$prefix"
+	say "conda-forge could not provide $*"
+	return 1
+}
+
+# download URL SUMS_URL: leaves the file in $scratch under its own name. SUMS_URL holds either the
+# SHA-256 alone or lines in the format of sha256sum.
+download() {
+	local url=$1 name=${1##*/} expected actual
+	local fetch=(curl --fail --silent --show-error --location --retry 3 --connect-timeout 20)
+	say "downloading $url"
+	"${fetch[@]}" --output "$scratch/$name" "$url" || die "cannot download $url"
+	expected=$("${fetch[@]}" "$2" | awk -v name="$name" 'NF == 1 || $2 == name || $2 == "*" name { print $1 }') ||
+		die "cannot download $2"
+	read -r actual _ < <(sha256sum "$scratch/$name")
+	[[ $actual == "$expected" ]] || die "$name has the SHA-256 $actual, but $2 says ${expected:-nothing of it}"
+}
