@@ -1,7 +1,12 @@
 # shellcheck shell=bash
-# Shared by the set-up scripts. Messages go to stderr, which keeps stdout for results.
+# shellcheck disable=SC2034 # the variables are for the scripts that source this
+# Shared by the scripts beside it. Messages go to stderr, which keeps stdout for results.
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/berth
+
+# One version for everyone, because each formats a little differently.
+ruff_version=0.16.9
+ruff_prefix=$cache/ruff-$ruff_version
 
 say() { echo "${0##*/}: $*" >&2; }
 
@@ -49,4 +54,10 @@ download() {
 		die "cannot download $2"
 	read -r actual _ < <(sha256sum "$scratch/$name")
 	[[ $actual == "$expected" ]] || die "$name has the SHA-256 $actual, but $2 says ${expected:-nothing of it}"
+}
+
+keep() { # PROGRAM PREFIX
+	chmod +x "$1"
+	mkdir -p "$2/bin"
+	mv "$1" "$2/bin/"
 }
