@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.18)
+project(berth VERSION 0.1.0 LANGUAGES C CXX)
+
+option(BERTH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BERTH_WERROR "Treat warnings as errors" OFF)
+option(BERTH_TESTS "Build the unit tests" OFF)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# No NDEBUG in any build: a scheduler whose books are wrong must stop, not bind.
+add_compile_definitions(_GNU_SOURCE BERTH_VERSION="${PROJECT_VERSION}")
+add_compile_options(-g -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+if(BERTH_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(BERTH_SANITIZE)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-O2)
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(simdjson REQUIRED)
+pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(curl REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(event REQUIRED IMPORTED_TARGET libevent_core libevent_extra)
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+
+include(cmake/layer.cmake)
+berth_layer(base)
+berth_layer(format USES base LINKS simdjson::simdjson PkgConfig::yaml PkgConfig::zlib)
+berth_layer(model USES format)
+berth_layer(engine USES model)
+berth_layer(control USES engine)
+berth_layer(explain USES engine)
+berth_layer(net USES base LINKS PkgConfig::event PkgConfig::curl)
+berth_layer(kube USES net format LINKS PkgConfig::crypto)
+berth_layer(scheduler USES control explain kube)
+berth_layer(cli USES scheduler)
+
+if(TARGET berth_cli)
+add_executable(berth src/main.c)
+target_link_libraries(berth PRIVATE berth_cli)
+endif()
+
+if(BERTH_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()

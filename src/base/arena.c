@@ -1,0 +1,109 @@
+#include "base/arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+
+/* Every stored object has an arena, so the first chunk is small. */
+enum {
+    FIRST_CHUNK_BYTES = 512,
+    LARGEST_CHUNK_BYTES = 256 * 1024,
+    ALIGNMENT = 8,
+};
+
+struct arena_chunk {
+    struct arena_chunk *previous;
+    size_t used, size;
+    char bytes[];
+};
+
+static void add_chunk(struct arena *arena, size_t needed)
+{
+    size_t size = FIRST_CHUNK_BYTES;
+    if (arena->chunk)
+        size = LESSER(arena->chunk->size + arena->chunk->size / 2, LARGEST_CHUNK_BYTES);
+    size = GREATER(size, needed);
+
+    struct arena_chunk *chunk = xmalloc(sizeof(*chunk) + size);
+    *chunk = (struct arena_chunk){.previous = arena->chunk, .size = size};
+    ASAN_POISON_MEMORY_REGION(chunk->bytes, size);
+    arena->chunk = chunk;
+}
+
+static void *take(struct arena *arena, size_t count, size_t size)
+{
+    assert(count <= SIZE_MAX / 2 / size);
+
+    size_t padded = (count * size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    if (!arena->chunk || arena->chunk->size - arena->chunk->used < padded)
+        add_chunk(arena, padded);
+
+    void *memory = arena->chunk->bytes + arena->chunk->used;
+    arena->chunk->used += padded;
+    ASAN_UNPOISON_MEMORY_REGION(memory, count * size);
+    return memory;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t size)
+{
+    return memset(take(arena, count, size), 0, count * size);
+}
+
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(take(arena, count, size), items, count * size) : NULL;
+}
+
+char *arena_strndup(struct arena *arena, const char *text, size_t length)
+{
+    char *copy = take(arena, length + 1, 1);
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    return copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+    return text ? arena_strndup(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    va_end(arguments);
+
+    char *text = take(arena, size, 1);
+    va_start(arguments, format);
+    vsnprintf(text, size, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+static void free_chunks(struct arena_chunk *chunk)
+{
+    while (chunk) {
+        struct arena_chunk *previous = chunk->previous;
+        free(chunk);
+        chunk = previous;
+    }
+}
+
+void arena_reset(struct arena *arena)
+{
+    if (!arena->chunk)
+        return;
+    free_chunks(MOVE(arena->chunk->previous));
+    arena->chunk->used = 0;
+    ASAN_POISON_MEMORY_REGION(arena->chunk->bytes, arena->chunk->size);
+}
+
+void arena_free(struct arena *arena)
+{
+    /* The arena may live in one of its own chunks: read it before any is freed. */
+    free_chunks(MOVE(arena->chunk));
+}

@@ -1,0 +1,21 @@
+/* Many allocations with one lifetime. A zeroed arena is empty and ready. */
+#pragma once
+
+#include "base/macros.h"
+
+struct arena {
+    struct arena_chunk *chunk;
+};
+
+/* Returns zeroed memory, aligned for pointers and 64-bit integers. */
+void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
+char *arena_strndup(struct arena *arena, const char *text, size_t length);
+char *arena_strdup(struct arena *arena, const char *text);
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+
+/* Drops every allocation but keeps the newest chunk, so that a loop stops calling malloc. */
+void arena_reset(struct arena *arena);
+void arena_free(struct arena *arena);
+
+#define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, 1, sizeof(type)))

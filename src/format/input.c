@@ -1,0 +1,116 @@
+#include "format/input.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "format/utf8.h"
+
+enum {
+    BLOCK_BYTES = 64 * 1024
+};
+
+enum encoding {
+    ENCODING_UNKNOWN,
+    ENCODING_UTF8,
+    ENCODING_UTF16_LE,
+    ENCODING_UTF16_BE
+};
+
+struct input {
+    gzFile file; /* zlib passes a file that is not gzipped through */
+    enum encoding encoding;
+    struct buffer text;
+    size_t consumed;
+    size_t raw_length; /* between reads, the start of a UTF-16 character */
+    unsigned char raw[BLOCK_BYTES];
+};
+
+int input_open(const char *path, struct input **ret, struct error *err)
+{
+    gzFile file = text_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
+    if (!file)
+        return error_from_errno(err, "cannot open");
+    gzbuffer(file, BLOCK_BYTES);
+
+    *ret = NEW(struct input);
+    (*ret)->file = file;
+    return 0;
+}
+
+void input_close(struct input *input)
+{
+    gzclose(input->file);
+    buffer_free(&input->text);
+    free(input);
+}
+
+/* With no mark, UTF-16 shows in the zero half of its first character. */
+static enum encoding detect_encoding(const unsigned char *bytes, size_t length)
+{
+    if (length < 2)
+        return ENCODING_UTF8;
+    if ((bytes[0] == 0xff && bytes[1] == 0xfe) || (bytes[0] != 0 && bytes[1] == 0))
+        return ENCODING_UTF16_LE;
+    if ((bytes[0] == 0xfe && bytes[1] == 0xff) || (bytes[0] == 0 && bytes[1] != 0))
+        return ENCODING_UTF16_BE;
+    return ENCODING_UTF8;
+}
+
+static int read_block(struct input *input, struct error *err)
+{
+    int count = gzread(input->file, input->raw + input->raw_length,
+                       (unsigned)(BLOCK_BYTES - input->raw_length));
+    int status;
+    gzerror(input->file, &status);
+    if (status == Z_ERRNO)
+        return error_from_errno(err, "cannot read");
+    if (count < 0 || status != Z_OK)
+        return error_set(err, "the gzip data is %s",
+                         status == Z_BUF_ERROR ? "cut short" : "damaged");
+    input->raw_length += (size_t)count;
+    return count;
+}
+
+static int refill(struct input *input, struct error *err)
+{
+    int count = read_block(input, err);
+    if (count < 0)
+        return -1;
+
+    bool first = input->encoding == ENCODING_UNKNOWN;
+    if (first)
+        input->encoding = detect_encoding(input->raw, input->raw_length);
+
+    size_t used = input->raw_length;
+    buffer_truncate(&input->text, 0);
+    if (input->encoding == ENCODING_UTF8)
+        buffer_append(&input->text, input->raw, used);
+    else
+        used =
+            utf8_from_utf16(&input->text, input->raw, used, input->encoding == ENCODING_UTF16_BE);
+    input->raw_length -= used;
+    memmove(input->raw, input->raw + used, input->raw_length);
+    if (input->text.length == 0 && input->raw_length > 0)
+        return error_set(err, "the UTF-16 text ends in the middle of a character");
+
+    input->consumed = first && text_starts_with(buffer_text(&input->text), "\xef\xbb\xbf") ? 3 : 0;
+    return 0;
+}
+
+int input_peek(struct input *input, const char **ret_bytes, size_t *ret_length, struct error *err)
+{
+    if (input->consumed == input->text.length && refill(input, err) < 0)
+        return -1;
+    *ret_bytes = buffer_text(&input->text) + input->consumed;
+    *ret_length = input->text.length - input->consumed;
+    return 0;
+}
+
+void input_consume(struct input *input, size_t length)
+{
+    assert(length <= input->text.length - input->consumed);
+
+    input->consumed += length;
+}

@@ -1,0 +1,238 @@
+// The only C++ in berth: simdjson, copied into a C tree. Nothing here throws.
+#define SIMDJSON_EXCEPTIONS 0
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+extern "C" {
+#include "format/json.h"
+#include "format/utf8.h"
+}
+
+namespace ondemand = simdjson::ondemand;
+using simdjson::error_code;
+
+struct json_parser {
+    ondemand::parser parser;
+    std::string padded;
+};
+
+namespace
+{
+
+bool skip_digits(std::string_view &text)
+{
+    size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+    text.remove_prefix(digits);
+    return digits > 0;
+}
+
+bool skip_one_of(std::string_view &text, std::string_view characters)
+{
+    bool found = !text.empty() && characters.find(text.front()) != std::string_view::npos;
+    text.remove_prefix(found ? 1 : 0);
+    return found;
+}
+
+// Numbers stay text, so that none is rounded; their grammar is checked here instead.
+bool is_number(std::string_view text)
+{
+    skip_one_of(text, "-");
+    if (!skip_one_of(text, "0") && !skip_digits(text))
+        return false;
+    if (skip_one_of(text, ".") && !skip_digits(text))
+        return false;
+    if (skip_one_of(text, "eE")) {
+        skip_one_of(text, "+-");
+        return skip_digits(text) && text.empty();
+    }
+    return text.empty();
+}
+
+class Copier
+{
+  public:
+    Copier(struct arena *arena, const char *start, uint32_t line)
+        : arena_(arena), counted_(start), line_(line)
+    {
+    }
+
+    error_code copy(ondemand::value value, int depth, struct tree *&out)
+    {
+        ondemand::json_type type{};
+        std::string_view token = value.raw_json_token();
+        uint32_t line = line_at(token.data());
+        if (error_code error = value.type().get(type))
+            return error;
+        if (depth > TREE_MAX_DEPTH)
+            return simdjson::DEPTH_ERROR;
+
+        switch (type) {
+        case ondemand::json_type::object:
+            out = tree_new(arena_, TREE_MAP, nullptr, line);
+            return copy_fields(value, depth, out);
+        case ondemand::json_type::array:
+            out = tree_new(arena_, TREE_LIST, nullptr, line);
+            return copy_items(value, depth, out);
+        case ondemand::json_type::string:
+            out = tree_new(arena_, TREE_STRING, nullptr, line);
+            return keep(value.get_string(), out->text);
+        default:
+            return copy_atom(token.substr(0, token.find_last_not_of(" \t\r\n") + 1), line, out);
+        }
+    }
+
+    // Positions only move forward, so each line end is counted once.
+    uint32_t line_at(const char *position)
+    {
+        while (counted_ < position) {
+            const void *end = memchr(counted_, '\n', static_cast<size_t>(position - counted_));
+            counted_ = end ? static_cast<const char *>(end) + 1 : position;
+            line_ += end ? 1 : 0;
+        }
+        return line_;
+    }
+
+  private:
+    error_code keep(simdjson::simdjson_result<std::string_view> result, const char *&out)
+    {
+        std::string_view text;
+        if (error_code error = std::move(result).get(text))
+            return error;
+        char *copy = arena_strndup(arena_, text.data(), text.size());
+        utf8_replace_nul(copy, text.size());
+        out = copy;
+        return simdjson::SUCCESS;
+    }
+
+    error_code copy_atom(std::string_view token, uint32_t line, struct tree *&out)
+    {
+        if (token == "null") {
+            out = tree_new(arena_, TREE_NULL, nullptr, line);
+            return simdjson::SUCCESS;
+        }
+        bool is_bool = token == "true" || token == "false";
+        if (!is_bool && !is_number(token))
+            return simdjson::INCORRECT_TYPE;
+        out = tree_new(arena_, is_bool ? TREE_BOOL : TREE_NUMBER,
+                       arena_strndup(arena_, token.data(), token.size()), line);
+        out->truth = token == "true";
+        return simdjson::SUCCESS;
+    }
+
+    error_code copy_child(simdjson::simdjson_result<ondemand::value> result, const char *key,
+                          int depth, struct tree *parent)
+    {
+        ondemand::value value;
+        struct tree *child = nullptr;
+        error_code error = std::move(result).get(value);
+        if (!error)
+            error = copy(value, depth + 1, child);
+        if (!error)
+            tree_append(parent, key, child);
+        return error;
+    }
+
+    error_code copy_fields(ondemand::value value, int depth, struct tree *map)
+    {
+        ondemand::object object;
+        if (error_code error = value.get_object().get(object))
+            return error;
+        for (auto field : object) {
+            const char *key = nullptr;
+            if (error_code error = keep(field.unescaped_key(), key))
+                return error;
+            if (error_code error = copy_child(field.value(), key, depth, map))
+                return error;
+        }
+        return simdjson::SUCCESS;
+    }
+
+    error_code copy_items(ondemand::value value, int depth, struct tree *list)
+    {
+        ondemand::array array;
+        if (error_code error = value.get_array().get(array))
+            return error;
+        for (auto item : array)
+            if (error_code error = copy_child(item, nullptr, depth, list))
+                return error;
+        return simdjson::SUCCESS;
+    }
+
+    struct arena *arena_;
+    const char *counted_;
+    uint32_t line_;
+};
+
+const char *explain(error_code error)
+{
+    switch (error) {
+    case simdjson::UTF8_ERROR:
+        return "the text is not UTF-8";
+    case simdjson::DEPTH_ERROR:
+        return "nested too deeply";
+    case simdjson::UNCLOSED_STRING:
+        return "a string is not closed";
+    case simdjson::UNESCAPED_CHARS:
+        return "a string holds a tab or another control character";
+    case simdjson::STRING_ERROR:
+        return "a string holds a bad escape";
+    case simdjson::EMPTY:
+    case simdjson::SCALAR_DOCUMENT_AS_VALUE:
+        return "expected an object or an array";
+    case simdjson::INCORRECT_TYPE:
+        return "not a value; strings need double quotes";
+    default:
+        return "a comma, colon, quote or bracket is missing or out of place";
+    }
+}
+
+} // namespace
+
+struct json_parser *json_parser_new(void)
+{
+    return new json_parser;
+}
+
+void json_parser_free(struct json_parser *parser)
+{
+    delete parser;
+}
+
+int json_parser_parse(struct json_parser *parser, struct arena *arena, const char *text,
+                      size_t length, uint32_t first_line, struct tree **ret, struct error *err)
+{
+    std::string &padded = parser->padded;
+    padded.assign(text, length).append(simdjson::SIMDJSON_PADDING, '\0');
+    Copier copier(arena, padded.data(), first_line);
+
+    ondemand::document document;
+    ondemand::value root;
+    struct tree *tree = nullptr;
+    const char *position = padded.data();
+
+    error_code error = parser->parser.iterate(padded.data(), length, padded.size()).get(document);
+    if (error == simdjson::UTF8_ERROR)
+        position += utf8_valid_length(padded.data(), length);
+    if (!error)
+        error = document.get_value().get(root);
+    if (!error) {
+        error = copier.copy(root, 0, tree);
+        // A position is found only short of the end: at the fault, or at text that should not be.
+        if (!document.current_location().get(position) && !error)
+            error = simdjson::TAPE_ERROR;
+    }
+    if (error)
+        return error_set(err, "line %u: bad JSON: %s", copier.line_at(position), explain(error));
+    *ret = tree;
+    return 0;
+}
+
+int json_parse(struct arena *arena, const char *text, struct tree **ret, struct error *err)
+{
+    json_parser parser;
+    return json_parser_parse(&parser, arena, text, strlen(text), 1, ret, err);
+}

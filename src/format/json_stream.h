@@ -1,0 +1,18 @@
+/* Cuts JSON into items as it arrives, in pieces of any size: a file, a list or a watch. Takes any
+ * number of documents, each an object, a list with "items", or a bare array of objects. */
+#pragma once
+
+#include "format/items.h"
+
+struct json_stream;
+
+struct json_stream *json_stream_new(struct item_sink sink);
+void json_stream_free(struct json_stream *stream);
+DEFINE_AUTO(struct json_stream *, json_stream_free);
+
+/* After an error the stream can only be freed. Its own errors read "line N: what is wrong". */
+int json_stream_feed(struct json_stream *stream, const char *bytes, size_t length,
+                     struct error *err);
+
+/* Fails if the input ended inside a document. */
+int json_stream_finish(struct json_stream *stream, struct error *err);

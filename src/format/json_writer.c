@@ -1,0 +1,111 @@
+#include "format/json_writer.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+
+static void break_line(struct json_writer *json)
+{
+    if (json->indented)
+        buffer_printf(json->out, "\n%*s", json->depth * 2, "");
+}
+
+static void begin_value(struct json_writer *json, const char *key)
+{
+    if (json->has_sibling)
+        buffer_putc(json->out, ',');
+    if (json->depth > 0)
+        break_line(json);
+    if (key) {
+        text_put_quoted(json->out, key);
+        buffer_puts(json->out, json->indented ? ": " : ":");
+    }
+    json->has_sibling = true;
+}
+
+static void put_literal(struct json_writer *json, const char *key, const char *literal)
+{
+    begin_value(json, key);
+    buffer_puts(json->out, literal);
+}
+
+static void begin(struct json_writer *json, const char *key, const char *bracket)
+{
+    put_literal(json, key, bracket);
+    json->depth++;
+    json->has_sibling = false;
+}
+
+static void end(struct json_writer *json, char bracket)
+{
+    assert(json->depth > 0);
+
+    json->depth--;
+    if (json->has_sibling)
+        break_line(json);
+    buffer_putc(json->out, bracket);
+    json->has_sibling = true;
+}
+
+void json_begin_object(struct json_writer *json, const char *key)
+{
+    begin(json, key, "{");
+}
+
+void json_end_object(struct json_writer *json)
+{
+    end(json, '}');
+}
+
+void json_begin_array(struct json_writer *json, const char *key)
+{
+    begin(json, key, "[");
+}
+
+void json_end_array(struct json_writer *json)
+{
+    end(json, ']');
+}
+
+void json_string(struct json_writer *json, const char *key, const char *value)
+{
+    put_literal(json, key, value ? "" : "null");
+    if (value)
+        text_put_quoted(json->out, value);
+}
+
+void json_int(struct json_writer *json, const char *key, int64_t value)
+{
+    begin_value(json, key);
+    buffer_printf(json->out, "%" PRId64, value);
+}
+
+void json_bool(struct json_writer *json, const char *key, bool value)
+{
+    put_literal(json, key, value ? "true" : "false");
+}
+
+void json_tree(struct json_writer *json, const char *key, const struct tree *value)
+{
+    switch (value ? value->type : TREE_NULL) {
+    case TREE_NULL:
+        put_literal(json, key, "null");
+        break;
+    case TREE_BOOL:
+        json_bool(json, key, value->truth);
+        break;
+    case TREE_NUMBER:
+        put_literal(json, key, value->text);
+        break;
+    case TREE_STRING:
+        json_string(json, key, value->text);
+        break;
+    case TREE_LIST:
+    case TREE_MAP:
+        begin(json, key, value->type == TREE_MAP ? "{" : "[");
+        TREE_FOR_EACH (child, value)
+            json_tree(json, child->key, child);
+        end(json, value->type == TREE_MAP ? '}' : ']');
+        break;
+    }
+}
