@@ -153,7 +153,7 @@ class Api:
     def list(self, kind: str, namespace: str | None = None, **query: str) -> Objects:
         """In all namespaces unless one is named. `query` takes labelSelector and the like."""
         path = f"{self.resource(kind).path(namespace)}?{urlencode(query)}"
-        return [*self.request("GET", path)["items"]]
+        return [*self.request("GET", path).get("items", [])]
 
     def patch(
         self, kind: str, name: str, patch: Object, namespace: str = "default", subresource: str = ""

@@ -122,7 +122,7 @@ class ControlPlane:
         return [
             (resource, item["metadata"])
             for resource, listing in zip(resources, listings, strict=True)
-            for item in listing["items"]
+            for item in listing.get("items", [])
         ]
 
     def _remove(self, resource: Resource, metadata: Object) -> None:
