@@ -273,7 +273,7 @@ class _Book:
     def _admits(self, pod: Object, grants: list[_Grant], ask: _Ask, card: Object) -> bool:
         others = self.card_use[card["uuid"]]
         # Even a request for no cores needs a card that has some left.
-        if card["vendor"] != ask.vendor or others["cores"] >= 100:
+        if card["vendor"] != ask.vendor or others["cores"] + max(ask.cores, 1) > 100:
             return False
         own = _charges(pod, [*grants, (ask, card)])[card["uuid"]]
         return not any(_card_violations(card, others + own))
