@@ -1,0 +1,133 @@
+"""Schedules Alibaba's GPU trace from files and on a real API server, and audits every result.
+
+Each time comes with its ratio to a yardstick taken in the same run, which carries over between
+machines better than seconds do. Exits 1 if anything is overcommitted, or fits and was left out.
+"""
+
+import argparse
+import json
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+from unittest import SkipTest
+
+from tests.support import ControlPlane, alibaba, as_json, as_yaml, audit, node_of, run_berth
+from tests.support.api import in_parallel
+from tests.support.objects import Object, Objects
+from tests.support.workload import Outcome, Progress, bind_workload
+
+T = TypeVar("T")
+
+
+def show(label: str, text: str) -> None:
+    print(f"  {label:<12}{text}", flush=True)
+
+
+def median_time(work: Callable[[], T], runs: int) -> tuple[float, T]:
+    """The median in seconds, and the last result."""
+    times = []
+    for _ in range(runs):
+        started = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times), result
+
+
+def show_audit(nodes: Objects, pods: Objects) -> bool:
+    """True if the placement is sound and complete."""
+    placed = sum(bool(node_of(pod)) for pod in pods)
+    allocated = alibaba.gpu_allocation(nodes, pods)
+    show("placed", f"{placed:,} of {len(pods):,} pods, {allocated:.2f}% of the GPUs")
+    faults = [str(violation) for violation in audit.violations(nodes, pods)]
+    faults += [f"left out: {p} fits on {n}" for p, n in audit.still_fitting(nodes, pods).items()]
+    show("audit", f"FAILED, {len(faults):,} faults" if faults else "passed")
+    for fault in faults[:10]:
+        show("", fault)
+    return not faults
+
+
+def bench_plan(nodes: Objects, pods: Objects, runs: int) -> bool:
+    texts = {"JSON": as_json(nodes + pods), "YAML": as_yaml(nodes + pods)}
+    yardstick, _ = median_time(partial(json.loads, texts["JSON"]), runs)
+    sound = True
+    with tempfile.TemporaryDirectory() as directory:
+        for form, text in texts.items():
+            print(f"berth plan, from {len(text) / 1e6:.1f} MB of {form} (median of {runs})")
+            path = Path(directory, f"trace.{form.lower()}")
+            path.write_text(text)
+            seconds, result = median_time(
+                partial(run_berth, "plan", "-o", "json", "-f", path), runs
+            )
+            ratio = f"{seconds / yardstick:.1f} times Python's parse of the JSON"
+            show("time", f"{seconds:.3f} s, {ratio} ({yardstick:.3f} s)")
+            sound &= show_audit(nodes, audit.with_plan(pods, result.json()))
+    return sound
+
+
+def bare_client_seconds(nodes: Objects, pods: Objects, bound: Objects) -> float:
+    """The time to post these Bindings on a fresh cluster, with no decisions and no Events."""
+
+    def bind(pod: Object) -> None:
+        meta = pod["metadata"]
+        api.bind(meta["name"], pod["spec"]["nodeName"], meta["namespace"], meta.get("annotations"))
+
+    with ControlPlane() as cluster, ThreadPoolExecutor(1) as background:
+        api = cluster.api
+        api.create_all(nodes + pods)
+        progress = Progress(api, pods)
+        started = time.monotonic()
+        posting = background.submit(lambda: in_parallel(bind, bound))
+        progress.follow(lambda: posting.done() and posting.result(), until_bound=len(bound))
+        return time.monotonic() - started
+
+
+def bind_live(nodes: Objects, pods: Objects, *, kill_midway: bool) -> Outcome:
+    with ControlPlane() as cluster:
+        outcome = bind_workload(cluster, nodes, pods, kill_midway=kill_midway)
+    show("time", f"{outcome.seconds:.1f} s, {len(outcome.bound) / outcome.seconds:,.0f} pods/s")
+    return outcome
+
+
+def bench_live(nodes: Objects, pods: Objects) -> bool:
+    print("berth scheduler", flush=True)
+    outcome = bind_live(nodes, pods, kill_midway=False)
+    show("scheduler", f"{outcome.cpu_seconds:.2f} s of CPU, {outcome.peak_rss_mib:.0f} MiB at peak")
+    bare = bare_client_seconds(nodes, pods, outcome.bound)
+    ratio = f"berth has {bare / outcome.seconds:.2f} of that rate"
+    show("bare client", f"{bare:.1f} s, {len(outcome.bound) / bare:,.0f} pods/s; {ratio}")
+    return show_audit(outcome.nodes, outcome.pods)
+
+
+def bench_restart(nodes: Objects, pods: Objects) -> bool:
+    print("berth scheduler, killed midway and started again", flush=True)
+    outcome = bind_live(nodes, pods, kill_midway=True)
+    return show_audit(outcome.nodes, outcome.pods)
+
+
+def main() -> int:
+    parts: dict[str, Callable[[Objects, Objects], bool]] = {
+        "plan": lambda nodes, pods: bench_plan(nodes, pods, max(options.runs, 1)),
+        "live": bench_live,
+        "restart": bench_restart,
+    }
+    parser = argparse.ArgumentParser(prog="python3 -m bench.trace", description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append", help="run this part; repeatable")
+    parser.add_argument("--runs", type=int, default=5, help="runs of `berth plan` (default: 5)")
+    options = parser.parse_args()
+    try:
+        nodes, pods = alibaba.nodes(), alibaba.pods()
+    except SkipTest as missing:
+        print(f"The benchmark {missing}", file=sys.stderr)
+        return 2
+    results = [parts[name](nodes, pods) for name in options.only or parts]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
