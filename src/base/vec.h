@@ -40,6 +40,11 @@
     ((span).count = (source).count,                                                                \
      (span).items = arena_copy(arena, (source).items, (span).count, sizeof(*(span).items)))
 
+/* For elements that have no padding. */
+#define SPAN_EQUAL(a, b)                                                                           \
+    ((a).count == (b).count &&                                                                     \
+     ((a).count == 0 || memcmp((a).items, (b).items, (a).count * sizeof(*(a).items)) == 0))
+
 static inline void *vec_grown(void *items, size_t *capacity, size_t needed, size_t size)
 {
     if (items && needed <= *capacity)

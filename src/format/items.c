@@ -20,10 +20,9 @@ static int deliver(const struct item_list *list, const struct item_sink *sink, s
                    struct arena *arena, struct error *err)
 {
     if (list->kind && is_untyped(item)) {
-        tree_set(item, "kind", tree_new(arena, TREE_STRING, list->kind, item->line));
+        tree_set_text(arena, item, "kind", list->kind);
         if (list->api_version)
-            tree_set(item, "apiVersion",
-                     tree_new(arena, TREE_STRING, list->api_version, item->line));
+            tree_set_text(arena, item, "apiVersion", list->api_version);
     }
     return sink->item(sink->context, item, err);
 }

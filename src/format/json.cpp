@@ -97,7 +97,7 @@ class Copier
     }
 
   private:
-    error_code keep(simdjson::simdjson_result<std::string_view> result, const char *&out)
+    error_code keep(simdjson::simdjson_result<std::string_view> &&result, const char *&out)
     {
         std::string_view text;
         if (error_code error = std::move(result).get(text))
@@ -145,6 +145,8 @@ class Copier
             const char *key = nullptr;
             if (error_code error = keep(field.unescaped_key(), key))
                 return error;
+            if (strcmp(key, "managedFields") == 0)
+                continue;
             if (error_code error = copy_child(field.value(), key, depth, map))
                 return error;
         }

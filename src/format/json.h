@@ -1,4 +1,5 @@
-/* JSON text to a tree. */
+/* JSON text to a tree. Any "managedFields" is left out: it is a third of most objects, berth has no
+ * use for it, and a tenant can nest it as deeply as they like. */
 #pragma once
 
 #include "base/error.h"

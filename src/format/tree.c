@@ -57,6 +57,20 @@ void tree_put_path(struct buffer *out, const struct tree *tree)
     }
 }
 
+void tree_put_identity(struct buffer *out, const struct tree *tree)
+{
+    if (tree->key)
+        text_put_quoted(out, tree->key);
+    buffer_putc(out, (char)((tree->respelled ? 'A' : 'a') + tree->type));
+    if (tree->text) {
+        text_put_quoted(out, tree->text);
+        return;
+    }
+    TREE_FOR_EACH (child, tree)
+        tree_put_identity(out, child);
+    buffer_putc(out, ';');
+}
+
 const char *tree_type_name(enum tree_type type)
 {
     static const char *const names[] = {
@@ -101,6 +115,11 @@ struct tree *tree_set(struct tree *map, const char *key, struct tree *child)
         }
     }
     return tree_append(map, key, child);
+}
+
+void tree_set_text(struct arena *arena, struct tree *map, const char *key, const char *text)
+{
+    tree_set(map, key, tree_new(arena, TREE_STRING, text, map->line));
 }
 
 struct tree *tree_ensure(struct arena *arena, struct tree *map, const char *key,

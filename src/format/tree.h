@@ -60,6 +60,9 @@ const struct tree *tree_find(const struct tree *list, const char *key, const cha
 /* Appends the way from the root: spec.containers[0].resources.limits["nvidia.com/gpu"]. */
 void tree_put_path(struct buffer *out, const struct tree *tree);
 
+/* Appends a text that two trees share only if they differ in nothing but their lines. */
+void tree_put_identity(struct buffer *out, const struct tree *tree);
+
 /* "a list", "a string": for error messages. */
 const char *tree_type_name(enum tree_type type);
 
@@ -71,6 +74,9 @@ struct tree *tree_append(struct tree *parent, const char *key, struct tree *chil
 
 /* As tree_append, but first drops whatever the map has under that key. */
 struct tree *tree_set(struct tree *map, const char *key, struct tree *child);
+
+/* Sets a key to a string, which is borrowed. */
+void tree_set_text(struct arena *arena, struct tree *map, const char *key, const char *text);
 
 /* The map or list under `key`, added if it is absent. */
 struct tree *tree_ensure(struct arena *arena, struct tree *map, const char *key,

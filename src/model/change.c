@@ -1,0 +1,55 @@
+#include "model/change.h"
+
+#include "model/host.h"
+
+static const struct pod *resident_or_null(const struct object *object)
+{
+    const struct pod *pod = (const struct pod *)object;
+    return pod && pod_is_resident(pod) ? pod : NULL;
+}
+
+static unsigned pod_changes(const struct pod *old, const struct pod *new)
+{
+    if (!old || !new)
+        return (old ? CHANGE_ROOM : 0) | (new ? CHANGE_ARRIVAL : 0);
+    if (!text_equal(old->meta.uid, new->meta.uid) || old->node_name != new->node_name ||
+        !labels_equal(old->meta.labels, new->meta.labels))
+        return CHANGE_ROOM | CHANGE_ARRIVAL;
+
+    /* A pod that starts to terminate leaves the count of topology spread. */
+    bool holds_the_same = resources_equal(&old->shape->resources, &new->shape->resources) &&
+                          SPAN_EQUAL(old->allocation, new->allocation) &&
+                          pod_is_unreadable(old) == pod_is_unreadable(new) &&
+                          !old->meta.deleted_ms == !new->meta.deleted_ms;
+    return holds_the_same ? 0 : CHANGE_ROOM;
+}
+
+unsigned changes_between(const struct object *old, const struct object *new)
+{
+    if (!old && !new)
+        return 0;
+
+    bool both = old && new;
+    switch ((old ? old : new)->kind) {
+    case KIND_NODE:
+        return both && !node_differs((const struct node *)old, (const struct node *)new)
+                   ? 0
+                   : CHANGE_NODE;
+    case KIND_POD:
+        return pod_changes(resident_or_null(old), resident_or_null(new));
+    case KIND_HOLD:
+        return (old ? CHANGE_ROOM : 0) | (new ? CHANGE_ARRIVAL : 0);
+    case KIND_NAMESPACE:
+        return both && labels_equal(old->labels, new->labels) ? 0 : CHANGE_NAMESPACE;
+    case KIND_CLAIM:
+    case KIND_VOLUME:
+    case KIND_STORAGE_CLASS:
+    case KIND_CSI_NODE:
+    case KIND_CSI_DRIVER:
+    case KIND_CSI_CAPACITY:
+    case KIND_ATTACHMENT:
+        return CHANGE_STORAGE;
+    default:
+        return 0;
+    }
+}

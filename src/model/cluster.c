@@ -1,0 +1,265 @@
+#include "model/cluster.h"
+
+/* One change to one key. Either may be NULL, and the entry holds a reference to each. */
+struct journal_entry {
+    const struct object *before, *after;
+};
+
+enum direction {
+    TAKE_OUT = -1,
+    PUT_IN = 1
+};
+
+struct cluster *cluster_new(void)
+{
+    return NEW(struct cluster);
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    assert(cluster->open_trials == 0);
+
+    MAP_FOR_EACH (struct host, host, &cluster->hosts)
+        host_free(host);
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        MAP_FOR_EACH (const struct object, object, &cluster->objects[kind])
+            object_release(object);
+        map_free(&cluster->objects[kind]);
+    }
+    map_free(&cluster->hosts);
+    index_free(&cluster->terms);
+    index_free(&cluster->promises);
+    index_free(&cluster->attachments);
+    VEC_FREE(cluster->nodes);
+    VEC_FREE(cluster->nominations);
+    VEC_FREE(cluster->priorities);
+    VEC_FREE(cluster->journal);
+    catalog_free(&cluster->catalog);
+    free(cluster);
+}
+
+static struct host *open_host(struct cluster *cluster, symbol name)
+{
+    struct host *host = map_get(&cluster->hosts, name->text);
+    if (!host) {
+        host = host_new(name);
+        map_put(&cluster->hosts, name->text, host);
+    }
+    return host;
+}
+
+static void close_host(struct cluster *cluster, struct host *host)
+{
+    host->stamp = ++cluster->last_stamp;
+    if (!host->node && host->residents.count == 0)
+        host_free(map_remove(&cluster->hosts, host->name->text));
+}
+
+static void update_index(struct index *index, const char *key, const void *value,
+                         enum direction direction)
+{
+    (direction == PUT_IN ? index_add : index_drop)(index, key, value);
+}
+
+static void count_priority(struct cluster *cluster, int32_t priority, enum direction direction)
+{
+    size_t i = 0;
+    while (i < cluster->priorities.count && cluster->priorities.items[i].priority < priority)
+        i++;
+    if (i == cluster->priorities.count || cluster->priorities.items[i].priority != priority)
+        VEC_INSERT(cluster->priorities, i, (struct priority_count){priority, 0});
+
+    if (direction == PUT_IN)
+        cluster->priorities.items[i].pods++;
+    else if (--cluster->priorities.items[i].pods == 0)
+        VEC_REMOVE(cluster->priorities, i);
+}
+
+static void apply_resident(struct cluster *cluster, symbol node_name, struct resident resident,
+                           enum direction direction)
+{
+    struct host *host = open_host(cluster, node_name);
+    (direction == PUT_IN ? host_add : host_drop)(host, resident);
+    close_host(cluster, host);
+
+    count_priority(cluster, resident.pod->priority, direction);
+    FOR_EACH (term, resident.pod->shape->affinity.terms)
+        update_index(&cluster->terms, term->identity->text, term, direction);
+}
+
+static void apply_hold(struct cluster *cluster, const struct hold *hold, enum direction direction)
+{
+    apply_resident(cluster, hold->node_name, (struct resident){hold->pod, hold}, direction);
+    FOR_EACH (choice, hold->volumes) {
+        update_index(&cluster->promises, choice->claim->meta.key, hold, direction);
+        if (choice->volume)
+            update_index(&cluster->promises, choice->volume->meta.key, hold, direction);
+    }
+
+    if (hold->purpose != HOLD_NOMINATED)
+        return;
+    if (direction == PUT_IN)
+        VEC_PUSH(cluster->nominations, hold);
+    for (size_t i = 0; direction == TAKE_OUT && i < cluster->nominations.count; i++)
+        if (cluster->nominations.items[i] == hold)
+            VEC_REMOVE(cluster->nominations, i);
+}
+
+static void apply(struct cluster *cluster, const struct object *object, enum direction direction)
+{
+    if (object->kind == KIND_POD) {
+        const struct pod *pod = (const struct pod *)object;
+        if (pod_is_resident(pod))
+            apply_resident(cluster, pod->node_name, (struct resident){pod, NULL}, direction);
+    } else if (object->kind == KIND_HOLD) {
+        apply_hold(cluster, (const struct hold *)object, direction);
+    } else if (object->kind == KIND_ATTACHMENT) {
+        const struct attachment *attachment = (const struct attachment *)object;
+        update_index(&cluster->attachments, symbol_text(attachment->node_name), object, direction);
+    } else if (object->kind == KIND_NAMESPACE) {
+        cluster->namespaces_stamp = ++cluster->last_stamp;
+    }
+}
+
+static bool has_soft_taint(const struct node *node)
+{
+    if (node)
+        FOR_EACH (taint, node->taints)
+            if (taint->effect == EFFECT_PREFER_NO_SCHEDULE)
+                return true;
+    return false;
+}
+
+/* Keeps `nodes` sorted, so that a scan of it breaks ties by name. */
+static void set_listed(struct cluster *cluster, struct host *host, bool listed)
+{
+    size_t from = host->position;
+    if (listed) {
+        from = cluster->nodes.count;
+        while (from > 0 && symbol_compare(cluster->nodes.items[from - 1]->name, host->name) > 0)
+            from--;
+        VEC_INSERT(cluster->nodes, from, host);
+    } else {
+        VEC_REMOVE(cluster->nodes, from);
+    }
+    for (size_t i = from; i < cluster->nodes.count; i++)
+        cluster->nodes.items[i]->position = i;
+}
+
+static void replace_node(struct cluster *cluster, const struct node *old, const struct node *new)
+{
+    struct host *host = open_host(cluster, (old ? old : new)->name);
+    if (!old || !new)
+        set_listed(cluster, host, new != NULL);
+    cluster->soft_tainted_nodes += has_soft_taint(new);
+    cluster->soft_tainted_nodes -= has_soft_taint(old);
+    host_set_node(host, new);
+    close_host(cluster, host);
+}
+
+/* The one place where the cluster changes. */
+static void replace(struct cluster *cluster, const struct object *old, const struct object *new)
+{
+    const struct object *either = old ? old : new;
+    if (either->kind == KIND_NODE) {
+        replace_node(cluster, (const struct node *)old, (const struct node *)new);
+    } else {
+        if (old)
+            apply(cluster, old, TAKE_OUT);
+        if (new)
+            apply(cluster, new, PUT_IN);
+    }
+
+    if (new)
+        map_put(&cluster->objects[new->kind], new->key, (void *)object_retain(new));
+    else
+        map_remove(&cluster->objects[old->kind], old->key);
+    if (old)
+        object_release(old);
+}
+
+static void change(struct cluster *cluster, const struct object *old, const struct object *new)
+{
+    if (old == new)
+        return;
+    if (cluster->open_trials > 0)
+        VEC_PUSH(cluster->journal, (struct journal_entry){old ? object_retain(old) : NULL,
+                                                          new ? object_retain(new) : NULL});
+    replace(cluster, old, new);
+}
+
+void cluster_put(struct cluster *cluster, const struct object *object)
+{
+    assert(*object->name);
+
+    change(cluster, cluster_get(cluster, object->kind, object->key), object);
+}
+
+void cluster_remove(struct cluster *cluster, enum kind kind, const char *key)
+{
+    change(cluster, cluster_get(cluster, kind, key), NULL);
+}
+
+void cluster_offer(struct cluster *cluster, const struct object *object)
+{
+    const struct object *known = cluster_get(cluster, object->kind, object->key);
+    if (!known || !object_is_newer(known, object))
+        cluster_put(cluster, object);
+}
+
+void cluster_set_state(struct cluster *cluster, enum kind kind, enum kind_state state)
+{
+    cluster->states[kind] = state;
+}
+
+const void *cluster_get(const struct cluster *cluster, enum kind kind, const char *key)
+{
+    return map_get(&cluster->objects[kind], key);
+}
+
+const struct host *cluster_node(const struct cluster *cluster, const char *name)
+{
+    const struct host *host = map_get(&cluster->hosts, name);
+    return host && host->node ? host : NULL;
+}
+
+struct gpu_totals cluster_gpu_totals(const struct cluster *cluster, enum vendor vendor)
+{
+    struct gpu_totals sum = {0};
+    FOR_EACH (host, cluster->nodes)
+        sum = gpu_totals_sum(sum, host_gpu_totals(*host, vendor));
+    return sum;
+}
+
+struct trial trial_begin(struct cluster *cluster)
+{
+    return (struct trial){cluster, cluster->journal.count, ++cluster->open_trials};
+}
+
+static void end_trial(struct trial *trial, bool undo)
+{
+    struct cluster *cluster = MOVE(trial->cluster);
+    assert(trial->depth == cluster->open_trials);
+
+    if (--cluster->open_trials > 0 && !undo)
+        return;
+    while (cluster->journal.count > trial->journal_length) {
+        struct journal_entry entry = VEC_POP(cluster->journal);
+        if (undo)
+            replace(cluster, entry.after, entry.before);
+        if (entry.before)
+            object_release(entry.before);
+        if (entry.after)
+            object_release(entry.after);
+    }
+}
+
+void trial_undo(struct trial *trial)
+{
+    end_trial(trial, true);
+}
+
+void trial_keep(struct trial *trial)
+{
+    end_trial(trial, false);
+}

@@ -1,0 +1,16 @@
+/* The records that HAMi keeps on nodes and pods. */
+#pragma once
+
+#include "model/gpu/inventory.h"
+
+#define HAMI_REGISTER_ANNOTATION "hami.io/node-nvidia-register"
+#define HAMI_CORDON_ANNOTATION "hami.io/device-cordon"
+#define HAMI_ALLOCATED_ANNOTATION "hami.io/vgpu-devices-allocated"
+
+/* Reads a node's register, in the JSON of HAMi 2.8 or the text before it, as a list of maps. */
+int hami_parse_cards(struct arena *arena, const char *text, struct tree **ret, struct error *err);
+struct card hami_decode_card(struct decoder *decoder, const struct tree *item);
+
+/* Reads a pod's record as a list in the form of berth's own. NULL if it does not suit `spec`. */
+const struct tree *hami_parse_grants(struct arena *arena, const char *text,
+                                     const struct tree *spec);

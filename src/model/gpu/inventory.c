@@ -1,0 +1,117 @@
+#include "model/gpu/inventory.h"
+
+#include "base/text.h"
+#include "format/json.h"
+#include "model/gpu/hami.h"
+
+static struct card decode_card(struct decoder *decoder, const struct tree *item)
+{
+    const char *vendors[VENDOR_COUNT + 1] = {0};
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        vendors[vendor] = VENDORS[vendor].name;
+
+    struct card card = {.uuid = decode_required(decoder, item, "uuid"), .cores = WHOLE_CARD_CORES};
+    decode_required(decoder, item, "vendor");
+    card.vendor = (enum vendor)decode_choice(decoder, item, "vendor", vendors, 0);
+    card.model = decode_symbol(decoder, item, "model");
+    card.index = decode_count(decoder, item, "index", 0);
+    card.numa = decode_int(decoder, item, "numa", 0);
+    card.memory_mib = decode_count(decoder, item, "memoryMiB", 0);
+    card.slots = decode_count(decoder, item, "slots", 1);
+    card.healthy = !tree_get(item, "healthy") || decode_bool(decoder, item, "healthy");
+    if (card.healthy && card.memory_mib == 0)
+        decode_fail(decoder, item, "\"memoryMiB\" is missing");
+    return card;
+}
+
+static int compare_cards(const void *left, const void *right)
+{
+    const struct card *a = left, *b = right;
+    return a->index != b->index ? COMPARE(a->index, b->index) : symbol_compare(a->uuid, b->uuid);
+}
+
+static void decode_cards(struct decoder *decoder, const char *text, bool hami,
+                         struct inventory *inventory)
+{
+    struct tree *list;
+    struct error err;
+    struct arena *scratch = &decoder->catalog->scratch;
+    if ((hami ? hami_parse_cards : json_parse)(scratch, text, &list, &err) < 0) {
+        decode_adopt_fault(decoder, (struct fault){FLAWED, 0, err.message});
+        return;
+    }
+    if (list->count > MAX_CARDS_PER_NODE) {
+        decode_fail(decoder, list, "more than %d cards", MAX_CARDS_PER_NODE);
+        return;
+    }
+    DECODE_EACH(decoder, inventory->cards, decode_maps(decoder, list, NULL),
+                (hami ? hami_decode_card : decode_card));
+    SORT(inventory->cards, compare_cards);
+    FOR_EACH (card, inventory->cards)
+        if (inventory_find(inventory, card->uuid) != card)
+            decode_fail(decoder, list, "card %s is listed twice", symbol_text(card->uuid));
+}
+
+/* Whatever is wrong inside an annotation is only a flaw of the node, at the annotation's line. */
+static bool decode_annotation(struct decoder *decoder, const struct tree *annotation, bool hami,
+                              struct inventory *inventory)
+{
+    struct fault outer = decoder->fault;
+    decoder->fault = (struct fault){0};
+    decode_cards(decoder, annotation->text, hami, inventory);
+    struct fault inner = decoder->fault;
+    decoder->fault = outer;
+
+    if (inner.text) {
+        decode_flaw(decoder, annotation, "%s", inner.text);
+        inventory->cards.count = 0;
+    }
+    return !inner.text;
+}
+
+struct inventory inventory_decode(struct decoder *decoder, const struct tree *node)
+{
+    struct inventory inventory = {0};
+    const struct tree *own = object_annotation(decoder, node, INVENTORY_ANNOTATION);
+    const struct tree *hami = object_annotation(decoder, node, HAMI_REGISTER_ANNOTATION);
+    if (own) {
+        bool readable = decode_annotation(decoder, own, false, &inventory);
+        for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+            inventory.modes[vendor] = readable ? GPUS_BY_CARD : GPUS_UNREADABLE;
+    } else if (hami) {
+        bool readable = decode_annotation(decoder, hami, true, &inventory);
+        inventory.modes[VENDOR_NVIDIA] = readable ? GPUS_UNDER_HAMI : GPUS_UNREADABLE;
+    }
+
+    const struct tree *cordon = object_annotation(decoder, node, HAMI_CORDON_ANNOTATION);
+    struct texts cordoned = text_split(&decoder->catalog->scratch, cordon ? cordon->text : "", ',');
+    FOR_EACH (card, inventory.cards)
+        card->cordoned = texts_contain(cordoned, card->uuid->text);
+    return inventory;
+}
+
+static bool cards_equal(const struct card *a, const struct card *b)
+{
+    return a->uuid == b->uuid && a->model == b->model && a->mode == b->mode &&
+           a->vendor == b->vendor && a->numa == b->numa && a->memory_mib == b->memory_mib &&
+           a->cores == b->cores && a->slots == b->slots && a->healthy == b->healthy &&
+           a->cordoned == b->cordoned;
+}
+
+bool inventory_equal(const struct inventory *a, const struct inventory *b)
+{
+    if (memcmp(a->modes, b->modes, sizeof(a->modes)) != 0 || a->cards.count != b->cards.count)
+        return false;
+    for (size_t i = 0; i < a->cards.count; i++)
+        if (!cards_equal(&a->cards.items[i], &b->cards.items[i]))
+            return false;
+    return true;
+}
+
+const struct card *inventory_find(const struct inventory *inventory, symbol uuid)
+{
+    FOR_EACH (card, inventory->cards)
+        if (card->uuid == uuid)
+            return card;
+    return NULL;
+}

@@ -1,0 +1,45 @@
+/* The cards of a node, as its device plugin publishes them. */
+#pragma once
+
+#include "model/gpu/vendor.h"
+#include "model/object.h"
+
+#define INVENTORY_ANNOTATION "berth.dev/inventory"
+
+enum {
+    MAX_CARDS_PER_NODE = 128,
+    WHOLE_CARD_CORES = 100
+};
+
+/* How a vendor's GPUs are scheduled on a node. */
+enum gpu_mode {
+    GPUS_COUNTED,    /* by allocatable alone */
+    GPUS_BY_CARD,    /* berth's plugin enforces the choice of card */
+    GPUS_UNDER_HAMI, /* the cards are known, but only HAMi can hand one over */
+    GPUS_UNREADABLE, /* the inventory is damaged, so none can be given out */
+};
+
+struct card {
+    symbol uuid, model;
+    symbol mode; /* HAMi's: hami-core, mig or mps; NULL means hami-core */
+    enum vendor vendor;
+    int32_t index, numa;
+    int32_t memory_mib, cores, slots;
+    bool healthy, cordoned;
+};
+
+struct inventory {
+    enum gpu_mode modes[VENDOR_COUNT];
+    SPAN(struct card) cards; /* in order of index */
+};
+
+struct inventory inventory_decode(struct decoder *decoder, const struct tree *node);
+bool inventory_equal(const struct inventory *a, const struct inventory *b);
+
+/* NULL if the node has no such card. */
+const struct card *inventory_find(const struct inventory *inventory, symbol uuid);
+
+static inline bool gpu_mode_has_cards(enum gpu_mode mode)
+{
+    return mode == GPUS_BY_CARD || mode == GPUS_UNDER_HAMI;
+}

@@ -1,0 +1,102 @@
+#include "model/gpu/ledger.h"
+
+struct card_load card_load_sum(struct card_load a, struct card_load b)
+{
+    return (struct card_load){a.memory_mib + b.memory_mib, a.cores + b.cores,
+                              a.holders + b.holders};
+}
+
+static struct card_load card_load_max(struct card_load a, struct card_load b)
+{
+    return (struct card_load){GREATER(a.memory_mib, b.memory_mib), GREATER(a.cores, b.cores),
+                              GREATER(a.holders, b.holders)};
+}
+
+struct card_load card_load_of(const struct gpu_ask *ask, const struct card *card)
+{
+    return (struct card_load){gpu_ask_memory_mib(ask, card), ask->cores, 1};
+}
+
+int64_t card_load_milli(struct card_load load, const struct card *card)
+{
+    int64_t memory = load.memory_mib * 1000 / GREATER(card->memory_mib, 1);
+    int64_t cores = load.cores * 1000 / GREATER(card->cores, 1);
+    return LESSER(GREATER(memory, cores), 1000);
+}
+
+void ledger_reset(struct ledger *ledger, const struct inventory *inventory)
+{
+    VEC_RESERVE(ledger->loads, inventory->cards.count);
+    ledger->loads.count = inventory->cards.count;
+    FOR_EACH (load, ledger->loads)
+        *load = (struct card_load){0};
+    memset(ledger->unidentified, 0, sizeof(ledger->unidentified));
+}
+
+/* Under HAMi, what a request leaves open was settled by settings that only the record shows. */
+static struct card_load hami_load(const struct gpu_ask *ask, const struct card *card,
+                                  const struct grant *grant)
+{
+    struct card_load load = {grant->memory_mib, grant->cores, 1};
+    return ask->memory_percent == 100 ? load : card_load_max(load, card_load_of(ask, card));
+}
+
+/* What one pod holds of a card: the most that its containers hold at any one time. */
+struct pod_load {
+    struct card_load running, peak;
+    const struct gpu_ask *last_holder;
+};
+
+/* False unless the record gives the container as many distinct cards as it asks for. */
+static bool add_container(struct pod_load *loads, const struct inventory *inventory,
+                          const struct gpu_ask *ask, struct allocation allocation)
+{
+    int32_t found = 0;
+    FOR_EACH (grant, allocation) {
+        if (grant->container != ask->container)
+            continue;
+        const struct card *card = inventory_find(inventory, grant->uuid);
+        if (!card)
+            return false;
+        if (card->vendor != ask->vendor)
+            continue;
+
+        struct pod_load *load = &loads[card - inventory->cards.items];
+        if (load->last_holder == ask)
+            return false;
+        bool hami = inventory->modes[ask->vendor] == GPUS_UNDER_HAMI;
+        struct card_load now = card_load_sum(load->running, hami ? hami_load(ask, card, grant)
+                                                                 : card_load_of(ask, card));
+        *load = (struct pod_load){ask->is_init ? load->running : now,
+                                  card_load_max(load->peak, now), ask};
+        found++;
+    }
+    return found == ask->count;
+}
+
+void ledger_charge(struct ledger *ledger, const struct inventory *inventory,
+                   const struct gpu_request *request, const struct resources *resources,
+                   struct allocation allocation)
+{
+    struct pod_load loads[MAX_CARDS_PER_NODE];
+    memset(loads, 0, inventory->cards.count * sizeof(*loads));
+
+    bool suits = true;
+    size_t expected = 0;
+    FOR_EACH (ask, request->asks) {
+        if (gpu_mode_has_cards(inventory->modes[ask->vendor])) {
+            suits = suits && add_container(loads, inventory, ask, allocation);
+            expected += (size_t)ask->count;
+        }
+    }
+
+    if (suits && expected == allocation.count) {
+        for (size_t i = 0; i < inventory->cards.count; i++)
+            ledger->loads.items[i] = card_load_sum(ledger->loads.items[i], loads[i].peak);
+        return;
+    }
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        if (gpu_mode_has_cards(inventory->modes[vendor]))
+            ledger->unidentified[vendor] +=
+                LESSER(resources->fixed[RESOURCE_GPU + vendor], MAX_CARDS_PER_NODE);
+}

@@ -1,0 +1,29 @@
+/* What is taken of each card of a node. */
+#pragma once
+
+#include "model/gpu/allocation.h"
+#include "model/gpu/request.h"
+
+struct card_load {
+    int64_t memory_mib, cores, holders;
+};
+
+struct ledger {
+    VEC(struct card_load) loads; /* one for each card of the inventory */
+    /* Cards held by pods whose record is missing or does not suit their request. They count as
+     * whole, and could be any. */
+    int64_t unidentified[VENDOR_COUNT];
+};
+
+void ledger_reset(struct ledger *ledger, const struct inventory *inventory);
+
+/* Charges one pod. `request` and `resources` say how much; `allocation` only says where. */
+void ledger_charge(struct ledger *ledger, const struct inventory *inventory,
+                   const struct gpu_request *request, const struct resources *resources,
+                   struct allocation allocation);
+
+struct card_load card_load_sum(struct card_load a, struct card_load b);
+struct card_load card_load_of(const struct gpu_ask *ask, const struct card *card);
+
+/* How much of the card is spoken for, in thousandths: the larger of its memory and its cores. */
+int64_t card_load_milli(struct card_load load, const struct card *card);

@@ -1,0 +1,38 @@
+/* Room kept on a node for a pod that the API server does not yet show there. A hold is an object
+ * under its pod's key, so it enters and leaves the cluster, and its trials, like any other. */
+#pragma once
+
+#include "model/pod/pod.h"
+
+enum hold_purpose {
+    HOLD_BINDING,   /* the pod is on its way there, once its volumes are */
+    HOLD_NOMINATED, /* it waits for evicted pods to go; higher priorities may take the room */
+};
+
+/* How an unbound claim is to be met. */
+struct volume_choice {
+    const struct claim *claim;
+    const struct volume *volume; /* NULL if one is to be provisioned */
+};
+
+struct volume_choices {
+    struct volume_choice *items;
+    size_t count;
+};
+
+struct hold {
+    struct object meta;
+    enum hold_purpose purpose;
+    const struct pod *pod;
+    symbol node_name;
+    struct allocation allocation;
+    struct volume_choices volumes;
+};
+
+/* Copies the arrays, and takes its own references to all that they point to. */
+const struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
+                            struct allocation allocation, struct volume_choices volumes);
+void hold_release_parts(struct object *object);
+
+/* Whether the pod now takes all the room that was held for it. */
+bool hold_is_fulfilled_by(const struct hold *hold, const struct pod *pod);

@@ -1,0 +1,201 @@
+#include "model/intake/intake.h"
+
+#include "base/timestamp.h"
+#include "model/intake/admission.h"
+#include "model/intake/workload.h"
+
+void intake_free(struct intake *intake)
+{
+    VEC_FREE(intake->notes);
+    VEC_FREE(intake->drafts);
+    arena_free(&intake->arena);
+}
+
+void intake_note(struct intake *intake, const char *format, ...)
+{
+    enum {
+        MOST_NOTES = 20
+    };
+    SCOPED(buffer_free) struct buffer note = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&note, format, arguments);
+    va_end(arguments);
+
+    if (texts_contain((struct texts){intake->notes.items, intake->notes.count}, note.bytes))
+        return;
+    if (intake->notes.count < MOST_NOTES)
+        VEC_PUSH(intake->notes, arena_strdup(&intake->arena, note.bytes));
+    else if (intake->notes.count == MOST_NOTES)
+        VEC_PUSH(intake->notes, "further notes are left out");
+}
+
+/* "Kind key", or as much of that as the tree has. */
+static void put_title(struct buffer *out, const struct tree *tree)
+{
+    enum kind kind;
+    buffer_puts(out, tree_text_at(tree, "kind"));
+    if (tree_text_at(tree, "metadata.name")) {
+        buffer_putc(out, ' ');
+        object_put_key(out, !kind_of(tree, &kind) || KINDS[kind].namespaced, tree);
+    }
+}
+
+int intake_fail(const struct draft *draft, const char *path, struct fault fault, struct error *err)
+{
+    SCOPED(buffer_free) struct buffer title = {0};
+    put_title(&title, draft->tree);
+    return error_set(err, "%s:%u: %s: %s%s", draft->source, fault.line, title.bytes, path,
+                     fault.text);
+}
+
+int intake_put_derived(struct intake *intake, const struct draft *draft, const char *path,
+                       enum kind kind, const struct tree *tree, struct error *err)
+{
+    AUTO(object_release)
+    const struct object *object = object_decode(&intake->cluster->catalog, kind, tree);
+    if (object->fault.soundness != SOUND)
+        return intake_fail(draft, path, object->fault, err);
+    cluster_put(intake->cluster, object);
+    return 0;
+}
+
+static void note_time(struct intake *intake, const struct tree *tree, const char *path)
+{
+    const char *text = tree_text_at(tree, path);
+    int64_t time_ms;
+    if (text && timestamp_parse(text, &time_ms))
+        intake->newest_ms = GREATER(intake->newest_ms, time_ms);
+}
+
+static void note_times(struct intake *intake, const struct tree *tree)
+{
+    static const char *const paths[] = {"metadata.creationTimestamp", "status.startTime",
+                                        "lastTimestamp", "eventTime", "spec.renewTime"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        note_time(intake, tree, paths[i]);
+    TREE_FOR_EACH (condition, tree_at(tree, "status.conditions")) {
+        note_time(intake, condition, "lastTransitionTime");
+        note_time(intake, condition, "lastHeartbeatTime");
+    }
+}
+
+/* What an API server has accepted stays in, flaws and all, as it would in a live cluster. */
+static int put_as_it_is(struct intake *intake, enum kind kind, const struct tree *tree,
+                        const char *source, struct error *err)
+{
+    AUTO(object_release)
+    const struct object *object = object_decode(&intake->cluster->catalog, kind, tree);
+    struct fault fault = object->fault;
+    if (fault.soundness != SOUND) {
+        SCOPED(buffer_free) struct buffer title = {0};
+        put_title(&title, tree);
+        if (source && (fault.soundness == MALFORMED || !object_was_stored(tree)))
+            return error_set(err, "line %u: %s: %s", fault.line, title.bytes, fault.text);
+        intake_note(intake, "%s: %s", title.bytes, fault.text);
+    }
+    if (*object->name)
+        cluster_offer(intake->cluster, object);
+    return 0;
+}
+
+static void keep_draft(struct intake *intake, const struct tree *tree, const char *source)
+{
+    struct arena *arena = &intake->arena;
+    struct tree *copy = tree_copy(arena, tree);
+    struct tree *metadata = (struct tree *)tree_get(copy, "metadata");
+    if (metadata && metadata->type == TREE_MAP) {
+        const char *stem = tree_text_at(metadata, "generateName");
+        if (stem && !tree_get(metadata, "name"))
+            tree_set_text(arena, metadata, "name",
+                          arena_printf(arena, "%s%zu", stem, intake->generated_names++));
+        if (intake->default_namespace && !tree_get(metadata, "namespace"))
+            tree_set_text(arena, metadata, "namespace", intake->default_namespace);
+    }
+    VEC_PUSH(intake->drafts, (struct draft){copy, source});
+}
+
+static bool needs_admission(enum kind kind, const struct tree *tree)
+{
+    if (object_was_stored(tree))
+        return false;
+    if (kind == KIND_POD)
+        return !tree_at(tree, "spec.nodeName") || !tree_at(tree, "metadata.namespace") ||
+               tree_at(tree, "spec.priorityClassName") || tree_at(tree, "spec.runtimeClassName");
+    return kind == KIND_CLAIM;
+}
+
+/* Unknown kinds are passed over, so a misspelt one would vanish without this. */
+static int check_kind(const struct tree *tree, struct error *err)
+{
+    static const char *const kinds[] = {"Pod",         "Node",       "Deployment",
+                                        "StatefulSet", "ReplicaSet", "Job"};
+    const char *kind = tree_text_at(tree, "kind"), *version = tree_text_at(tree, "apiVersion");
+    const char *meant = text_nearest(kind, kinds, COUNT_OF(kinds));
+    bool is_built_in = kind_in_group(version, "") || kind_in_group(version, "apps") ||
+                       kind_in_group(version, "batch") || kind_in_group(version, "extensions");
+    if (!meant || !is_built_in)
+        return 0;
+    if (text_equal(meant, kind))
+        return error_set(err, "line %u: apiVersion: there is no %s in \"%.80s\"",
+                         tree_get(tree, "apiVersion")->line, kind, version);
+    return error_set(err, "line %u: kind: no such kind as \"%s\"; did you mean %s?",
+                     tree_get(tree, "kind")->line, kind, meant);
+}
+
+int intake_add(struct intake *intake, const struct tree *tree, const char *source,
+               struct error *err)
+{
+    const char *kind_name = tree_text_at(tree, "kind");
+    if (!kind_name)
+        return error_set(err, "line %u: not a Kubernetes object: %s", tree->line,
+                         tree->type == TREE_MAP ? "it has no \"kind\""
+                                                : "expected a map of fields");
+    note_times(intake, tree);
+
+    enum kind kind;
+    if (kind_of(tree, &kind)) {
+        if (!needs_admission(kind, tree))
+            return put_as_it_is(intake, kind, tree, source, err);
+        keep_draft(intake, tree, source);
+    } else if (workload_is_known(tree)) {
+        if (workload_is_draft(tree))
+            keep_draft(intake, tree, source);
+        else
+            intake->stored_workloads++;
+    } else if (text_ends_with(kind_name, "List")) {
+        TREE_FOR_EACH (item, tree_get(tree, "items"))
+            if (intake_add(intake, item, source, err) < 0)
+                return -1;
+    } else {
+        return check_kind(tree, err);
+    }
+    return 0;
+}
+
+static int finish_kind(struct intake *intake, enum kind wanted, struct error *err)
+{
+    FOR_EACH (draft, intake->drafts) {
+        enum kind kind;
+        if (!kind_of(draft->tree, &kind) || kind != wanted)
+            continue;
+        (kind == KIND_POD ? admit_pod : admit_claim)(intake, draft->tree);
+        if (intake_put_derived(intake, draft, "", kind, draft->tree, err) < 0)
+            return -1;
+        if (kind == KIND_POD && anticipate_ephemeral_claims(intake, draft, draft->tree, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int intake_finish(struct intake *intake, struct error *err)
+{
+    if (finish_kind(intake, KIND_CLAIM, err) < 0 || finish_kind(intake, KIND_POD, err) < 0 ||
+        workloads_expand(intake, err) < 0)
+        return -1;
+    if (intake->stored_workloads > 0 && intake->cluster->objects[KIND_POD].count == 0)
+        intake_note(intake,
+                    "workloads that were saved from a cluster are not expanded into pods; to "
+                    "plan one anew, remove its uid, resourceVersion and status");
+    return 0;
+}

@@ -1,0 +1,61 @@
+/* Every kind of object that berth reads. Watches and RBAC rules follow from this one table. */
+#pragma once
+
+#include "model/decode.h"
+
+enum kind {
+    KIND_NODE,
+    KIND_POD,
+    KIND_NAMESPACE,
+    KIND_CLAIM,
+    KIND_VOLUME,
+    KIND_STORAGE_CLASS,
+    KIND_CSI_NODE,
+    KIND_CSI_DRIVER,
+    KIND_CSI_CAPACITY,
+    KIND_ATTACHMENT,
+    KIND_BUDGET,
+    KIND_PRIORITY_CLASS,
+    KIND_RUNTIME_CLASS,
+    KIND_LIMIT_RANGE,
+    KIND_API_COUNT,
+    KIND_HOLD = KIND_API_COUNT, /* berth's own, and never stored */
+    KIND_COUNT,
+};
+
+enum kind_need {
+    NEEDED_ALWAYS,     /* nothing is scheduled without it */
+    NEEDED_BY_SOME,    /* without it, the pods that depend on it wait */
+    NEEDED_FOR_DRAFTS, /* to fill in a manifest as the API server would; never watched */
+};
+
+/* How much of a kind the cluster holds. Anything but READY means unknown, never empty. */
+enum kind_state {
+    STATE_READY,
+    STATE_LOADING,
+    STATE_FORBIDDEN,
+    STATE_ABSENT,
+    STATE_FAILING
+};
+
+struct object;
+
+struct kind_info {
+    const char *name, *group, *resource; /* all are served at v1 */
+    bool namespaced;
+    enum kind_need need;
+    size_t size; /* of its struct, which starts with a struct object */
+    void (*decode)(struct decoder *decoder, const struct tree *tree, struct object *object);
+    void (*release)(struct object *object); /* optional: what its storage does not cover */
+};
+
+extern const struct kind_info KINDS[KIND_COUNT];
+
+/* By "kind" and the group in "apiVersion", so that a custom resource of the same name is passed
+ * over. False if berth does not read it. */
+bool kind_of(const struct tree *tree, enum kind *ret);
+
+/* Whether `api_version`, if there is one, is in that group. */
+bool kind_in_group(const char *api_version, const char *group);
+
+const char *kind_state_name(enum kind_state state);

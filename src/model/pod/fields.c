@@ -1,0 +1,192 @@
+#include "model/pod/fields.h"
+
+#include "base/text.h"
+#include "model/gpu/vendor.h"
+#include "model/object.h"
+
+/* A map's known fields. An array of these ends with an empty one. */
+struct field {
+    const char *key;
+    const struct field *inner; /* NULL if the value is not looked into */
+};
+
+/* clang-format off */
+#define LEAF(key) {key, NULL}
+#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
+#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
+
+static const struct field EXPRESSION[] = {LEAF("key"), LEAF("operator"), LEAF("values"), {0}};
+static const struct field SELECTOR[] = {LEAF("matchLabels"), {"matchExpressions", EXPRESSION}, {0}};
+static const struct field NODE_TERM[] = {
+    {"matchExpressions", EXPRESSION}, {"matchFields", EXPRESSION}, {0}};
+static const struct field NODE_TERMS[] = {{"nodeSelectorTerms", NODE_TERM}, {0}};
+static const struct field NODE_PREFERENCE[] = {LEAF("weight"), {"preference", NODE_TERM}, {0}};
+static const struct field NODE_RULES[] = {
+    {REQUIRED, NODE_TERMS}, {PREFERRED, NODE_PREFERENCE}, {0}};
+static const struct field POD_TERM[] = {
+    {"labelSelector", SELECTOR}, {"namespaceSelector", SELECTOR}, LEAF("namespaces"),
+    LEAF("topologyKey"), LEAF("matchLabelKeys"), LEAF("mismatchLabelKeys"), {0}};
+static const struct field POD_PREFERENCE[] = {LEAF("weight"), {"podAffinityTerm", POD_TERM}, {0}};
+static const struct field POD_RULES[] = {{REQUIRED, POD_TERM}, {PREFERRED, POD_PREFERENCE}, {0}};
+static const struct field AFFINITY[] = {
+    {"nodeAffinity", NODE_RULES}, {"podAffinity", POD_RULES}, {"podAntiAffinity", POD_RULES}, {0}};
+static const struct field TOLERATION[] = {
+    LEAF("key"), LEAF("operator"), LEAF("value"), LEAF("effect"), LEAF("tolerationSeconds"), {0}};
+static const struct field SPREAD[] = {
+    LEAF("maxSkew"), LEAF("topologyKey"), LEAF("whenUnsatisfiable"), {"labelSelector", SELECTOR},
+    LEAF("minDomains"), LEAF("nodeAffinityPolicy"), LEAF("nodeTaintsPolicy"),
+    LEAF("matchLabelKeys"), {0}};
+static const struct field RESOURCES[] = {LEAF("limits"), LEAF("requests"), LEAF("claims"), {0}};
+
+/* These three list only what bears on scheduling. */
+static const struct field PORT[] = {LEAF("hostPort"), LEAF("hostIP"), LEAF("protocol"), {0}};
+static const struct field CONTAINER[] = {
+    {"resources", RESOURCES}, {"ports", PORT}, LEAF("restartPolicy"), {0}};
+static const struct field SPEC[] = {
+    {"containers", CONTAINER}, {"initContainers", CONTAINER}, {"resources", RESOURCES},
+    {"affinity", AFFINITY}, {"tolerations", TOLERATION}, {"topologySpreadConstraints", SPREAD},
+    LEAF("nodeSelector"), LEAF("nodeName"), LEAF("schedulerName"), LEAF("schedulingGates"),
+    LEAF("priority"), LEAF("priorityClassName"), LEAF("preemptionPolicy"), LEAF("overhead"),
+    LEAF("runtimeClassName"), LEAF("resourceClaims"), LEAF("hostNetwork"), LEAF("volumes"), {0}};
+
+/* A field of the spec that is newer than berth bears on scheduling if its name holds one of these.
+ * Refusing all new fields would stop every pod on the day that Kubernetes gives one a default. */
+static const char *const SCHEDULING_WORDS[] = {
+    "schedul", "affinit", "topolog", "placement", "tolerat", "preempt", "priorit", "workload",
+    "gang", "group", "claim", "node", "numa", "resource", "device"};
+
+static const struct marker {
+    const char *place, *key, *feature;
+} MARKERS[] = {
+    {"labels", "scheduling.x-k8s.io/pod-group", "gang scheduling"},
+    {"labels", "pod-group.scheduling.sigs.k8s.io", "gang scheduling"},
+    {"annotations", "scheduling.k8s.io/group-name", "gang scheduling"},
+    {"annotations", "scheduling.volcano.sh/group-name", "gang scheduling"},
+    {"annotations", "scheduling.volcano.sh/group-min-member", "gang scheduling"},
+    {"annotations", "yunikorn.apache.org/task-groups", "gang scheduling"},
+    {"annotations", "yunikorn.apache.org/task-group-name", "gang scheduling"},
+    {"annotations", "pod-group-name", "gang scheduling"},
+    {"annotations", "gpu-fraction", "KAI's GPU sharing"},
+    {"annotations", "gpu-memory", "KAI's GPU sharing"},
+};
+/* clang-format on */
+
+struct field_check {
+    struct decoder *decoder;
+    bool hand_written;
+    const struct tree *unknown; /* the first that may bear on scheduling */
+};
+
+static const struct field *find_field(const struct field *fields, const char *key)
+{
+    for (; fields->key; fields++)
+        if (strcmp(fields->key, key) == 0)
+            return fields;
+    return NULL;
+}
+
+bool fields_is_scheduling(const char *key)
+{
+    return find_field(SPEC, key);
+}
+
+static const char *nearest_field(const struct field *fields, const char *key)
+{
+    const char *keys[COUNT_OF(SPEC)];
+    size_t count = 0;
+    for (; fields[count].key; count++)
+        keys[count] = fields[count].key;
+    return text_nearest(key, keys, count);
+}
+
+static bool sounds_like_scheduling(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(SCHEDULING_WORDS); i++)
+        if (strcasestr(key, SCHEDULING_WORDS[i]))
+            return true;
+    return false;
+}
+
+/* Where a field that was indented wrongly belongs, or NULL. */
+static const char *proper_place(const struct field *fields, const char *key)
+{
+    if (fields != AFFINITY && find_field(AFFINITY, key))
+        return "spec.affinity";
+    if ((fields == SPEC || fields == CONTAINER) && find_field(RESOURCES, key))
+        return "a container's resources";
+    if (fields == RESOURCES &&
+        (strchr(key, '/') || text_equal(key, "cpu") || text_equal(key, "memory")))
+        return "limits or requests";
+    return fields != SPEC && find_field(SPEC, key) ? "the pod's spec" : NULL;
+}
+
+static void check_unknown(struct field_check *check, const struct tree *value,
+                          const struct field *fields)
+{
+    const char *meant = check->hand_written ? nearest_field(fields, value->key) : NULL;
+    const char *place = check->hand_written ? proper_place(fields, value->key) : NULL;
+    bool lists_all = fields != SPEC && fields != CONTAINER && fields != PORT;
+    bool is_set = value->type != TREE_NULL && (value->text || value->count > 0);
+
+    if (place)
+        decode_flaw(check->decoder, value, "this belongs under %s", place);
+    else if (meant)
+        decode_flaw(check->decoder, value, "no such field; did you mean %s?", meant);
+    else if (!check->unknown && is_set &&
+             (lists_all || (fields == SPEC && sounds_like_scheduling(value->key))))
+        check->unknown = value;
+}
+
+static void check_fields(struct field_check *check, const struct tree *tree,
+                         const struct field *fields)
+{
+    TREE_FOR_EACH (child, tree) {
+        const struct field *field = child->key ? find_field(fields, child->key) : NULL;
+        if (!child->key)
+            check_fields(check, child, fields);
+        else if (!field)
+            check_unknown(check, child, fields);
+        else if (field->inner)
+            check_fields(check, child, field->inner);
+    }
+}
+
+/* A misspelt share would leave the pod waiting for a resource that no node has. */
+static void check_gpu_names(struct decoder *decoder, const struct tree *containers)
+{
+    static const char *const suffixes[] = {"gpu", "gpumem", "gpumem-percentage", "gpucores"};
+    TREE_FOR_EACH (container, containers) {
+        TREE_FOR_EACH (entry, decode_map(decoder, tree_get(container, "resources"), "limits")) {
+            enum vendor vendor;
+            const char *suffix = vendor_suffix(entry->key, &vendor);
+            const char *meant = suffix ? text_nearest(suffix, suffixes, COUNT_OF(suffixes)) : NULL;
+            if (meant && !text_equal(meant, suffix) && !text_equal(suffix, "pgpu") &&
+                !text_equal(suffix, "vgpu"))
+                decode_flaw(decoder, entry, "no such resource; did you mean %s%s?",
+                            VENDORS[vendor].prefix, meant);
+        }
+    }
+}
+
+const char *fields_find_unsupported(struct decoder *decoder, const struct tree *pod)
+{
+    const struct tree *spec = tree_get(pod, "spec"), *metadata = tree_get(pod, "metadata");
+    struct field_check check = {.decoder = decoder, .hand_written = !object_was_stored(pod)};
+    check_fields(&check, spec, SPEC);
+    if (check.hand_written) {
+        check_gpu_names(decoder, tree_get(spec, "initContainers"));
+        check_gpu_names(decoder, tree_get(spec, "containers"));
+    }
+
+    if (check.unknown) {
+        SCOPED(buffer_free) struct buffer path = {0};
+        tree_put_path(&path, check.unknown);
+        return arena_printf(&decoder->arena, "the field %.200s", path.bytes);
+    }
+    if (tree_count(decode_list(decoder, spec, "resourceClaims")) > 0)
+        return "dynamic resource allocation (spec.resourceClaims)";
+    for (size_t i = 0; i < COUNT_OF(MARKERS); i++)
+        if (tree_get(tree_get(metadata, MARKERS[i].place), MARKERS[i].key))
+            return arena_printf(&decoder->arena, "%s (%s)", MARKERS[i].feature, MARKERS[i].key);
+    return NULL;
+}

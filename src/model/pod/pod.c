@@ -1,0 +1,93 @@
+#include "model/pod/pod.h"
+
+#include "model/pod/fields.h"
+
+static symbol decode_gate(struct decoder *decoder, const struct tree *item)
+{
+    return decode_required(decoder, item, "name");
+}
+
+static const struct pod_waiting *decode_waiting(struct decoder *decoder, const struct tree *tree)
+{
+    const struct tree *spec = tree_get(tree, "spec"), *status = tree_get(tree, "status");
+    struct pod_waiting *waiting = ARENA_NEW(&decoder->arena, struct pod_waiting);
+    waiting->unsupported = fields_find_unsupported(decoder, tree);
+    DECODE_EACH(decoder, waiting->gates, decode_maps(decoder, spec, "schedulingGates"),
+                decode_gate);
+    waiting->nominated_node = decode_symbol(decoder, status, "nominatedNodeName");
+    waiting->never_preempts =
+        decode_choice(decoder, spec, "preemptionPolicy", WORDS("PreemptLowerPriority", "Never"), 0);
+    waiting->carries_record = allocation_is_recorded(tree);
+
+    const struct tree *condition =
+        tree_find(tree_get(status, "conditions"), "type", "PodScheduled");
+    if (text_equal(tree_text_at(condition, "status"), "False")) {
+        waiting->reason = symbol_text(decode_symbol(decoder, condition, "reason"));
+        waiting->message = symbol_text(decode_symbol(decoder, condition, "message"));
+        waiting->since_ms = decode_time(decoder, condition, "lastTransitionTime");
+    }
+    return waiting;
+}
+
+void pod_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    struct pod *pod = (struct pod *)object;
+    const struct tree *spec = decode_map(decoder, tree, "spec");
+    const struct tree *status = decode_map(decoder, tree, "status");
+    const char *phase = decode_text(decoder, status, "phase");
+
+    pod->finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+    pod->node_name = decode_symbol(decoder, spec, "nodeName");
+    pod->scheduler_name = decode_symbol(decoder, spec, "schedulerName");
+    if (!pod->scheduler_name)
+        pod->scheduler_name = decode_intern(decoder, DEFAULT_SCHEDULER);
+    pod->priority = decode_int(decoder, spec, "priority", 0);
+    pod->started_ms = decode_time(decoder, status, "startTime");
+
+    const struct tree *owner = object_controller(tree);
+    pod->owner_kind = decode_symbol(decoder, owner, "kind");
+    pod->owner_name = decode_symbol(decoder, owner, "name");
+    pod->tied_to_node = symbol_is(pod->owner_kind, "Node") ||
+                        symbol_is(pod->owner_kind, "DaemonSet") ||
+                        object_annotation(decoder, tree, "kubernetes.io/config.mirror");
+
+    /* Before the shape, since a misspelt field explains a missing one better than the reverse. */
+    if (!pod->node_name)
+        pod->waiting = decode_waiting(decoder, tree);
+    pod->shape = shape_intern(decoder, tree, object->ns);
+    pod->volumes = pod_volumes_decode(decoder, spec, object);
+    if (pod->node_name && pod->shape->gpus.asks.count > 0)
+        pod->allocation = allocation_decode(decoder, tree);
+}
+
+void pod_release_parts(struct object *object)
+{
+    shape_release(((struct pod *)object)->shape);
+}
+
+bool pod_is_resident(const struct pod *pod)
+{
+    return pod->node_name && !pod->finished;
+}
+
+bool pod_is_pending(const struct pod *pod)
+{
+    return !pod->node_name && !pod->finished && !pod->meta.deleted_ms;
+}
+
+bool pod_is_unreadable(const struct pod *pod)
+{
+    return pod->meta.fault.soundness == MALFORMED || pod->shape->gpus.unreadable;
+}
+
+int pod_compare_age(const struct pod *a, const struct pod *b)
+{
+    int64_t a_ms = a->meta.created_ms ? a->meta.created_ms : INT64_MAX;
+    int64_t b_ms = b->meta.created_ms ? b->meta.created_ms : INT64_MAX;
+    return a_ms != b_ms ? COMPARE(a_ms, b_ms) : strverscmp(a->meta.key, b->meta.key);
+}
+
+int pod_compare_urgency(const struct pod *a, const struct pod *b)
+{
+    return a->priority != b->priority ? COMPARE(b->priority, a->priority) : pod_compare_age(a, b);
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "model/gpu/allocation.h"
+#include "model/pod/shape.h"
+#include "model/pod/volumes.h"
+
+#define DEFAULT_SCHEDULER "default-scheduler"
+
+/* What is known only of a pod that has no node yet. */
+struct pod_waiting {
+    struct symbols gates;
+    const char *unsupported; /* a constraint that berth cannot judge */
+    symbol nominated_node;
+    bool never_preempts;
+    bool carries_record; /* which means nothing, and must not outlive the binding */
+
+    /* Its PodScheduled condition, if that is False. */
+    const char *reason, *message;
+    int64_t since_ms;
+};
+
+struct pod {
+    struct object meta;
+    const struct shape *shape;
+    const struct pod_volumes *volumes; /* NULL if none matter */
+    const struct pod_waiting *waiting; /* NULL once it has a node */
+    struct allocation allocation;      /* as recorded, and not to be trusted */
+    symbol node_name, scheduler_name;
+    symbol owner_kind, owner_name;
+    int64_t started_ms;
+    int32_t priority;
+    bool finished;
+    bool tied_to_node; /* a static or DaemonSet pod, which eviction does not move */
+};
+
+void pod_decode(struct decoder *decoder, const struct tree *tree, struct object *object);
+void pod_release_parts(struct object *object);
+
+/* Whether it counts on its node: bound and not finished, terminating or not. */
+bool pod_is_resident(const struct pod *pod);
+
+/* Whether it still needs a node. */
+bool pod_is_pending(const struct pod *pod);
+
+/* Whether what it holds cannot be told. */
+bool pod_is_unreadable(const struct pod *pod);
+
+/* Oldest first, then by name. A pod with no creation time is yet to be created. */
+int pod_compare_age(const struct pod *a, const struct pod *b);
+
+/* The order of the queue: highest priority first, then by age. */
+int pod_compare_urgency(const struct pod *a, const struct pod *b);

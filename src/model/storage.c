@@ -1,0 +1,173 @@
+#include "model/storage.h"
+
+#include "base/text.h"
+
+static const struct migrated_type {
+    const char *source, *id_field, *provisioner, *driver;
+} MIGRATED_TYPES[] = {
+    {"awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"},
+    {"gcePersistentDisk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"},
+    {"azureDisk", "diskURI", "kubernetes.io/azure-disk", "disk.csi.azure.com"},
+    {"cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org"},
+    {"portworxVolume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com"},
+};
+
+struct csi_disk csi_disk_decode_migrated(struct decoder *decoder, const struct tree *source)
+{
+    for (size_t i = 0; i < COUNT_OF(MIGRATED_TYPES); i++) {
+        const struct migrated_type *type = &MIGRATED_TYPES[i];
+        const struct tree *disk = decode_map(decoder, source, type->source);
+        if (disk)
+            return (struct csi_disk){decode_intern(decoder, type->driver),
+                                     decode_required(decoder, disk, type->id_field)};
+    }
+    return (struct csi_disk){0};
+}
+
+static struct volume_traits decode_traits(struct decoder *decoder, const struct tree *tree,
+                                          const struct tree *spec, const struct tree *sizes)
+{
+    const char *const *modes =
+        WORDS("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod");
+    const struct tree *old_class =
+        object_annotation(decoder, tree, "volume.beta.kubernetes.io/storage-class");
+
+    struct volume_traits traits = {
+        .class_name = old_class ? decode_symbol(decoder, old_class, NULL)
+                                : decode_symbol(decoder, spec, "storageClassName"),
+        .attributes_class = decode_symbol(decoder, spec, "volumeAttributesClassName"),
+        .bytes = quantity_units(decode_quantity(decoder, sizes, "storage")),
+        .is_block = decode_choice(decoder, spec, "volumeMode", WORDS("Filesystem", "Block"), 0),
+    };
+    TREE_FOR_EACH (mode, decode_list(decoder, spec, "accessModes"))
+        traits.access_modes |= 1U << decode_choice(decoder, mode, NULL, modes, 0);
+    return traits;
+}
+
+void claim_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    struct claim *claim = (struct claim *)object;
+    const struct tree *spec = decode_map(decoder, tree, "spec");
+    const struct tree *resources = decode_map(decoder, spec, "resources");
+    const char *phase = tree_text_at(tree, "status.phase");
+
+    claim->traits = decode_traits(decoder, tree, spec, decode_map(decoder, resources, "requests"));
+    claim->selector = selector_decode(decoder, spec, "selector");
+    claim->volume_name = decode_symbol(decoder, spec, "volumeName");
+    claim->selected_node =
+        decode_symbol(decoder, object_annotation(decoder, tree, SELECTED_NODE_ANNOTATION), NULL);
+    claim->owner_name = decode_symbol(decoder, object_controller(tree), "name");
+    claim->owner_uid = decode_symbol(decoder, object_controller(tree), "uid");
+    claim->lost = text_equal(phase, "Lost");
+    claim->anticipated =
+        !object_was_stored(tree) && object_annotation(decoder, tree, ANTICIPATED_ANNOTATION);
+
+    /* Nobody writes the controller's annotation by hand. */
+    bool completed = object_annotation(decoder, tree, "pv.kubernetes.io/bind-completed") ||
+                     (!object_was_stored(tree) && !text_equal(phase, "Pending"));
+    claim->bound = claim->volume_name && completed;
+}
+
+void volume_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    struct volume *volume = (struct volume *)object;
+    const struct tree *spec = decode_map(decoder, tree, "spec");
+    const struct tree *csi = decode_map(decoder, spec, "csi");
+    const struct tree *claim = decode_map(decoder, spec, "claimRef");
+    const char *phase = tree_text_at(tree, "status.phase");
+
+    volume->traits = decode_traits(decoder, tree, spec, decode_map(decoder, spec, "capacity"));
+    volume->affinity =
+        node_selector_decode(decoder, decode_map(decoder, spec, "nodeAffinity"), "required");
+    volume->available = !phase || text_equal(phase, "Available");
+    volume->disk = csi ? (struct csi_disk){decode_symbol(decoder, csi, "driver"),
+                                           decode_symbol(decoder, csi, "volumeHandle")}
+                       : csi_disk_decode_migrated(decoder, spec);
+    if (claim) {
+        volume->claim_key = arena_printf(&decoder->arena, "%s/%s",
+                                         symbol_text(decode_symbol(decoder, claim, "namespace")),
+                                         symbol_text(decode_symbol(decoder, claim, "name")));
+        volume->claim_uid = symbol_text(decode_symbol(decoder, claim, "uid"));
+    }
+}
+
+bool volume_is_reserved_for(const struct volume *volume, const struct claim *claim)
+{
+    return text_equal(volume->claim_key, claim->meta.key) &&
+           (!*volume->claim_uid || text_equal(volume->claim_uid, claim->meta.uid));
+}
+
+static struct requirement decode_topology_label(struct decoder *decoder, const struct tree *item)
+{
+    return (struct requirement){decode_required(decoder, item, "key"), TEST_IN,
+                                decode_symbols(decoder, item, "values")};
+}
+
+static struct node_term decode_topology(struct decoder *decoder, const struct tree *item)
+{
+    struct node_term term = {0};
+    DECODE_EACH(decoder, term.labels, decode_maps(decoder, item, "matchLabelExpressions"),
+                decode_topology_label);
+    return term;
+}
+
+void storage_class_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    struct storage_class *storage = (struct storage_class *)object;
+    const struct tree *is_default =
+        object_annotation(decoder, tree, "storageclass.kubernetes.io/is-default-class");
+
+    storage->is_default = is_default && text_equal(is_default->text, "true");
+    storage->waits_for_pod = decode_choice(decoder, tree, "volumeBindingMode",
+                                           WORDS("Immediate", "WaitForFirstConsumer"), 0);
+    DECODE_EACH(decoder, storage->topologies.terms, decode_maps(decoder, tree, "allowedTopologies"),
+                decode_topology);
+    storage->topologies.present = storage->topologies.terms.count > 0;
+
+    storage->driver = decode_symbol(decoder, tree, "provisioner");
+    if (!symbol_is(storage->driver, "kubernetes.io/no-provisioner"))
+        storage->provisioner = storage->driver;
+    for (size_t i = 0; i < COUNT_OF(MIGRATED_TYPES); i++)
+        if (symbol_is(storage->provisioner, MIGRATED_TYPES[i].provisioner))
+            storage->driver = decode_intern(decoder, MIGRATED_TYPES[i].driver);
+}
+
+static struct attach_limit decode_attach_limit(struct decoder *decoder, const struct tree *item)
+{
+    return (struct attach_limit){
+        decode_required(decoder, item, "name"),
+        decode_count(decoder, decode_map(decoder, item, "allocatable"), "count", INT32_MAX),
+    };
+}
+
+void csi_node_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    const struct tree *drivers = decode_maps(decoder, decode_map(decoder, tree, "spec"), "drivers");
+    DECODE_EACH(decoder, ((struct csi_node *)object)->limits, drivers, decode_attach_limit);
+}
+
+void csi_driver_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    ((struct csi_driver *)object)->reports_capacity =
+        decode_bool(decoder, decode_map(decoder, tree, "spec"), "storageCapacity");
+}
+
+void csi_capacity_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    struct csi_capacity *capacity = (struct csi_capacity *)object;
+    const char *size = tree_get(tree, "maximumVolumeSize") ? "maximumVolumeSize" : "capacity";
+    capacity->class_name = decode_symbol(decoder, tree, "storageClassName");
+    capacity->nodes = selector_decode(decoder, tree, "nodeTopology");
+    capacity->largest_bytes =
+        tree_get(tree, size) ? quantity_units(decode_quantity(decoder, tree, size)) : -1;
+}
+
+void attachment_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
+{
+    struct attachment *attachment = (struct attachment *)object;
+    const struct tree *spec = decode_map(decoder, tree, "spec");
+    attachment->node_name = decode_symbol(decoder, spec, "nodeName");
+    attachment->driver = decode_symbol(decoder, spec, "attacher");
+    attachment->volume_name =
+        decode_symbol(decoder, decode_map(decoder, spec, "source"), "persistentVolumeName");
+}
