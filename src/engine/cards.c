@@ -1,0 +1,261 @@
+/* Containers take their cards in the order that they start, each the best that is left for it. If a
+ * later one finds none, earlier ones try their next best, within a budget. */
+#include "engine/cards.h"
+
+#include "engine/card_fit.h"
+
+enum {
+    SEARCH_BUDGET = 256
+};
+
+typedef uint8_t card_number; /* a position in the inventory */
+
+struct candidate {
+    card_number number;
+    int64_t rank; /* lowest first */
+};
+
+struct search {
+    const struct query *query;
+    const struct gpu_request *request;
+    const struct host *host;
+    const struct card *cards;
+    size_t card_count;
+    int budget;
+
+    /* What the pod has taken so far. */
+    struct card_load running[MAX_CARDS_PER_NODE]; /* by containers that do not end */
+    uint8_t uses[MAX_CARDS_PER_NODE];
+    card_number chosen[MAX_GPU_CONTAINERS][MAX_CARDS_PER_NODE];
+
+    /* The first dead end, which is the one that the preferred choices led to. */
+    const struct gpu_ask *stuck;
+    uint64_t reasons;
+    int64_t usable_cards;
+};
+
+enum packing query_card_packing(const struct query *query)
+{
+    enum packing own = query->shape->gpus.card_packing;
+    return (own ? own : query->settings->card_packing) == PACKING_SPREAD ? PACKING_SPREAD
+                                                                         : PACKING_TIGHT;
+}
+
+static struct card_load load_on(const struct search *search, size_t number)
+{
+    return card_load_sum(search->host->ledger.loads.items[number], search->running[number]);
+}
+
+/* From 0 to a million. */
+static int64_t fullness(struct card_load load, const struct card *card, struct card_weights weights)
+{
+    int64_t slots = load.holders * 1000000 / GREATER(card->slots, 1);
+    int64_t cores = load.cores * 1000000 / GREATER(card->cores, 1);
+    int64_t memory = load.memory_mib * 1000000 / GREATER(card->memory_mib, 1);
+    return (slots * weights.slots + cores * weights.cores + memory * weights.memory) /
+           (weights.slots + weights.cores + weights.memory);
+}
+
+static int64_t rank_card(const struct search *search, const struct gpu_ask *ask, size_t number)
+{
+    const struct card *card = &search->cards[number];
+    struct card_load before = load_on(search, number);
+    int64_t full =
+        fullness(card_load_sum(before, card_load_of(ask, card)), card, search->request->weights);
+    bool idle = before.holders == 0, tight = query_card_packing(search->query) == PACKING_TIGHT;
+
+    /* A card that only the pod's init containers have used costs nothing more. */
+    bool is_paid_for = search->uses[number] > 0 && search->running[number].holders == 0;
+    int64_t rank = !is_paid_for;
+    rank = rank << 16 | (search->request->by_numa_first ? (uint16_t)card->numa : 0);
+    rank = rank << 1 | (idle == tight);
+    return rank << 24 | (tight ? 1000000 - full : full);
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->number, b->number);
+}
+
+static void note_dead_end(struct search *search, const struct gpu_ask *ask, uint64_t reasons,
+                          int64_t usable_cards)
+{
+    if (search->stuck)
+        return;
+    search->stuck = ask;
+    search->reasons = reasons;
+    search->usable_cards = usable_cards;
+}
+
+/* Returns how many cards could serve the ask, best first, or 0 if they are too few. */
+static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
+                              struct candidate *candidates)
+{
+    int64_t count = 0, installed = 0, spoken_for = search->host->ledger.unidentified[ask->vendor];
+    uint64_t reasons = 0;
+    for (size_t i = 0; i < search->card_count; i++) {
+        const struct card *card = &search->cards[i];
+        if (card->vendor != ask->vendor)
+            continue;
+        installed++;
+
+        enum reason reason = card_check_suits(card, &search->request->rules[ask->vendor]);
+        if (!reason)
+            reason =
+                card_check_room(card, load_on(search, i), ask, search->request->idle_cards_only);
+        if (reason)
+            reasons |= reason_bit(reason);
+        else
+            candidates[count++] = (struct candidate){(card_number)i, rank_card(search, ask, i)};
+    }
+
+    if (spoken_for > 0 && !gpu_ask_is_whole(ask))
+        reasons = reason_bit(REASON_HOLDERS_UNKNOWN);
+    else if (installed < ask->count)
+        reasons = reason_bit(REASON_CARD_COUNT);
+    else if (count >= ask->count + spoken_for)
+        reasons = 0;
+    else if (spoken_for > 0)
+        reasons |= reason_bit(REASON_CARD_COUNT);
+
+    if (reasons) {
+        note_dead_end(search, ask, reasons, GREATER(count - spoken_for, 0));
+        return 0;
+    }
+    qsort(candidates, (size_t)count, sizeof(*candidates), compare_candidates);
+    return (size_t)count;
+}
+
+/* Picks the first candidate and the best to go with it. */
+static bool pick(const struct search *search, const struct gpu_ask *ask,
+                 const struct candidate *candidates, size_t count, card_number *chosen)
+{
+    bool one_numa_node = search->request->rules[ask->vendor].one_numa_node;
+    int32_t numa = search->cards[candidates[0].number].numa, picked = 0;
+    for (size_t i = 0; i < count && picked < ask->count; i++)
+        if (!one_numa_node || search->cards[candidates[i].number].numa == numa)
+            chosen[picked++] = candidates[i].number;
+    return picked == ask->count;
+}
+
+static void charge(struct search *search, const struct gpu_ask *ask, const card_number *chosen,
+                   int sign)
+{
+    for (int32_t i = 0; i < ask->count; i++) {
+        card_number number = chosen[i];
+        struct card_load load = card_load_of(ask, &search->cards[number]);
+        search->uses[number] = (uint8_t)(search->uses[number] + sign);
+        if (!ask->is_init)
+            search->running[number] =
+                card_load_sum(search->running[number],
+                              (struct card_load){load.memory_mib * sign, load.cores * sign, sign});
+    }
+}
+
+static bool is_by_card(const struct search *search, const struct gpu_ask *ask)
+{
+    return gpu_mode_has_cards(search->host->node->inventory.modes[ask->vendor]);
+}
+
+static bool place_from(struct search *search, size_t position)
+{
+    if (position == search->request->asks.count)
+        return true;
+    const struct gpu_ask *ask = &search->request->asks.items[position];
+    if (!is_by_card(search, ask))
+        return place_from(search, position + 1);
+
+    struct candidate candidates[MAX_CARDS_PER_NODE];
+    size_t count = find_candidates(search, ask, candidates);
+    card_number *chosen = search->chosen[position];
+    for (size_t first = 0; first < count && search->budget > 0; first++) {
+        if (!pick(search, ask, candidates + first, count - first, chosen))
+            continue;
+        charge(search, ask, chosen, 1);
+        if (place_from(search, position + 1))
+            return true;
+        charge(search, ask, chosen, -1);
+        search->budget--;
+    }
+    note_dead_end(search, ask, reason_bit(REASON_CARD_NUMA), (int64_t)count);
+    return false;
+}
+
+static void report(const struct search *search, struct judgement *judgement)
+{
+    const struct gpu_ask *ask = search->stuck;
+    int64_t installed = 0, fit_if_empty = 0;
+    for (size_t i = 0; i < search->card_count; i++) {
+        const struct card *card = &search->cards[i];
+        if (card->vendor != ask->vendor)
+            continue;
+        installed++;
+        fit_if_empty += !card_check_suits(card, &search->request->rules[ask->vendor]) &&
+                        !card_check_room(card, (struct card_load){0}, ask, false);
+    }
+
+    judgement->verdict.vendor = (uint8_t)ask->vendor;
+    for (enum reason reason = 0; reason < REASON_NODE_COUNT; reason++) {
+        struct refusal refusal = {reason, symbol_text(ask->container), .asked = ask->count,
+                                  .free = search->usable_cards, .total = installed};
+        if (search->reasons & reason_bit(reason))
+            (fit_if_empty < ask->count ? refuse_for_good : refuse)(judgement, refusal);
+    }
+}
+
+static struct allocation list_grants(const struct search *search)
+{
+    AUTO_VEC VEC(struct grant) grants = {0};
+    FOR_EACH (ask, search->request->asks) {
+        const card_number *chosen = search->chosen[ask - search->request->asks.items];
+        for (size_t number = 0; is_by_card(search, ask) && number < search->card_count; number++) {
+            const struct card *card = &search->cards[number];
+            if (memchr(chosen, (int)number, (size_t)ask->count))
+                VEC_PUSH(grants, (struct grant){ask->container, card->uuid,
+                                                gpu_ask_memory_mib(ask, card), ask->cores});
+        }
+    }
+    struct allocation allocation;
+    SPAN_COPY(search->query->arena, allocation, grants);
+    return allocation;
+}
+
+static void describe(const struct search *search, struct card_choice *choice)
+{
+    for (size_t i = 0; i < search->card_count; i++) {
+        if (search->uses[i] == 0)
+            continue;
+        struct card_load before = search->host->ledger.loads.items[i];
+        int64_t after_milli = card_load_milli(load_on(search, i), &search->cards[i]);
+        choice->idle_cards_opened += before.holders == 0;
+        choice->added_milli += after_milli - card_load_milli(before, &search->cards[i]);
+        choice->left_milli += 1000 - after_milli;
+    }
+    if (choice->wants_grants)
+        choice->allocation = list_grants(search);
+}
+
+bool cards_fit(const struct query *query, const struct host *host, struct judgement *judgement,
+               struct card_choice *choice)
+{
+    /* Only the part that this node needs is cleared: this runs for every node. */
+    struct search search;
+    search.query = query;
+    search.request = &query->shape->gpus;
+    search.host = host;
+    search.cards = host->node->inventory.cards.items;
+    search.card_count = host->node->inventory.cards.count;
+    search.budget = SEARCH_BUDGET;
+    search.stuck = NULL;
+    memset(search.running, 0, search.card_count * sizeof(*search.running));
+    memset(search.uses, 0, search.card_count);
+
+    if (!place_from(&search, 0)) {
+        report(&search, judgement);
+        return false;
+    }
+    if (choice)
+        describe(&search, choice);
+    return true;
+}

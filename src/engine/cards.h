@@ -1,0 +1,17 @@
+/* Choosing the cards of one node for all of a pod's containers. */
+#pragma once
+
+#include "engine/query.h"
+
+struct card_choice {
+    bool wants_grants;            /* set by the caller */
+    struct allocation allocation; /* in the query's arena, if it does */
+    int64_t idle_cards_opened;
+    int64_t added_milli, left_milli; /* over the chosen cards, in thousandths of a card */
+};
+
+/* Passes over the asks of a vendor whose cards are only counted there. `choice` may be NULL. */
+bool cards_fit(const struct query *query, const struct host *host, struct judgement *judgement,
+               struct card_choice *choice);
+
+enum packing query_card_packing(const struct query *query);

@@ -1,0 +1,206 @@
+#include "engine/engine.h"
+
+#include <inttypes.h>
+
+#include "engine/filter.h"
+#include "engine/packing.h"
+#include "engine/score.h"
+#include "model/change.h"
+
+enum {
+    MEMO_BUDGET_BYTES = 12 << 20
+};
+
+/* What the filters that go by shape said of the node at one position, when it had that stamp. */
+struct kept_verdict {
+    uint64_t stamp;
+    struct verdict verdict;
+    int64_t packing;
+};
+
+struct shape_memo {
+    struct memo memo;
+    struct kept_verdict *verdicts;
+    size_t count;
+};
+
+struct engine {
+    struct cluster *cluster;
+    struct engine_settings settings;
+    struct memos memos;
+    struct arena arena;
+    struct decision decision;
+    struct feasible_nodes scored;
+    struct hosts feasible, evictable;
+};
+
+struct engine *engine_new(struct cluster *cluster, struct engine_settings settings)
+{
+    struct engine *engine = NEW(struct engine);
+    engine->cluster = cluster;
+    engine->settings = settings;
+    return engine;
+}
+
+void engine_free(struct engine *engine)
+{
+    memos_trim(&engine->memos, 0);
+    arena_free(&engine->arena);
+    VEC_FREE(engine->scored);
+    VEC_FREE(engine->feasible);
+    VEC_FREE(engine->evictable);
+    free(engine);
+}
+
+static struct query begin_query(struct engine *engine, const struct pod *pod)
+{
+    memos_trim(&engine->memos, MEMO_BUDGET_BYTES);
+    arena_reset(&engine->arena);
+
+    const struct hold *hold = cluster_get(engine->cluster, KIND_HOLD, pod->meta.key);
+    symbol nominated = pod->waiting ? pod->waiting->nominated_node : NULL;
+    return (struct query){
+        .cluster = engine->cluster,
+        .settings = &engine->settings,
+        .memos = &engine->memos,
+        .arena = &engine->arena,
+        .pod = pod,
+        .shape = pod->shape,
+        .promised_node = hold ? hold->node_name : nominated,
+    };
+}
+
+/* Takes out the pod's own hold, and the nominations that it outranks. */
+static struct trial set_holds_aside(struct cluster *cluster, const struct pod *pod)
+{
+    struct trial trial = trial_begin(cluster);
+    cluster_remove(cluster, KIND_HOLD, pod->meta.key);
+    for (size_t i = cluster->nominations.count; i-- > 0;) {
+        const struct hold *hold = cluster->nominations.items[i];
+        if (hold->pod->priority < pod->priority)
+            cluster_remove(cluster, KIND_HOLD, hold->meta.key);
+    }
+    return trial;
+}
+
+static void shape_memo_release(struct memo *memo)
+{
+    free(((struct shape_memo *)memo)->verdicts);
+}
+
+static struct kept_verdict *kept_verdicts(const struct query *query)
+{
+    size_t nodes = query->cluster->nodes.count;
+    const char *key = arena_printf(query->arena, "shape %" PRIu64, query->shape->serial);
+    struct shape_memo *memo = memos_get(query->memos, key, sizeof(*memo),
+                                        nodes * sizeof(*memo->verdicts), shape_memo_release);
+    if (memo->count < nodes) {
+        memo->verdicts = xrealloc(memo->verdicts, nodes, sizeof(*memo->verdicts));
+        memset(memo->verdicts + memo->count, 0, (nodes - memo->count) * sizeof(*memo->verdicts));
+        memo->count = nodes;
+    }
+    return memo->verdicts;
+}
+
+static struct verdict judge(const struct query *query, const struct host *host,
+                            struct kept_verdict *kept)
+{
+    struct judgement judgement = {0};
+    if (kept->stamp != host->stamp) {
+        filters_check(query, 0, query->by_shape_count, host, &judgement);
+        *kept = (struct kept_verdict){host->stamp, judgement.verdict,
+                                      judgement.verdict.reasons ? 0 : packing_score(query, host)};
+    }
+    if (kept->verdict.reasons || query->by_shape_count == query->filter_count)
+        return kept->verdict;
+    filters_check(query, query->by_shape_count, query->filter_count, host, &judgement);
+    return judgement.verdict;
+}
+
+static void find_feasible(struct engine *engine, const struct query *query)
+{
+    struct kept_verdict *kept = kept_verdicts(query);
+    FOR_EACH (host, engine->cluster->nodes) {
+        if (!judge(query, *host, kept).reasons) {
+            VEC_PUSH(engine->feasible, *host);
+            VEC_PUSH(engine->scored, (struct feasible){.host = *host, .packing = kept->packing});
+        }
+        kept++;
+    }
+}
+
+static void diagnose(struct engine *engine, const struct query *query)
+{
+    struct diagnosis *diagnosis = &engine->decision.diagnosis;
+    struct kept_verdict *kept = kept_verdicts(query);
+    uint64_t seen = 0;
+    FOR_EACH (host, engine->cluster->nodes) {
+        struct verdict verdict = judge(query, *host, kept++);
+        seen |= verdict.reasons;
+        for (uint64_t left = verdict.reasons; left; left &= left - 1)
+            diagnosis->by_reason[verdict.vendor][__builtin_ctzll(left)]++;
+        for (uint32_t left = verdict.lacking; left; left &= left - 1)
+            diagnosis->lacking[__builtin_ctz(left)]++;
+        if (!verdict.hopeless)
+            VEC_PUSH(engine->evictable, *host);
+    }
+    for (; seen; seen &= seen - 1)
+        diagnosis->cures |= reason_cures((enum reason)__builtin_ctzll(seen));
+}
+
+static const struct host *choose(struct engine *engine, struct query *query)
+{
+    if (query->promised_node)
+        FOR_EACH (host, engine->feasible)
+            if ((*host)->name == query->promised_node)
+                return *host;
+    return scores_choose(query, &engine->scored);
+}
+
+const struct decision *engine_decide(struct engine *engine, const struct pod *pod,
+                                     const struct preemption_terms *terms)
+{
+    struct decision *decision = &engine->decision;
+    *decision = (struct decision){.diagnosis.nodes = (uint32_t)engine->cluster->nodes.count};
+    engine->scored.count = engine->feasible.count = engine->evictable.count = 0;
+
+    struct query query = begin_query(engine, pod);
+    SCOPED(trial_undo) struct trial trial = set_holds_aside(engine->cluster, pod);
+    if (!filters_prepare(&query)) {
+        decision->diagnosis.objection = query.objection;
+        decision->diagnosis.cures = reason_cures(query.objection.reason);
+        return decision;
+    }
+
+    find_feasible(engine, &query);
+    if (engine->feasible.count > 0) {
+        decision->placement = placement_on(&query, choose(engine, &query));
+        return decision;
+    }
+
+    diagnose(engine, &query);
+    if (terms)
+        decision->preemption = preemption_find(&query, terms, &engine->evictable);
+    if (decision->preemption.outcome == PREEMPTION_BLIND)
+        decision->diagnosis.cures |= CHANGE_KIND_STATE;
+    if (decision->preemption.awaits_binds)
+        decision->diagnosis.cures |= CHANGE_SETTLED;
+    return decision;
+}
+
+const struct hosts *engine_feasible(const struct engine *engine)
+{
+    return &engine->feasible;
+}
+
+void engine_inspect(struct engine *engine, const struct pod *pod, const struct host *host,
+                    struct refusals *refusals)
+{
+    struct query query = begin_query(engine, pod);
+    SCOPED(trial_undo) struct trial trial = set_holds_aside(engine->cluster, pod);
+    if (filters_prepare(&query))
+        filters_check(&query, 0, query.filter_count, host,
+                      &(struct judgement){.details = refusals});
+    else
+        VEC_PUSH(*refusals, query.objection);
+}

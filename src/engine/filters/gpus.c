@@ -1,0 +1,50 @@
+/* What each kind of node can do for a pod's GPUs. The count has passed the resource filter. */
+#include "engine/cards.h"
+#include "engine/filter.h"
+
+static const void *prepare(struct query *query)
+{
+    return query->shape->gpus.asks.count > 0 ? &query->shape->gpus : NULL;
+}
+
+static bool picks_cards(const struct card_rules *rules, const struct gpu_ask *ask)
+{
+    size_t names = rules->models.count + rules->banned_models.count + rules->uuids.count +
+                   rules->banned_uuids.count;
+    return names > 0 || rules->modes || (rules->one_numa_node && ask->count > 1);
+}
+
+static enum reason check_mode(const struct query *query, const struct gpu_ask *ask,
+                              enum gpu_mode mode)
+{
+    switch (mode) {
+    case GPUS_COUNTED:
+        if (!gpu_ask_is_whole(ask))
+            return REASON_NO_SHARES;
+        return picks_cards(&query->shape->gpus.rules[ask->vendor], ask) ? REASON_CARDS_UNKNOWN
+                                                                        : REASON_NONE;
+    case GPUS_UNDER_HAMI:
+        return query->settings->live ? REASON_UNDER_HAMI : REASON_NONE;
+    case GPUS_UNREADABLE:
+        return REASON_INVENTORY_UNREADABLE;
+    case GPUS_BY_CARD:
+        break;
+    }
+    return REASON_NONE;
+}
+
+static void check(const struct query *query, const void *prepared, const struct host *host,
+                  struct judgement *judgement)
+{
+    const struct gpu_request *request = prepared;
+    FOR_EACH (ask, request->asks) {
+        enum reason reason = check_mode(query, ask, host->node->inventory.modes[ask->vendor]);
+        if (reason) {
+            refuse_for_good(judgement, (struct refusal){.reason = reason});
+            return;
+        }
+    }
+    cards_fit(query, host, judgement, NULL);
+}
+
+const struct filter FILTER_GPUS = {prepare, check, .by_shape = true};

@@ -1,0 +1,16 @@
+#include "engine/query.h"
+
+void *query_object(struct query *query, struct refusal objection)
+{
+    if (!query->objection.reason)
+        query->objection = objection;
+    return NULL;
+}
+
+bool query_needs(struct query *query, enum kind kind)
+{
+    if (query->cluster->states[kind] == STATE_READY)
+        return true;
+    query_object(query, (struct refusal){REASON_KIND_UNREAD, .kind = kind});
+    return false;
+}

@@ -1,0 +1,15 @@
+/* A pod that wants no GPU keeps off GPU nodes, whose CPU and memory the cards need. */
+#include "engine/score.h"
+
+static const void *prepare(struct query *query)
+{
+    return query->shape->wants_gpus ? NULL : query;
+}
+
+static int64_t rate(const struct query *query, const void *prepared, const struct host *host)
+{
+    (void)query, (void)prepared;
+    return !node_has_gpus(host->node);
+}
+
+const struct score SCORE_GPU_NODES = {prepare, rate, TIER_GPU_NODES, .weight = 1};

@@ -1,0 +1,289 @@
+#include "explain/message.h"
+
+#include <inttypes.h>
+
+/* clang-format off */
+static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
+    [REASON_NOT_NAMED] = "node(s) didn't satisfy plugin(s) [NodeAffinity]",
+    [REASON_NODE_UNREADABLE] = "node(s) could not be decoded",
+    [REASON_RESIDENT_UNREADABLE] = "node(s) had a pod whose requests could not be decoded",
+    [REASON_CORDONED] = "node(s) were unschedulable",
+    [REASON_TAINT] = "node(s) had untolerated taint(s)",
+    [REASON_NODE_AFFINITY] = "node(s) didn't match Pod's node affinity/selector",
+    [REASON_PORTS] = "node(s) didn't have free ports for the requested pod ports",
+    [REASON_NO_SHARES] = "node(s) offered only whole GPUs and no shares",
+    [REASON_CARDS_UNKNOWN] = "node(s) had no GPU inventory to match the pod's choice of card",
+    [REASON_INVENTORY_UNREADABLE] = "node(s) had a GPU inventory that could not be decoded",
+    [REASON_UNDER_HAMI] = "node(s) had GPUs that only HAMi's scheduler can hand over",
+    [REASON_HOLDERS_UNKNOWN] = "node(s) took no GPU shares while a pod there holds unrecorded cards",
+    [REASON_CARD_UNHEALTHY] = "node(s) had unhealthy GPUs",
+    [REASON_CARD_CORDONED] = "node(s) had cordoned GPUs",
+    [REASON_CARD_MODEL] = "node(s) had GPUs that didn't match the requested type",
+    [REASON_CARD_UUID] = "node(s) had GPUs that didn't match the requested UUIDs",
+    [REASON_CARD_MIG] = "node(s) had GPUs in HAMi's MIG mode that berth cannot judge",
+    [REASON_CARD_SLOTS] = "node(s) had GPUs with no free slot",
+    [REASON_CARD_NUMA] = "node(s) had too few free GPUs on one NUMA node",
+    [REASON_DISK_CONFLICT] = "node(s) had no available disk",
+    [REASON_CLAIM_IN_USE] = "node(s) unavailable due to PersistentVolumeClaim with "
+                            "ReadWriteOncePod access mode already in-use by another pod",
+    [REASON_ATTACH_LIMIT] = "node(s) exceed max volume count",
+    [REASON_NO_VOLUME] = "node(s) didn't find available persistent volumes to bind",
+    [REASON_VOLUME_AFFINITY] = "node(s) didn't match PersistentVolume's node affinity",
+    [REASON_NO_STORAGE] = "node(s) did not have enough free storage",
+    [REASON_VOLUME_GONE] = "node(s) unavailable due to one or more pvc(s) bound to "
+                           "non-existent pv(s)",
+    [REASON_VOLUME_ZONE] = "node(s) had no available volume zone",
+    [REASON_SPREAD] = "node(s) didn't match pod topology spread constraints",
+    [REASON_SPREAD_LABEL] = "node(s) didn't match pod topology spread constraints "
+                            "(missing required label)",
+    [REASON_POD_AFFINITY] = "node(s) didn't match pod affinity rules",
+    [REASON_POD_ANTI_AFFINITY] = "node(s) didn't match pod anti-affinity rules",
+    [REASON_EXISTING_ANTI_AFFINITY] = "node(s) didn't satisfy existing pods anti-affinity rules",
+};
+
+/* These are worded as a lack of the vendor's resource of that name. */
+static const char *const CARD_RESOURCES[REASON_NODE_COUNT] = {
+    [REASON_CARD_COUNT] = "gpu", [REASON_CARD_MEMORY] = "gpumem", [REASON_CARD_CORES] = "gpucores"};
+/* clang-format on */
+
+void message_put_fault(struct buffer *out, const struct object *object)
+{
+    buffer_printf(out, "%s%s%s: %s", KINDS[object->kind].name, *object->name ? " " : "",
+                  *object->name ? object->key : "", object->fault.text);
+}
+
+void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state state)
+{
+    const struct kind_info *info = &KINDS[kind];
+    if (state == STATE_FORBIDDEN)
+        buffer_printf(out,
+                      "berth may not read %s; add the RBAC rule {apiGroups: [\"%s\"], resources: "
+                      "[\"%s\"], verbs: [\"list\", \"watch\"]}",
+                      info->resource, info->group, info->resource);
+    else if (state == STATE_ABSENT)
+        buffer_printf(out, "the API server does not serve %s", info->resource);
+    else
+        buffer_printf(out, "berth has not been able to read %s", info->resource);
+}
+
+static void put_gates(struct buffer *out, const struct pod *pod)
+{
+    buffer_puts(out, "waiting for scheduling gates: [");
+    FOR_EACH (gate, pod->waiting->gates)
+        buffer_printf(out, "%s%s", gate == pod->waiting->gates.items ? "" : " ",
+                      symbol_text(*gate));
+    buffer_putc(out, ']');
+}
+
+static void put_objection(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                          const struct refusal *objection)
+{
+    const char *subject = objection->subject;
+    switch (objection->reason) {
+    case REASON_TERMS_CONFLICT:
+        buffer_puts(out, "pod affinity terms conflict");
+        break;
+    case REASON_CLAIM_MISSING:
+        buffer_printf(out, "persistentvolumeclaim \"%s\" not found", subject);
+        break;
+    case REASON_CLAIM_NOT_MADE:
+        buffer_printf(out,
+                      "waiting for ephemeral volume controller to create the "
+                      "persistentvolumeclaim \"%s\"",
+                      subject);
+        break;
+    case REASON_CLAIM_NOT_OWNED:
+        buffer_printf(out, "PVC %s was not created for pod %s (pod is not owner)",
+                      objection->blocker->key, pod->meta.key);
+        break;
+    case REASON_CLAIM_LOST:
+        buffer_printf(
+            out, "persistentvolumeclaim \"%s\" bound to non-existent persistentvolume \"%s\"",
+            subject, symbol_text(((const struct claim *)objection->blocker)->volume_name));
+        break;
+    case REASON_CLAIM_DELETING:
+        buffer_printf(out, "persistentvolumeclaim \"%s\" is being deleted", subject);
+        break;
+    case REASON_CLAIM_UNBOUND:
+        buffer_puts(out, "pod has unbound immediate PersistentVolumeClaims");
+        break;
+    case REASON_VOLUME_MISSING:
+        buffer_printf(out, "persistentvolume \"%s\" not found", subject);
+        break;
+    case REASON_NO_NODES:
+        buffer_puts(out, "no nodes available to schedule pods");
+        break;
+    case REASON_GATED:
+        put_gates(out, pod);
+        break;
+    case REASON_FLAWED:
+        buffer_puts(out, "berth cannot read ");
+        message_put_fault(out, objection->blocker);
+        break;
+    case REASON_UNSUPPORTED:
+        buffer_printf(out,
+                      "the pod uses %s, which is not supported yet; it waits, so that the "
+                      "constraint is not ignored",
+                      subject);
+        break;
+    case REASON_COUNT_IMPLIED:
+        buffer_printf(out,
+                      "a container asks for a GPU share but not for %s, so the kubelet would "
+                      "give it no GPU; add \"%s: 1\" to its limits",
+                      subject, subject);
+        break;
+    case REASON_KIND_UNREAD:
+        message_put_kind_state(out, objection->kind, cluster->states[objection->kind]);
+        break;
+    default:
+        assert(!"not an objection");
+    }
+}
+
+static const char *lack_of(struct arena *arena, const char *prefix, const char *resource)
+{
+    return text_equal(resource, "pods")
+               ? "Too many pods"
+               : arena_printf(arena, "Insufficient %s%s", prefix, resource);
+}
+
+struct finding {
+    const char *text;
+    uint32_t nodes;
+};
+
+struct findings {
+    struct finding *items;
+    size_t count, capacity;
+};
+
+static void add_finding(struct findings *findings, const char *text, uint32_t nodes)
+{
+    FOR_EACH (finding, *findings) {
+        if (text_equal(finding->text, text)) {
+            finding->nodes += nodes;
+            return;
+        }
+    }
+    VEC_PUSH(*findings, (struct finding){text, nodes});
+}
+
+/* Sorted as text, as kube-scheduler does: "10 ..." comes before "2 ...". */
+static void put_counts(struct buffer *out, const struct pod *pod, const struct diagnosis *diagnosis)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    AUTO_VEC struct findings findings = {0};
+    for (size_t i = 0; i < RESOURCE_MAX_PER_POD; i++)
+        if (diagnosis->lacking[i] > 0)
+            add_finding(&findings, lack_of(&arena, "", resources_name(&pod->shape->resources, i)),
+                        diagnosis->lacking[i]);
+
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
+        for (enum reason reason = 0; reason < REASON_NODE_COUNT; reason++) {
+            uint32_t nodes = diagnosis->by_reason[vendor][reason];
+            if (nodes > 0 && CARD_RESOURCES[reason])
+                add_finding(&findings,
+                            lack_of(&arena, VENDORS[vendor].prefix, CARD_RESOURCES[reason]), nodes);
+            else if (nodes > 0 && NODE_REASONS[reason])
+                add_finding(&findings, NODE_REASONS[reason], nodes);
+        }
+    }
+
+    AUTO_VEC VEC(const char *) lines = {0};
+    FOR_EACH (finding, findings)
+        VEC_PUSH(lines, arena_printf(&arena, "%u %s", finding->nodes, finding->text));
+    SORT(lines, text_compare_indirect);
+    FOR_EACH (line, lines)
+        buffer_printf(out, "%s%s", line == lines.items ? "" : ", ", *line);
+}
+
+static void put_victims(struct buffer *out, const struct preemption *preemption)
+{
+    enum {
+        MOST_NAMED = 5
+    };
+    size_t named = LESSER(preemption->victims.count, MOST_NAMED);
+    buffer_printf(out, "fits on %s without ", preemption->placement.host->name->text);
+    for (size_t i = 0; i < named; i++)
+        buffer_printf(out, "%s%s", i ? ", " : "", preemption->victims.items[i].pod->meta.key);
+    if (named < preemption->victims.count)
+        buffer_printf(out, " and %zu more", preemption->victims.count - named);
+    if (preemption->evictions == 0)
+        buffer_puts(out, " (terminating)");
+    if (preemption->budgets_broken > 0)
+        buffer_puts(out, ", against a PodDisruptionBudget");
+}
+
+static void put_preemption(struct buffer *out, const struct cluster *cluster,
+                           const struct preemption *preemption)
+{
+    if (preemption->outcome == PREEMPTION_NOT_TRIED)
+        return;
+
+    buffer_puts(out, " preemption: ");
+    if (preemption->outcome == PREEMPTION_FORBIDDEN)
+        buffer_puts(out, "not eligible due to preemptionPolicy=Never");
+    else if (preemption->outcome == PREEMPTION_BLIND)
+        message_put_kind_state(out, KIND_BUDGET, cluster->states[KIND_BUDGET]);
+    else if (preemption->outcome == PREEMPTION_USELESS)
+        buffer_puts(out, "no eviction that berth may make would help");
+    else
+        put_victims(out, preemption);
+    buffer_putc(out, '.');
+}
+
+void message_put_decision(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                          const struct decision *decision)
+{
+    const struct diagnosis *diagnosis = &decision->diagnosis;
+    enum reason objection = diagnosis->objection.reason;
+    if (objection >= REASON_NO_NODES) {
+        put_objection(out, cluster, pod, &diagnosis->objection);
+        return;
+    }
+
+    buffer_printf(out, "0/%u nodes are available: ", diagnosis->nodes);
+    if (objection)
+        put_objection(out, cluster, pod, &diagnosis->objection);
+    else
+        put_counts(out, pod, diagnosis);
+    buffer_putc(out, '.');
+    put_preemption(out, cluster, &decision->preemption);
+}
+
+static void put_refusal(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                        const struct refusal *refusal)
+{
+    enum reason reason = refusal->reason;
+    if (reason >= REASON_NODE_COUNT) {
+        put_objection(out, cluster, pod, refusal);
+        return;
+    }
+
+    if (reason == REASON_INSUFFICIENT) {
+        const char *unit = text_equal(refusal->subject, "cpu") ? "m" : "";
+        buffer_printf(
+            out, "Insufficient %s (asked %" PRId64 "%s, free %" PRId64 "%s of %" PRId64 "%s)",
+            refusal->subject, refusal->asked, unit, refusal->free, unit, refusal->total, unit);
+    } else if (CARD_RESOURCES[reason]) {
+        buffer_printf(out,
+                      "Insufficient %s (container %s asks for %" PRId64 " of %" PRId64
+                      " cards, and %" PRId64 " would do)",
+                      CARD_RESOURCES[reason], refusal->subject, refusal->asked, refusal->total,
+                      refusal->free);
+    } else {
+        buffer_puts(out, NODE_REASONS[reason]);
+        if (refusal->subject || refusal->blocker)
+            buffer_printf(out, " (%s)",
+                          refusal->blocker ? refusal->blocker->key : refusal->subject);
+    }
+}
+
+void message_put_refusals(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                          const struct refusals *refusals)
+{
+    FOR_EACH (refusal, *refusals) {
+        buffer_puts(out, refusal == refusals->items ? "" : "; ");
+        put_refusal(out, cluster, pod, refusal);
+    }
+}

@@ -1,0 +1,20 @@
+/* Refusals in words. Where kube-scheduler has words for the same thing they are kept exactly, since
+ * people search for them and alert on them. */
+#pragma once
+
+#include "engine/decision.h"
+#include "model/cluster.h"
+
+/* "0/6 nodes are available: 3 Insufficient cpu, ...", and what preemption could do. */
+void message_put_decision(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                          const struct decision *decision);
+
+/* What one node holds against the pod, with the numbers and the objects in the way. */
+void message_put_refusals(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                          const struct refusals *refusals);
+
+/* "Pod ns/name: field: what is wrong". */
+void message_put_fault(struct buffer *out, const struct object *object);
+
+/* Why a kind cannot be read and, if a right is missing, the RBAC rule that gives it. */
+void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state state);
