@@ -1,0 +1,122 @@
+/* From a placement to a bound pod.
+ *
+ * Once a Binding has been sent, its hold ends only when the watch shows the pod bound or gone, or
+ * on a refusal of a Binding that was never in doubt. It never ends on a timeout: a request that
+ * seems lost may still land, and the cards would then be given away twice. */
+#include "control/state.h"
+#include "model/change.h"
+
+enum {
+    VOLUME_TIMEOUT_MS = 10 * 60 * 1000
+};
+
+enum progress {
+    PROGRESS_DONE,
+    PROGRESS_UNDER_WAY,
+    PROGRESS_FAILED
+};
+
+static void send_binding(struct control *control, struct ticket *ticket)
+{
+    control->binds_in_flight++;
+    queue_mark_binding(&control->queue, ticket);
+    VEC_PUSH(control->actions,
+             (struct action){ACTION_BIND, ticket->pod, .hold = control_hold_of(control, ticket)});
+}
+
+void binding_answer(struct control *control, struct ticket *ticket, enum outcome outcome)
+{
+    if (outcome == OUTCOME_DONE) {
+        ticket->bind_in_doubt = false;
+    } else if (outcome == OUTCOME_REFUSED && !ticket->bind_in_doubt) {
+        control_start_over(control, ticket);
+    } else {
+        ticket->bind_in_doubt = true;
+        queue_back_off(&control->queue, ticket, control->now_ms);
+    }
+}
+
+static bool is_recorded(const struct volume_choice *choice)
+{
+    return choice->volume ? volume_is_reserved_for(choice->volume, choice->claim)
+                          : choice->claim->selected_node != NULL;
+}
+
+static void await_volumes(struct control *control, struct ticket *ticket)
+{
+    queue_block(&control->queue, ticket, CHANGE_STORAGE | CHANGE_NODE, ticket->volumes_deadline_ms);
+}
+
+void binding_start(struct control *control, struct ticket *ticket,
+                   const struct placement *placement)
+{
+    const struct hold *hold = control_hold(control, ticket, HOLD_BINDING, placement);
+    if (hold->volumes.count == 0 || !control->settings.engine.live) {
+        send_binding(control, ticket);
+        return;
+    }
+
+    FOR_EACH (choice, hold->volumes)
+        if (!is_recorded(choice))
+            VEC_PUSH(control->actions,
+                     (struct action){ACTION_CLAIM_VOLUME, ticket->pod, hold, .choice = choice});
+    ticket->volumes_deadline_ms = control->now_ms + VOLUME_TIMEOUT_MS;
+    await_volumes(control, ticket);
+}
+
+/* Our write is conditional on the version that was chosen. So a later version that lacks it means
+ * that it failed, or was undone: a provisioner takes its node off a claim to ask for another. */
+static enum progress progress_of(const struct cluster *cluster, const struct hold *hold,
+                                 const struct volume_choice *choice)
+{
+    const struct claim *claim = cluster_get(cluster, KIND_CLAIM, choice->claim->meta.key);
+    if (!claim || !text_equal(claim->meta.uid, choice->claim->meta.uid))
+        return PROGRESS_FAILED;
+    if (claim->bound)
+        return cluster_get(cluster, KIND_VOLUME, claim->volume_name->text) ? PROGRESS_DONE
+                                                                           : PROGRESS_UNDER_WAY;
+    if (!choice->volume) {
+        bool stands = text_equal(claim->meta.version, choice->claim->meta.version) ||
+                      claim->selected_node == hold->node_name;
+        return stands ? PROGRESS_UNDER_WAY : PROGRESS_FAILED;
+    }
+
+    const struct volume *volume = cluster_get(cluster, KIND_VOLUME, choice->volume->meta.key);
+    bool stands = volume && (text_equal(volume->meta.version, choice->volume->meta.version) ||
+                             volume_is_reserved_for(volume, claim));
+    return stands ? PROGRESS_UNDER_WAY : PROGRESS_FAILED;
+}
+
+static enum progress volumes_progress(const struct control *control, const struct ticket *ticket)
+{
+    const struct hold *hold = control_hold_of(control, ticket);
+    enum progress worst = PROGRESS_DONE;
+    FOR_EACH (choice, hold->volumes) {
+        enum progress progress = progress_of(control->cluster, hold, choice);
+        worst = GREATER(worst, progress);
+    }
+
+    bool hopeless = control->now_ms >= ticket->volumes_deadline_ms ||
+                    !cluster_node(control->cluster, hold->node_name->text);
+    return worst == PROGRESS_UNDER_WAY && hopeless ? PROGRESS_FAILED : worst;
+}
+
+bool binding_resume(struct control *control, struct ticket *ticket)
+{
+    if (ticket->bind_in_doubt) {
+        send_binding(control, ticket);
+        return true;
+    }
+    if (!ticket->volumes_deadline_ms)
+        return false;
+
+    enum progress progress = volumes_progress(control, ticket);
+    if (progress == PROGRESS_UNDER_WAY)
+        await_volumes(control, ticket);
+    else if (progress == PROGRESS_FAILED)
+        control_start_over(control, ticket);
+    else /* Minutes may have passed, so the pod is judged again. Its hold draws it to the same node.
+          */
+        ticket->volumes_deadline_ms = 0;
+    return progress != PROGRESS_DONE;
+}

@@ -1,0 +1,287 @@
+#include "control/state.h"
+#include "model/change.h"
+
+struct control *control_new(struct cluster *cluster, struct control_settings settings)
+{
+    struct control *control = NEW(struct control);
+    control->cluster = cluster;
+    control->engine = engine_new(cluster, settings.engine);
+    control->settings = settings;
+    queue_init(&control->queue);
+    return control;
+}
+
+static void forget_list(struct control *control, enum kind kind)
+{
+    MAP_FOR_EACH (const struct object, object, &control->listed[kind])
+        object_release(object);
+    map_free(&control->listed[kind]);
+    control->listing[kind] = false;
+}
+
+void control_free(struct control *control)
+{
+    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+        forget_list(control, kind);
+    eviction_free(control);
+    queue_free(&control->queue);
+    engine_free(control->engine);
+    VEC_FREE(control->actions);
+    VEC_FREE(control->refusals);
+    free(control);
+}
+
+void control_change(struct control *control, enum kind kind, const char *key,
+                    const struct object *object)
+{
+    unsigned changes = changes_between(cluster_get(control->cluster, kind, key), object);
+    if (object)
+        cluster_put(control->cluster, object);
+    else
+        cluster_remove(control->cluster, kind, key);
+
+    queue_note_changes(&control->queue, changes);
+    if (object && changes & CHANGE_ARRIVAL)
+        queue_note_arrival(&control->queue, control->cluster,
+                           kind == KIND_HOLD ? ((const struct hold *)object)->pod
+                                             : (const struct pod *)object);
+}
+
+const struct hold *control_hold_of(const struct control *control, const struct ticket *ticket)
+{
+    return cluster_get(control->cluster, KIND_HOLD, ticket->pod->meta.key);
+}
+
+const struct hold *control_hold(struct control *control, const struct ticket *ticket,
+                                enum hold_purpose purpose, const struct placement *placement)
+{
+    const struct hold *hold = hold_new(purpose, ticket->pod, placement->host->name,
+                                       placement->allocation, placement->volumes);
+    control_change(control, KIND_HOLD, hold->meta.key, &hold->meta);
+    object_release(&hold->meta);
+    return hold;
+}
+
+void control_release(struct control *control, const struct ticket *ticket)
+{
+    control_change(control, KIND_HOLD, ticket->pod->meta.key, NULL);
+}
+
+void control_start_over(struct control *control, struct ticket *ticket)
+{
+    assert(!ticket->bind_in_doubt);
+
+    ticket->volumes_deadline_ms = 0;
+    control_release(control, ticket);
+    queue_back_off(&control->queue, ticket, control->now_ms);
+}
+
+static bool is_ours(const struct control *control, const struct pod *pod)
+{
+    return control->settings.takes_any_scheduler ||
+           texts_contain(control->settings.engine.scheduler_names, pod->scheduler_name->text);
+}
+
+static bool wants_ticket(const struct control *control, const struct pod *pod)
+{
+    return pod && pod_is_pending(pod) && is_ours(control, pod) &&
+           (!control->settings.shadows || shadow_follows(pod));
+}
+
+/* Whether a pending pod's new version could be decided differently from its old one. */
+static bool asks_anew(const struct control *control, const struct pod *old, const struct pod *new)
+{
+    return old->shape != new->shape || !labels_equal(old->meta.labels, new->meta.labels) ||
+           old->waiting->gates.count != new->waiting->gates.count ||
+           !text_equal(old->waiting->unsupported, new->waiting->unsupported) ||
+           !text_equal(old->meta.fault.text, new->meta.fault.text) ||
+           (control->settings.shadows && !text_equal(old->waiting->message, new->waiting->message));
+}
+
+/* `pod` is what now has the ticket's key, if anything does. */
+static void close_ticket(struct control *control, struct ticket *ticket, const struct pod *pod)
+{
+    const struct hold *hold = control_hold_of(control, ticket);
+    if (hold && pod && hold_is_fulfilled_by(hold, pod)) {
+        cluster_remove(control->cluster, KIND_HOLD, pod->meta.key); /* which frees no room */
+        queue_note_changes(&control->queue, CHANGE_SETTLED);
+    } else {
+        control_release(control, ticket);
+    }
+    queue_drop(&control->queue, ticket);
+}
+
+static void track_pod(struct control *control, const char *key, const struct pod *pod)
+{
+    struct ticket *ticket = map_get(&control->queue.tickets, key);
+    bool wanted = wants_ticket(control, pod);
+    if (ticket && wanted && text_equal(ticket->pod->meta.uid, pod->meta.uid)) {
+        if (ticket->stage == STAGE_BLOCKED && asks_anew(control, ticket->pod, pod))
+            queue_make_ready(&control->queue, ticket);
+        queue_update(&control->queue, ticket, pod);
+        return;
+    }
+    if (ticket)
+        close_ticket(control, ticket, pod);
+    if (wanted)
+        queue_add(&control->queue, pod);
+}
+
+static void put_object(struct control *control, const struct object *object)
+{
+    if (control->listing[object->kind]) {
+        const struct object *earlier =
+            map_put(&control->listed[object->kind], object->key, (void *)object_retain(object));
+        if (earlier)
+            object_release(earlier);
+    }
+
+    if (object->kind == KIND_POD) {
+        const struct pod *pod = (const struct pod *)object;
+        const struct pod *old = cluster_get(control->cluster, KIND_POD, object->key);
+        if (control->settings.shadows && old && is_ours(control, pod) && control_is_synced(control))
+            shadow_judge_binding(control, old, pod);
+        track_pod(control, object->key, pod);
+    }
+    control_change(control, object->kind, object->key, object);
+}
+
+static void remove_object(struct control *control, enum kind kind, const char *key)
+{
+    /* The key may live in the object. */
+    const struct object *known = cluster_get(control->cluster, kind, key);
+    AUTO(object_release) const struct object *kept = known ? object_retain(known) : NULL;
+    if (kind == KIND_POD)
+        track_pod(control, key, NULL);
+    control_change(control, kind, key, NULL);
+}
+
+static void set_state(struct control *control, enum kind kind, enum kind_state state)
+{
+    if (control->cluster->states[kind] != state)
+        queue_note_changes(&control->queue, CHANGE_KIND_STATE);
+    cluster_set_state(control->cluster, kind, state);
+    forget_list(control, kind);
+}
+
+static void end_list(struct control *control, enum kind kind)
+{
+    assert(control->listing[kind]);
+
+    AUTO_VEC VEC(const char *) gone = {0};
+    MAP_FOR_EACH (const struct object, object, &control->cluster->objects[kind])
+        if (!map_get(&control->listed[kind], object->key))
+            VEC_PUSH(gone, object->key);
+    FOR_EACH (key, gone)
+        remove_object(control, kind, *key);
+    set_state(control, kind, STATE_READY);
+}
+
+static void take_answer(struct control *control, const struct action *action, enum outcome outcome)
+{
+    control->binds_in_flight -= action->type == ACTION_BIND;
+    if (action->type == ACTION_EVICT && outcome != OUTCOME_DONE)
+        eviction_forget_order(control, action->victim);
+
+    /* An answer about a hold that has since ended says nothing of the pod's present. */
+    struct ticket *ticket = map_get(&control->queue.tickets, action->hold->meta.key);
+    if (!ticket || control_hold_of(control, ticket) != action->hold)
+        return;
+    if (action->type == ACTION_BIND)
+        binding_answer(control, ticket, outcome);
+    else if (outcome != OUTCOME_DONE)
+        control_start_over(control, ticket);
+}
+
+static bool can_take_turn(const struct control *control)
+{
+    return control_is_synced(control) &&
+           control->binds_in_flight < control->settings.max_binds_in_flight;
+}
+
+static void take_turn(struct control *control)
+{
+    struct ticket *ticket =
+        can_take_turn(control) ? queue_next(&control->queue, control->now_ms) : NULL;
+    if (!ticket || binding_resume(control, ticket))
+        return;
+    if (control->settings.shadows) {
+        shadow_judge_refusal(control, ticket);
+        return;
+    }
+
+    struct preemption_terms terms = eviction_terms(control);
+    const struct decision *decision = engine_decide(
+        control->engine, ticket->pod, control->settings.preemption == PREEMPT_OFF ? NULL : &terms);
+    if (decision->placement.host)
+        binding_start(control, ticket, &decision->placement);
+    else
+        eviction_consider(control, ticket, decision);
+}
+
+const struct actions *control_step(struct control *control, struct control_event event,
+                                   int64_t now_ms)
+{
+    control->now_ms = now_ms;
+    control->actions.count = 0;
+    switch (event.type) {
+    case EVENT_PUT:
+        put_object(control, event.object);
+        break;
+    case EVENT_REMOVE:
+        remove_object(control, event.kind, event.key);
+        break;
+    case EVENT_LIST_BEGIN:
+        set_state(control, event.kind, STATE_LOADING);
+        control->listing[event.kind] = true;
+        break;
+    case EVENT_LIST_END:
+        end_list(control, event.kind);
+        break;
+    case EVENT_KIND_STATE:
+        set_state(control, event.kind, event.state);
+        break;
+    case EVENT_ANSWER:
+        take_answer(control, event.action, event.outcome);
+        break;
+    case EVENT_TURN:
+        take_turn(control);
+        break;
+    }
+    return &control->actions;
+}
+
+int64_t control_next_turn_ms(const struct control *control)
+{
+    return can_take_turn(control) ? queue_next_due_ms(&control->queue) : INT64_MAX;
+}
+
+bool control_is_synced(const struct control *control)
+{
+    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
+        enum kind_state state = control->cluster->states[kind];
+        if (state == STATE_LOADING || (state != STATE_READY && KINDS[kind].need == NEEDED_ALWAYS))
+            return false;
+    }
+    return true;
+}
+
+struct control_counts control_count(const struct control *control)
+{
+    const size_t *counts = control->queue.counts;
+    return (struct control_counts){
+        .ready = counts[STAGE_READY],
+        .blocked = counts[STAGE_BLOCKED],
+        .backing_off = counts[STAGE_BACKING_OFF],
+        .binding = counts[STAGE_BINDING],
+        .binds_in_flight = control->binds_in_flight,
+    };
+}
+
+bool control_has_bind_in_doubt(const struct control *control)
+{
+    MAP_FOR_EACH (const struct ticket, ticket, &control->queue.tickets)
+        if (ticket->bind_in_doubt)
+            return true;
+    return control->binds_in_flight > 0;
+}

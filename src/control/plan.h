@@ -1,0 +1,34 @@
+/* Plays the scheduler on a cluster that stands still: every write succeeds, and at once. */
+#pragma once
+
+#include "control/control.h"
+
+struct plan_entry {
+    const struct pod *pod;
+    const struct hold *hold;  /* where it goes, or NULL */
+    struct decision *refusal; /* why not, if it goes nowhere */
+    VEC(const struct pod *) evicts;
+};
+
+struct plan {
+    SPAN(struct plan_entry) entries;
+
+    /* Private. */
+    struct arena arena;
+    VEC(const struct object *) kept;
+};
+
+struct plan_options {
+    struct control_settings control;
+    int64_t now_ms;
+    /* In order of creation, each once and for all, with no sight of later pods and no evictions. */
+    bool one_by_one;
+};
+
+/* Decides those of the cluster's pending pods, and leaves the cluster as it would then be. The
+ * entries are in the order of deciding. */
+struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, size_t count,
+                      struct plan_options options);
+
+/* Before its cluster is freed. */
+void plan_free(struct plan *plan);
