@@ -1,0 +1,199 @@
+#include "kube/client.h"
+
+#include <sys/queue.h>
+
+#include "format/json.h"
+#include "kube/credentials.h"
+#include "net/http_client.h"
+
+enum {
+    USUAL_TIMEOUT_MS = 30 * 1000
+};
+
+struct kube_call {
+    struct kube_client *client;
+    struct kube_request request;
+    struct arena arena;     /* the request's texts */
+    struct http_call *http; /* NULL while it waits for credentials */
+    uint64_t refresh;       /* the one that it waits for */
+    TAILQ_ENTRY(kube_call) waiting;
+};
+
+struct kube_client {
+    struct loop *loop;
+    const struct kube_config *config;
+    struct http_client *http;
+    struct credentials *credentials;
+    TAILQ_HEAD(, kube_call) waiting;
+    uint64_t refreshes; /* that have settled */
+};
+
+static void call_free(struct kube_call *call)
+{
+    arena_free(&call->arena);
+    free(call);
+}
+
+static bool may_send(void *context)
+{
+    const struct kube_call *call = context;
+    return !call->request.may_send || call->request.may_send(call->request.context);
+}
+
+static void on_data(void *context, const char *bytes, size_t length)
+{
+    const struct kube_call *call = context;
+    call->request.on_data(call->request.context, bytes, length);
+}
+
+static const char *describe_failure(struct kube_call *call, const struct http_response *response)
+{
+    if (response->error)
+        return arena_printf(&call->arena, "%s: %s", call->client->config->server, response->error);
+    if (response->status / 100 == 2)
+        return NULL;
+
+    struct tree *status = NULL;
+    json_parse(&call->arena, response->body, &status, &(struct error){0});
+    const char *message = tree_text_at(status, "message");
+    if (!message)
+        message = response->body;
+    return arena_printf(&call->arena, "%.*s (HTTP %d)", (int)text_cut_length(message, 600), message,
+                        response->status);
+}
+
+static void on_done(void *context, const struct http_response *response)
+{
+    struct kube_call *call = context;
+    if (response->status == HTTP_UNAUTHORIZED)
+        credentials_reject(call->client->credentials);
+
+    /* A refusal speaks only for the last send, and a timeout or a 5xx for none. */
+    bool refused =
+        response->status / 100 == 4 && response->status != 408 && response->status != 499;
+    call->request.on_done(
+        call->request.context,
+        &(struct kube_response){
+            .status = response->status,
+            .failure = describe_failure(call, response),
+            .body = response->body,
+            .had_no_effect = response->sends == 0 || (refused && response->sends == 1),
+            .retry_after_ms = response->retry_after_ms,
+        });
+    call_free(call);
+}
+
+static void dispatch(struct kube_call *call)
+{
+    const struct kube_config *config = call->client->config;
+    const struct kube_request *request = &call->request;
+    struct credential credential = credentials_get(call->client->credentials);
+
+    /* As in kubectl, a token never travels without TLS. */
+    bool secure = text_starts_with(config->server, "https://");
+    call->http = http_send(
+        call->client->http,
+        &(struct http_request){
+            .method = request->method,
+            .url = arena_printf(&call->arena, "%s%s", config->server, request->path),
+            .content_type = request->content_type ? request->content_type : "application/json",
+            .body = request->body,
+            .bearer_token = secure ? credential.token : NULL,
+            .proxy = config->proxy,
+            .tls = {config->ca_pem, credential.certificate_pem, credential.key_pem,
+                    config->server_name, config->insecure},
+            .timeout_ms = request->timeout_ms ? request->timeout_ms : USUAL_TIMEOUT_MS,
+            .compressed = request->compressed,
+            .may_send = may_send,
+            .on_data = request->on_data ? on_data : NULL,
+            .on_done = on_done,
+            .context = call,
+        });
+}
+
+static void on_credentials_settled(void *context, const char *failure)
+{
+    struct kube_client *client = context;
+    client->refreshes++;
+
+    /* A callback may add calls, which wait for the next refresh. */
+    for (struct kube_call *call;
+         (call = TAILQ_FIRST(&client->waiting)) && call->refresh <= client->refreshes;) {
+        TAILQ_REMOVE(&client->waiting, call, waiting);
+        if (failure) {
+            call->request.on_done(
+                call->request.context,
+                &(struct kube_response){.failure = failure, .body = "", .had_no_effect = true});
+            call_free(call);
+        } else {
+            dispatch(call);
+        }
+    }
+}
+
+struct kube_client *kube_client_new(struct loop *loop, const struct kube_config *config)
+{
+    struct kube_client *client = NEW(struct kube_client);
+    client->loop = loop;
+    client->config = config;
+    client->http = http_client_new(loop);
+    client->credentials = credentials_new(loop, config, on_credentials_settled, client);
+    TAILQ_INIT(&client->waiting);
+    return client;
+}
+
+void kube_client_free(struct kube_client *client)
+{
+    credentials_free(client->credentials);
+    http_client_free(client->http);
+    free(client);
+}
+
+struct loop *kube_client_loop(const struct kube_client *client)
+{
+    return client->loop;
+}
+
+struct kube_call *kube_send(struct kube_client *client, const struct kube_request *request)
+{
+    struct kube_call *call = NEW(struct kube_call);
+    call->client = client;
+    call->request = *request;
+    call->request.method = arena_strdup(&call->arena, request->method);
+    call->request.path = arena_strdup(&call->arena, request->path);
+    call->request.content_type = arena_strdup(&call->arena, request->content_type);
+    call->request.body = arena_strdup(&call->arena, request->body);
+
+    if (credentials_are_stale(client->credentials)) {
+        call->refresh = client->refreshes + 1;
+        TAILQ_INSERT_TAIL(&client->waiting, call, waiting);
+        credentials_refresh(client->credentials);
+    } else {
+        dispatch(call);
+    }
+    return call;
+}
+
+void kube_cancel(struct kube_call *call)
+{
+    if (call->http)
+        http_cancel(call->http);
+    else
+        TAILQ_REMOVE(&call->client->waiting, call, waiting);
+    call_free(call);
+}
+
+void kube_put_path(struct buffer *out, const char *group, const char *resource, const char *ns,
+                   const char *name)
+{
+    buffer_printf(out, "%s%s/v1", *group ? "/apis/" : "/api", group);
+    if (ns) {
+        buffer_puts(out, "/namespaces/");
+        http_put_escaped(out, ns);
+    }
+    buffer_printf(out, "/%s", resource);
+    if (name) {
+        buffer_putc(out, '/');
+        http_put_escaped(out, name);
+    }
+}

@@ -1,0 +1,110 @@
+#include "net/http_server.h"
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/listener.h>
+#include <netdb.h>
+
+#include "base/text.h"
+
+enum {
+    IDLE_TIMEOUT_S = 30,
+    LARGEST_HEADERS_BYTES = 16 * 1024
+};
+
+struct http_server {
+    struct evhttp *http;
+    const struct http_route *routes;
+    void *context;
+    char *address;
+};
+
+static void serve(struct evhttp_request *request, void *context)
+{
+    const struct http_server *server = context;
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    const struct http_route *route = server->routes;
+    while (route->path && !text_equal(route->path, path))
+        route++;
+    if (!route->path) {
+        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
+        return;
+    }
+
+    SCOPED(buffer_free) struct buffer body = {0};
+    int status = route->serve(server->context, &body);
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                      route->content_type);
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        evbuffer_add(evhttp_request_get_output_buffer(request), buffer_text(&body), body.length);
+    evhttp_send_reply(request, status, NULL, NULL);
+}
+
+static int resolve(const char *address, struct addrinfo **ret, struct error *err)
+{
+    const char *colon = strrchr(address, ':'), *port = colon ? colon + 1 : address;
+    int64_t number;
+    if (!text_to_int(port, &number) || number < 0 || number > UINT16_MAX)
+        return error_set(err, "expected HOST:PORT");
+
+    int bracket = *address == '[';
+    int length = colon ? GREATER((int)(colon - address) - 2 * bracket, 0) : 0;
+    AUTO_FREE char *host =
+        colon ? xasprintf("%.*s", length, address + bracket) : xstrdup("127.0.0.1");
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_PASSIVE};
+    int result = getaddrinfo(*host ? host : NULL, port, &hints, ret);
+    return result == 0 ? 0 : error_set(err, "%s", gai_strerror(result));
+}
+
+static char *describe(evutil_socket_t socket)
+{
+    struct sockaddr_storage address = {0};
+    socklen_t length = sizeof(address);
+    char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
+    getsockname(socket, (struct sockaddr *)&address, &length);
+    getnameinfo((struct sockaddr *)&address, length, host, sizeof(host), port, sizeof(port),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    return address.ss_family == AF_INET6 ? xasprintf("[%s]:%s", host, port)
+                                         : xasprintf("%s:%s", host, port);
+}
+
+int http_server_start(struct loop *loop, const char *address, const struct http_route *routes,
+                      void *context, struct http_server **ret, struct error *err)
+{
+    struct addrinfo *found;
+    if (resolve(address, &found, err) < 0)
+        return error_prefix(err, "cannot listen on %s", address);
+
+    unsigned flags = LEV_OPT_REUSEABLE | LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC;
+    struct evconnlistener *listener = evconnlistener_new_bind(
+        loop_base(loop), NULL, NULL, flags, -1, found->ai_addr, (int)found->ai_addrlen);
+    int result = listener ? 0 : error_from_errno(err, "cannot listen on %s", address);
+    freeaddrinfo(found);
+    if (result < 0)
+        return result;
+
+    struct http_server *server = NEW(struct http_server);
+    *server = (struct http_server){evhttp_new(loop_base(loop)), routes, context,
+                                   describe(evconnlistener_get_fd(listener))};
+    evhttp_bind_listener(server->http, listener);
+    evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+    evhttp_set_timeout(server->http, IDLE_TIMEOUT_S);
+    evhttp_set_max_headers_size(server->http, LARGEST_HEADERS_BYTES);
+    evhttp_set_max_body_size(server->http, 0);
+    evhttp_set_gencb(server->http, serve, server);
+    *ret = server;
+    return 0;
+}
+
+void http_server_free(struct http_server *server)
+{
+    evhttp_free(server->http);
+    free(server->address);
+    free(server);
+}
+
+const char *http_server_address(const struct http_server *server)
+{
+    return server->address;
+}

@@ -1,0 +1,23 @@
+/* A server for a few fixed, read-only pages. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "net/loop.h"
+
+/* An array of these ends with an empty one. */
+struct http_route {
+    const char *path, *content_type;
+    int (*serve)(void *context, struct buffer *body); /* returns the status */
+};
+
+struct http_server;
+
+/* `address` is HOST:PORT, [HOST]:PORT, :PORT for every interface, or PORT on loopback. Port 0 takes
+ * any that is free. The routes are borrowed. */
+int http_server_start(struct loop *loop, const char *address, const struct http_route *routes,
+                      void *context, struct http_server **ret, struct error *err);
+void http_server_free(struct http_server *server);
+
+/* HOST:PORT, with the port that was taken. */
+const char *http_server_address(const struct http_server *server);

@@ -1,0 +1,60 @@
+#include "net/metrics.h"
+
+#include <inttypes.h>
+
+struct metric metric_begin(struct buffer *out, const char *name, enum metric_type type,
+                           const char *help)
+{
+    static const char *const types[] = {"counter", "gauge", "histogram"};
+    buffer_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, types[type]);
+    return (struct metric){out, name};
+}
+
+static void put_label_value(struct buffer *out, const char *value)
+{
+    for (; *value; value++) {
+        if (*value == '\\' || *value == '"' || *value == '\n')
+            buffer_putc(out, '\\');
+        buffer_putc(out, (char)(*value == '\n' ? 'n' : *value));
+    }
+}
+
+void metric_sample(struct metric metric, double value, ...)
+{
+    buffer_puts(metric.out, metric.name);
+
+    va_list labels;
+    va_start(labels, value);
+    bool any = false;
+    for (const char *name; (name = va_arg(labels, const char *)); any = true) {
+        buffer_printf(metric.out, "%c%s=\"", any ? ',' : '{', name);
+        put_label_value(metric.out, va_arg(labels, const char *));
+        buffer_putc(metric.out, '"');
+    }
+    va_end(labels);
+    buffer_printf(metric.out, "%s %.15g\n", any ? "}" : "", value);
+}
+
+static int64_t bound_us(size_t bucket)
+{
+    return INT64_C(16) << 2 * bucket;
+}
+
+void histogram_add(struct histogram *histogram, int64_t duration_us)
+{
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+        histogram->buckets[i] += duration_us <= bound_us(i);
+    histogram->count++;
+    histogram->sum_us += duration_us;
+}
+
+void metric_histogram(struct metric metric, const struct histogram *histogram)
+{
+    for (size_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+        buffer_printf(metric.out, "%s_bucket{le=\"%.9g\"} %" PRIu64 "\n", metric.name,
+                      (double)bound_us(i) / 1e6, histogram->buckets[i]);
+    buffer_printf(metric.out, "%s_bucket{le=\"+Inf\"} %" PRIu64 "\n", metric.name,
+                  histogram->count);
+    buffer_printf(metric.out, "%s_sum %.6f\n", metric.name, (double)histogram->sum_us / 1e6);
+    buffer_printf(metric.out, "%s_count %" PRIu64 "\n", metric.name, histogram->count);
+}
