@@ -44,10 +44,8 @@ berth_layer(kube USES net format LINKS PkgConfig::crypto)
 berth_layer(scheduler USES control explain kube)
 berth_layer(cli USES scheduler)
 
-if(TARGET berth_cli)
 add_executable(berth src/main.c)
 target_link_libraries(berth PRIVATE berth_cli)
-endif()
 
 if(BERTH_TESTS)
   enable_testing()

@@ -5,9 +5,6 @@
 function(berth_layer name)
   cmake_parse_arguments(LAYER "" "" "USES;LINKS" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c src/${name}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_library(berth_${name} STATIC ${sources})
 
   set(view ${PROJECT_BINARY_DIR}/include/${name})

@@ -1,0 +1,40 @@
+# A thin layer over CMake. `make` builds build/berth; the other targets first install what they need.
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test lint bench sanitize clean
+
+all:
+	@cmake -S . -B build --log-level=WARNING
+	@cmake --build build --parallel $(JOBS)
+
+demo:
+	@scripts/setup build
+	@$(MAKE) all
+	@printf '\n$$ berth plan -f examples/demo\n'
+	@build/berth plan -f examples/demo || [ $$? = 1 ] # one pod is meant not to fit
+
+test:
+	@scripts/setup test
+	@$(MAKE) sanitize
+	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
+	BERTH=build/sanitize/berth $(PYTHON) -m pytest tests/support tests/cli tests/cluster
+
+lint:
+	@scripts/setup lint
+	@$(MAKE) sanitize
+	scripts/lint
+
+bench:
+	@scripts/setup test
+	@$(MAKE) all
+	$(PYTHON) -m bench.trace
+
+sanitize:
+	@cmake -S . -B build/sanitize --log-level=WARNING \
+		-DBERTH_SANITIZE=ON -DBERTH_WERROR=ON -DBERTH_TESTS=ON
+	@cmake --build build/sanitize --parallel $(JOBS)
+
+clean:
+	rm -rf build

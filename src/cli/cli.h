@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/flags.h"
+
+enum exit_status {
+    EXIT_ALL_WELL = 0,
+    EXIT_FINDINGS = 1, /* something does not fit */
+    EXIT_BAD_INPUT = 2,
+};
+
+struct command {
+    const char *name, *operands, *summary;
+    const char *description, *example;
+
+    /* Takes the words after its name. Returns an exit status, or fails with an error. */
+    int (*run)(struct invocation *invocation, struct error *err);
+};
+
+extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_SCHEDULER;
+
+int cli_main(int argc, char **argv);

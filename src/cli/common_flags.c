@@ -1,0 +1,52 @@
+#include "cli/common_flags.h"
+
+const struct flag *connection_flags(struct arena *arena, struct connection_options *options)
+{
+    const struct flag flags[] = {
+        {"kubeconfig", 0, "FILE",
+         "The kubeconfig to use, in place of KUBECONFIG and ~/.kube/config.",
+         .text = &options->kubeconfig},
+        {"context", 0, "NAME", "The context to use, in place of the current one.",
+         .text = &options->context},
+        {0},
+    };
+    return FLAGS_COPY(arena, flags);
+}
+
+const struct flag *policy_flags(struct arena *arena, struct policy_options *options)
+{
+    *options = (struct policy_options){.both = -1, .nodes = -1, .cards = -1};
+    const struct flag flags[] = {
+        {"policy", 0, "binpack|spread",
+         "For GPU pods that do not say: pack tightly (the default) or spread.",
+         .choice = &options->both},
+        {"node-policy", 0, "binpack|spread", "As --policy, for the choice of node alone.",
+         .choice = &options->nodes},
+        {"gpu-policy", 0, "binpack|spread", "As --policy, for the choice of card alone.",
+         .choice = &options->cards},
+        {"scheduler-name", 0, "A,B", "The values of schedulerName that mean berth. Default: berth.",
+         .text = &options->scheduler_names},
+        {"preempt-other-schedulers", 0, NULL,
+         "Let preemption evict the pods of other schedulers too.",
+         .truth = &options->evicts_any_scheduler},
+        {0},
+    };
+    return FLAGS_COPY(arena, flags);
+}
+
+static enum packing packing_of(int own, int both)
+{
+    return (own >= 0 ? own : both) == 1 ? PACKING_SPREAD : PACKING_TIGHT;
+}
+
+struct engine_settings policy_settings(struct arena *arena, const struct policy_options *options,
+                                       const char *default_names)
+{
+    return (struct engine_settings){
+        .node_packing = packing_of(options->nodes, options->both),
+        .card_packing = packing_of(options->cards, options->both),
+        .scheduler_names = text_split(
+            arena, options->scheduler_names ? options->scheduler_names : default_names, ','),
+        .evicts_any_scheduler = options->evicts_any_scheduler,
+    };
+}

@@ -1,0 +1,163 @@
+#include "cli/flags.h"
+
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+struct flag_list {
+    const struct flag **items;
+    size_t count, capacity;
+};
+
+void invocation_free(struct invocation *invocation)
+{
+    VEC_FREE(invocation->operands);
+    arena_free(&invocation->arena);
+}
+
+static void flatten(struct flag_list *list, const struct flag *flags)
+{
+    for (; flags->name || flags->more; flags++) {
+        if (flags->more)
+            flatten(list, flags->more);
+        else
+            VEC_PUSH(*list, flags);
+    }
+}
+
+static void print_help(const struct command *command, const struct flag_list *flags)
+{
+    printf("Usage: berth %s%s [flags]\n\n%s\n\nFlags:\n", command->name, command->operands,
+           command->description);
+    FOR_EACH (item, *flags) {
+        const struct flag *flag = *item;
+        if (flag->letter)
+            printf("  -%c, --%s", flag->letter, flag->name);
+        else
+            printf("      --%s", flag->name);
+        printf("%s%s\n          %s\n", flag->placeholder ? " " : "",
+               flag->placeholder ? flag->placeholder : "", flag->help);
+    }
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+static bool parse_duration(const char *text, int64_t *ret_ms)
+{
+    static const struct {
+        const char *suffix;
+        int64_t ms;
+    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}};
+
+    char *suffix;
+    long long number = strtoll(text, &suffix, 10);
+    for (size_t i = 0; i < COUNT_OF(units) && suffix > text && number >= 0 && number <= 10000;
+         i++) {
+        if (text_equal(suffix, units[i].suffix)) {
+            *ret_ms = number * units[i].ms;
+            return true;
+        }
+    }
+    return false;
+}
+
+static int choose(struct arena *arena, const struct flag *flag, const char *words,
+                  const char *value, int *ret, struct error *err)
+{
+    struct texts choices = text_split(arena, words, '|');
+    for (*ret = 0; (size_t)*ret < choices.count; (*ret)++)
+        if (strcasecmp(choices.items[*ret], value) == 0)
+            return 0;
+    return error_set(err, "--%s takes %s, not \"%s\"", flag->name, words, value);
+}
+
+static int assign(struct arena *arena, const struct flag *flag, const char *value,
+                  struct error *err)
+{
+    enum {
+        LARGEST_COUNT = 1000000
+    };
+    if (flag->choice)
+        return choose(arena, flag, flag->placeholder, value, flag->choice, err);
+    if (flag->truth) {
+        int index;
+        if (choose(arena, flag, "false|true", value, &index, err) < 0)
+            return -1;
+        *flag->truth = index;
+    } else if (!*value) {
+        return error_set(err, "--%s needs a value", flag->name);
+    } else if (flag->text) {
+        *flag->text = value;
+    } else if (flag->list) {
+        VEC_PUSH(*flag->list, value);
+    } else if (flag->count) {
+        if (!text_to_int(value, flag->count) || *flag->count < flag->least ||
+            *flag->count > LARGEST_COUNT)
+            return error_set(err, "--%s takes a whole number from %d to %d, not \"%s\"", flag->name,
+                             (int)flag->least, LARGEST_COUNT, value);
+    } else if (!parse_duration(value, flag->duration_ms) || *flag->duration_ms < flag->least) {
+        return error_set(err, "--%s takes a duration such as 15s, of at least %dms, not \"%s\"",
+                         flag->name, (int)flag->least, value);
+    }
+    return 0;
+}
+
+/* `ret_value` is NULL unless the word holds the value too. */
+static int find_flag(struct invocation *invocation, const struct flag_list *flags, const char *word,
+                     const struct flag **ret, const char **ret_value, struct error *err)
+{
+    bool is_long = word[1] == '-';
+    const char *rest = is_long ? strchrnul(word, '=') : word + 2;
+    const char *name = arena_strndup(&invocation->arena, word + 2, (size_t)(rest - word - 2));
+    *ret_value = *rest ? rest + (*rest == '=') : NULL;
+
+    AUTO_VEC struct text_list names = {0};
+    FOR_EACH (flag, *flags) {
+        *ret = *flag;
+        if (is_long ? text_equal((*flag)->name, name) : (*flag)->letter == word[1])
+            return 0;
+        VEC_PUSH(names, (*flag)->name);
+    }
+
+    const char *meant = text_nearest(is_long ? name : word + 1, names.items, names.count);
+    int length = is_long ? (int)(rest - word) : (int)strlen(word);
+    if (meant)
+        return error_set(err, "no such flag as %.*s; did you mean --%s?", length, word, meant);
+    return error_set(err, "no such flag as %.*s; see berth %s --help", length, word,
+                     invocation->command->name);
+}
+
+int flags_parse(struct invocation *invocation, const struct flag *all, size_t most_operands,
+                struct error *err)
+{
+    AUTO_VEC struct flag_list flags = {0};
+    flatten(&flags, all);
+    struct texts words = invocation->words;
+    if (texts_contain(words, "--help") || texts_contain(words, "-h")) {
+        print_help(invocation->command, &flags);
+        invocation->showed_help = true;
+        return error_set(err, "help was asked for");
+    }
+
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.items[i], *value;
+        const struct flag *flag;
+        if (word[0] != '-' || word[1] == '\0') {
+            if (invocation->operands.count == most_operands)
+                return error_set(err,
+                                 "unexpected \"%s\"; a file goes after -f, and a switch takes "
+                                 "its value as --name=false",
+                                 word);
+            VEC_PUSH(invocation->operands, word);
+            continue;
+        }
+        if (find_flag(invocation, &flags, word, &flag, &value, err) < 0)
+            return -1;
+        if (!value && flag->truth)
+            value = "true";
+        if (!value)
+            value = ++i < words.count ? words.items[i] : "";
+        if (assign(&invocation->arena, flag, value, err) < 0)
+            return -1;
+    }
+    return 0;
+}

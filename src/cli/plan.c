@@ -1,0 +1,51 @@
+#include "cli/cli.h"
+#include "cli/plan_output.h"
+#include "cli/snapshot.h"
+
+static int run(struct invocation *invocation, struct error *err)
+{
+    struct arena *arena = &invocation->arena;
+    SCOPED(snapshot_free) struct snapshot snapshot = {0};
+    struct policy_options policy;
+    struct plan_options options = {0};
+    int preemption = PREEMPT_ON;
+    const struct flag flags[] = {
+        {.more = snapshot_flags(arena, &snapshot)},
+        {"one-by-one", 0, NULL, "Decide in order of creation, blind to later pods, evicting none.",
+         .truth = &options.one_by_one},
+        {"preemption", 0, "off|report|on", "Whether a pod may evict lower priorities. Default: on.",
+         .choice = &preemption},
+        {.more = policy_flags(arena, &policy)},
+        {0},
+    };
+    if (flags_parse(invocation, flags, 0, err) < 0 || snapshot_load(&snapshot, arena, err) < 0)
+        return -1;
+    options.control.engine = policy_settings(arena, &policy, "berth");
+    options.control.preemption = (enum preemption_mode)preemption;
+    options.now_ms = snapshot.now_ms;
+
+    struct gpu_totals before[VENDOR_COUNT];
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        before[vendor] = cluster_gpu_totals(snapshot.cluster, vendor);
+
+    AUTO_VEC struct pod_list pods = {0};
+    snapshot_list_pending(&snapshot, &pods);
+    SCOPED(plan_free)
+    struct plan plan = plan_make(snapshot.cluster, pods.items, pods.count, options);
+    if (snapshot.output == OUTPUT_JSON)
+        plan_print_json(&plan, snapshot.cluster);
+    else
+        plan_print_text(&plan, snapshot.cluster, before);
+    return plan_count_placed(&plan) == pods.count ? EXIT_ALL_WELL : EXIT_FINDINGS;
+}
+
+const struct command COMMAND_PLAN = {
+    .name = "plan",
+    .operands = "",
+    .summary = "Show where the unbound pods would go, and on which cards",
+    .description =
+        "Decides the unbound pods in the order of the queue, each placement counting against\n"
+        "the next, and writes nothing. Exits with 1 if any does not fit.",
+    .example = "berth plan --live -f job.yaml",
+    .run = run,
+};

@@ -1,0 +1,90 @@
+#include "scheduler/scheduler.h"
+
+#include "base/log.h"
+#include "cli/cli.h"
+#include "cli/common_flags.h"
+
+struct scheduler_flags {
+    struct scheduler_options options;
+    struct connection_options connection;
+    struct policy_options policy;
+    int preemption, log_level, log_format;
+    int64_t max_evictions, max_binds;
+};
+
+static int parse(struct invocation *invocation, struct scheduler_flags *given, struct error *err)
+{
+    struct scheduler_options *options = &given->options;
+    const struct flag flags[] = {
+        {.more = connection_flags(&invocation->arena, &given->connection)},
+        {.more = policy_flags(&invocation->arena, &given->policy)},
+        {"preemption", 0, "off|report|on", "Whether a pod may evict lower priorities. Default: on.",
+         .choice = &given->preemption},
+        {"max-evictions-per-minute", 0, "N", "Default: 60. 0 lifts the limit.",
+         .count = &given->max_evictions},
+        {"dry-run", 0, NULL,
+         "Write nothing; follow default-scheduler's pods, and log where berth differs.",
+         .truth = &options->control.shadows},
+        {"max-binds-in-flight", 0, "N", "Default: 16. More makes the API server drop watches.",
+         .count = &given->max_binds, .least = 1},
+        {"leader-elect", 0, NULL, "On by default. With =false, only one replica may run.",
+         .truth = &options->elects_leader},
+        {"leader-elect-namespace", 0, "NAME", "Where the Lease is. Default: kube-system.",
+         .text = &options->lease_namespace},
+        {"leader-elect-name", 0, "NAME", "The Lease's name. Default: berth-scheduler.",
+         .text = &options->lease_name},
+        {"leader-elect-lease-duration", 0, "DURATION",
+         "How long a silent leader is waited for. Default: 15s.",
+         .duration_ms = &options->lease_duration_ms, .least = 1000},
+        {"listen", 0, "HOST:PORT",
+         "For /metrics, /healthz and /readyz. Default: port 9395, on loopback outside a pod.",
+         .text = &options->listen},
+        {"log-level", 0, "debug|info|warn|error", "Default: info.", .choice = &given->log_level},
+        {"log-format", 0, "text|json", "key=value pairs (the default) or JSON, a record to a line.",
+         .choice = &given->log_format},
+        {0},
+    };
+    return flags_parse(invocation, flags, 0, err);
+}
+
+static int run(struct invocation *invocation, struct error *err)
+{
+    struct scheduler_flags given = {
+        .options = {.elects_leader = true,
+                    .lease_namespace = "kube-system",
+                    .lease_name = "berth-scheduler",
+                    .lease_duration_ms = 15000},
+        .preemption = PREEMPT_ON,
+        .log_level = LOG_LEVEL_INFO,
+        .max_evictions = 60,
+        .max_binds = 16,
+    };
+    struct kube_config config;
+    if (parse(invocation, &given, err) < 0 ||
+        kube_config_load(&invocation->arena, given.connection.kubeconfig, given.connection.context,
+                         &config, err) < 0)
+        return -1;
+
+    struct control_settings *control = &given.options.control;
+    control->engine = policy_settings(&invocation->arena, &given.policy,
+                                      control->shadows ? DEFAULT_SCHEDULER : "berth");
+    if (control->engine.scheduler_names.count == 0)
+        return error_set(err, "--scheduler-name needs at least one name");
+    control->engine.live = true;
+    control->preemption = (enum preemption_mode)given.preemption;
+    control->max_evictions_per_minute = (size_t)given.max_evictions;
+    control->max_binds_in_flight = (size_t)given.max_binds;
+    given.options.elects_leader &= !control->shadows;
+
+    log_configure((enum log_level)given.log_level, (enum log_format)given.log_format);
+    return scheduler_run(&config, &given.options, err);
+}
+
+const struct command COMMAND_SCHEDULER = {
+    .name = "scheduler",
+    .operands = "",
+    .summary = "Bind the pods whose schedulerName is berth",
+    .description = "Watches a cluster and binds its pods, GPU by GPU, until it is told to stop.",
+    .example = "berth scheduler --kubeconfig ~/.kube/config",
+    .run = run,
+};

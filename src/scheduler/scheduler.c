@@ -1,0 +1,146 @@
+#include "scheduler/scheduler.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+#include "net/clock.h"
+#include "net/http_server.h"
+#include "scheduler/pages.h"
+#include "scheduler/term.h"
+
+#define DEFAULT_PORT "9395"
+
+enum {
+    STOP_POLL_MS = 20,
+    /* Well inside the 30 s that a pod has by default. */
+    STOP_WITHIN_MS = 8 * 1000,
+    REPORTS_WITHIN_MS = 3 * 1000,
+};
+
+bool daemon_may_write(const struct daemon *daemon)
+{
+    return !daemon->lease || lease_is_held(daemon->lease);
+}
+
+/* Nothing is carried over from an earlier term, or gathered before: a leader must see every bind
+ * of the one before it, and only a list made after it has won is sure to show them. */
+static void begin_term(void *context)
+{
+    struct daemon *daemon = context;
+    if (daemon->stop_by_ms)
+        return;
+    if (daemon->lease)
+        log_info("became the leader");
+    daemon->term = term_start(daemon);
+}
+
+static void end_term(void *context)
+{
+    struct daemon *daemon = context;
+    log_warn("lost the lease; standing by");
+    if (daemon->term)
+        term_free(MOVE(daemon->term));
+}
+
+static void finish(void *context)
+{
+    const struct daemon *daemon = context;
+    loop_stop(daemon->loop);
+}
+
+static void continue_stopping(void *context)
+{
+    struct daemon *daemon = context;
+    int64_t left_ms = daemon->stop_by_ms - clock_steady_ms();
+    bool waits_for_reports = left_ms > STOP_WITHIN_MS - REPORTS_WITHIN_MS;
+    if (daemon->term && left_ms > 0 && !term_is_drained(daemon->term, waits_for_reports)) {
+        timer_start(daemon->stop_timer, STOP_POLL_MS);
+        return;
+    }
+
+    /* While a bind may still land, a rival must wait the lease out. */
+    bool may_hand_over = daemon->term && !control_has_bind_in_doubt(daemon->term->control);
+    if (daemon->term)
+        term_free(MOVE(daemon->term));
+    if (daemon->lease && may_hand_over)
+        lease_release(daemon->lease, finish);
+    else
+        finish(daemon);
+}
+
+static void begin_stopping(void *context)
+{
+    struct daemon *daemon = context;
+    if (daemon->stop_by_ms) { /* a second signal means now */
+        finish(daemon);
+        return;
+    }
+    log_info("stopping");
+    daemon->stop_by_ms = clock_steady_ms() + STOP_WITHIN_MS;
+    if (daemon->term)
+        term_drain(daemon->term);
+    continue_stopping(daemon);
+}
+
+static int start_server(struct daemon *daemon, bool in_pod, struct http_server **ret,
+                        struct error *err)
+{
+    const char *address = daemon->options->listen;
+    if (address || in_pod)
+        return http_server_start(daemon->loop, address ? address : ":" DEFAULT_PORT, PAGES, daemon,
+                                 ret, err);
+
+    /* Someone trying two on one machine has not asked for this port. */
+    if (http_server_start(daemon->loop, DEFAULT_PORT, PAGES, daemon, ret, err) == 0)
+        return 0;
+    return http_server_start(daemon->loop, "0", PAGES, daemon, ret, err);
+}
+
+static void stand_for_election(struct daemon *daemon)
+{
+    const struct scheduler_options *options = daemon->options;
+    log_info("standing for election", "namespace", options->lease_namespace, "lease",
+             options->lease_name);
+    daemon->lease = lease_start(daemon->client, (struct lease_options){
+                                                    .ns = options->lease_namespace,
+                                                    .name = options->lease_name,
+                                                    .holder = daemon->hostname,
+                                                    .duration_ms = options->lease_duration_ms,
+                                                    .on_won = begin_term,
+                                                    .on_lost = end_term,
+                                                    .context = daemon,
+                                                });
+}
+
+int scheduler_run(const struct kube_config *config, const struct scheduler_options *options,
+                  struct error *err)
+{
+    AUTO(loop_free) struct loop *loop = loop_new();
+    AUTO(kube_client_free) struct kube_client *client = kube_client_new(loop, config);
+    struct daemon daemon = {.options = options, .loop = loop, .client = client};
+    gethostname(daemon.hostname, sizeof(daemon.hostname) - 1);
+    loop_on_termination(loop, begin_stopping, &daemon);
+
+    struct http_server *server;
+    if (start_server(&daemon, config->in_pod, &server, err) < 0)
+        return -1;
+    log_info("starting", "version", BERTH_VERSION, "server", config->server, "dry_run",
+             options->control.shadows ? "true" : NULL);
+    log_info("listening", "address", http_server_address(server));
+
+    daemon.stop_timer = timer_new(loop, continue_stopping, &daemon);
+    if (options->elects_leader)
+        stand_for_election(&daemon);
+    else
+        begin_term(&daemon);
+    loop_run(loop);
+
+    if (daemon.term)
+        term_free(daemon.term);
+    if (daemon.lease)
+        lease_free(daemon.lease);
+    timer_free(daemon.stop_timer);
+    http_server_free(server);
+    log_info("stopped");
+    return 0;
+}

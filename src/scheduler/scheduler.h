@@ -1,0 +1,18 @@
+/* The scheduler daemon: a thin shell that feeds the API server's events to control, and carries out
+ * what comes back. */
+#pragma once
+
+#include "control/control.h"
+#include "kube/config.h"
+
+struct scheduler_options {
+    struct control_settings control;
+    const char *listen; /* NULL for the default */
+    bool elects_leader;
+    const char *lease_namespace, *lease_name;
+    int64_t lease_duration_ms;
+};
+
+/* Runs until SIGTERM or SIGINT. Fails only if it cannot start. */
+int scheduler_run(const struct kube_config *config, const struct scheduler_options *options,
+                  struct error *err);

@@ -1,0 +1,46 @@
+#include "scheduler/verdicts.h"
+
+#include "base/log.h"
+#include "explain/message.h"
+#include "scheduler/reporter.h"
+
+void verdicts_report_refusal(struct term *term, const struct action *action)
+{
+    /* The API server gives a gated pod its own condition, and whoever set the gate owns the pod. */
+    enum reason objection = action->decision->diagnosis.objection.reason;
+    if (objection == REASON_GATED)
+        return;
+
+    SCOPED(buffer_free) struct buffer message = {0};
+    message_put_decision(&message, term->cluster, action->pod, action->decision);
+    if (action->restraint == RESTRAINT_REPORT_ONLY)
+        buffer_puts(&message, " Nothing is evicted under --preemption=report.");
+    if (action->restraint == RESTRAINT_RATE_LIMIT)
+        buffer_puts(&message, " That would pass --max-evictions-per-minute.");
+
+    term->daemon->statistics.refusals++;
+    log_debug("refused", "pod", action->pod->meta.key, "why", message.bytes);
+    reporter_refuse(term->reporter, action->pod,
+                    reason_is_berths(objection) ? REFUSAL_ERROR : REFUSAL_UNSCHEDULABLE,
+                    message.bytes, action->hold ? action->hold->node_name->text : NULL);
+}
+
+void verdicts_report_comparison(struct term *term, const struct action *action)
+{
+    const struct pod *pod = action->pod;
+    term->daemon->statistics.comparisons[action->comparison]++;
+
+    if (action->comparison == ONLY_BERTH_PLACES) {
+        log_warn("would have placed", "pod", pod->meta.key, "node",
+                 action->decision->placement.host->name->text, "their_message",
+                 pod->waiting->message);
+    } else if (action->comparison == ONLY_BERTH_REFUSES) {
+        SCOPED(buffer_free) struct buffer why = {0};
+        message_put_refusals(&why, term->cluster, pod, action->refusals);
+        log_warn("would have refused", "pod", pod->meta.key, "node", pod->node_name->text, "why",
+                 why.bytes);
+    } else {
+        log_debug("agreed", "pod", pod->meta.key, "node",
+                  pod->node_name ? pod->node_name->text : NULL);
+    }
+}

@@ -1,0 +1,227 @@
+#include "scheduler/writer.h"
+
+#include <sys/queue.h>
+
+#include "base/log.h"
+#include "net/clock.h"
+#include "scheduler/bodies.h"
+#include "scheduler/reporter.h"
+
+static const struct event_class SCHEDULED = {"Normal", "Scheduled", "Binding"};
+static const struct event_class PREEMPTED = {"Normal", "Preempted", "Preempting"};
+
+struct write {
+    struct writer *writer;
+    struct action action; /* with references to its hold and victim */
+    struct kube_call *call;
+    LIST_ENTRY(write) link;
+};
+
+struct writer {
+    struct term *term;
+    LIST_HEAD(, write) writes;
+};
+
+static void write_free(struct write *write)
+{
+    LIST_REMOVE(write, link);
+    object_release(&write->action.hold->meta);
+    if (write->action.victim)
+        object_release(&write->action.victim->meta);
+    free(write);
+}
+
+struct writer *writer_new(struct term *term)
+{
+    struct writer *writer = NEW(struct writer);
+    writer->term = term;
+    return writer;
+}
+
+void writer_free(struct writer *writer)
+{
+    for (struct write *write = LIST_FIRST(&writer->writes), *next; write; write = next) {
+        next = LIST_NEXT(write, link);
+        kube_cancel(write->call);
+        write_free(write);
+    }
+    free(writer);
+}
+
+bool writer_is_idle(const struct writer *writer)
+{
+    return LIST_EMPTY(&writer->writes);
+}
+
+static bool may_send(void *context)
+{
+    const struct write *write = context;
+    return daemon_may_write(write->writer->term->daemon);
+}
+
+/* The server gives up on a write before a rival could take the lease and list without seeing it. */
+static void send_write(struct write *write, struct kube_request request,
+                       const struct object *object, const char *subresource)
+{
+    const struct daemon *daemon = write->writer->term->daemon;
+    const struct kind_info *kind = &KINDS[object->kind];
+    int64_t timeout_ms = lease_margin_ms(daemon->options->lease_duration_ms);
+
+    SCOPED(buffer_free) struct buffer path = {0};
+    kube_put_path(&path, kind->group, kind->resource, kind->namespaced ? object->ns->text : NULL,
+                  object->name);
+    buffer_printf(&path, "%s?timeout=%dms", subresource, (int)timeout_ms);
+    request.path = path.bytes;
+    request.timeout_ms = timeout_ms + 1000;
+    request.may_send = may_send;
+    request.context = write;
+    write->call = kube_send(daemon->client, &request);
+}
+
+static enum outcome outcome_of(const struct kube_response *response)
+{
+    if (response->status / 100 == 2)
+        return OUTCOME_DONE;
+    return response->had_no_effect ? OUTCOME_REFUSED : OUTCOME_UNKNOWN;
+}
+
+/* The object has changed or gone, which the watch is about to show. */
+static bool was_overtaken(const struct kube_response *response)
+{
+    return response->status == HTTP_CONFLICT || response->status == HTTP_NOT_FOUND;
+}
+
+static void report_failure(const struct write *write, const char *what,
+                           const struct kube_response *response)
+{
+    struct term *term = write->writer->term;
+    const struct hold *hold = write->action.hold;
+    log_write(was_overtaken(response) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, "a write failed", "write",
+              what, "pod", hold->meta.key, "node", hold->node_name->text, "error",
+              response->failure, NULL);
+
+    if (response->status == HTTP_TOO_MANY_REQUESTS) {
+        term_pause(term, GREATER(response->retry_after_ms, 100));
+    } else if (response->had_no_effect && response->status && !was_overtaken(response)) {
+        AUTO_FREE char *message = xasprintf("%s rejected: %s", what, response->failure);
+        reporter_refuse(term->reporter, hold->pod, REFUSAL_ERROR, message, NULL);
+    }
+}
+
+static void conclude(struct write *write, const char *what, enum outcome outcome,
+                     const struct kube_response *response)
+{
+    term_step(write->writer->term,
+              (struct control_event){EVENT_ANSWER, .action = &write->action, .outcome = outcome});
+    if (outcome != OUTCOME_DONE)
+        report_failure(write, what, response);
+    write_free(write);
+}
+
+static void on_bound(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    struct term *term = write->writer->term;
+    const struct hold *hold = write->action.hold;
+    enum outcome outcome = outcome_of(response);
+
+    term->daemon->statistics.binds[outcome]++;
+    if (outcome == OUTCOME_DONE) {
+        log_info("bound", "pod", hold->meta.key, "node", hold->node_name->text, "cards",
+                 hold->allocation.count ? LOG_INT(hold->allocation.count) : NULL);
+        AUTO_FREE char *note =
+            xasprintf("Successfully assigned %s to %s", hold->meta.key, hold->node_name->text);
+        reporter_add_event(term->reporter, hold->pod, hold->pod->scheduler_name, &SCHEDULED, note);
+    }
+    conclude(write, "binding", outcome, response);
+}
+
+static void on_volume_claimed(void *context, const struct kube_response *response)
+{
+    conclude(context, "volume binding", outcome_of(response), response);
+}
+
+static void on_victim_deleted(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    struct term *term = write->writer->term;
+    const struct hold *hold = write->action.hold;
+
+    if (outcome_of(response) == OUTCOME_DONE) {
+        term->daemon->statistics.evictions++;
+        log_info("evicted", "pod", write->action.victim->meta.key, "node", hold->node_name->text,
+                 "for", hold->meta.key);
+        AUTO_FREE char *note =
+            xasprintf("Preempted by pod %s on node %s", hold->meta.uid, hold->node_name->text);
+        reporter_add_event(term->reporter, write->action.victim, hold->pod->scheduler_name,
+                           &PREEMPTED, note);
+    }
+    conclude(write, "eviction", was_overtaken(response) ? OUTCOME_DONE : outcome_of(response),
+             response);
+}
+
+static void on_victim_marked(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    if (outcome_of(response) != OUTCOME_DONE) {
+        on_victim_deleted(write, response);
+        return;
+    }
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_deletion(&body, write->action.victim);
+    send_write(write,
+               (struct kube_request){"DELETE", .body = body.bytes, .on_done = on_victim_deleted},
+               &write->action.victim->meta, "");
+}
+
+static void start_eviction(struct write *write)
+{
+    AUTO_FREE char *message = xasprintf("%s: preempting to accommodate a higher priority pod",
+                                        write->action.hold->pod->scheduler_name->text);
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_pod_condition(&body, write->action.victim,
+                       &(struct condition){"DisruptionTarget", "True", "PreemptionByScheduler",
+                                           message, clock_wall_ms()});
+    send_write(write,
+               (struct kube_request){"PATCH", .content_type = KUBE_STRATEGIC_PATCH,
+                                     .body = body.bytes, .on_done = on_victim_marked},
+               &write->action.victim->meta, "/status");
+}
+
+static void start_volume_claim(struct write *write)
+{
+    const struct volume_choice *choice = write->action.choice;
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_volume_choice(&body, choice, write->action.hold->node_name);
+    send_write(write,
+               (struct kube_request){"PATCH", .content_type = KUBE_MERGE_PATCH, .body = body.bytes,
+                                     .on_done = on_volume_claimed},
+               choice->volume ? &choice->volume->meta : &choice->claim->meta, "");
+}
+
+static void start_binding(struct write *write)
+{
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_binding(&body, write->action.hold);
+    send_write(write, (struct kube_request){"POST", .body = body.bytes, .on_done = on_bound},
+               &write->action.hold->pod->meta, "/binding");
+}
+
+void writer_start(struct writer *writer, const struct action *action)
+{
+    struct write *write = NEW(struct write);
+    write->writer = writer;
+    write->action = *action;
+    write->action.pod = action->hold->pod;
+    object_retain(&action->hold->meta);
+    if (action->victim)
+        object_retain(&action->victim->meta);
+    LIST_INSERT_HEAD(&writer->writes, write, link);
+
+    if (action->type == ACTION_BIND)
+        start_binding(write);
+    else if (action->type == ACTION_CLAIM_VOLUME)
+        start_volume_claim(write);
+    else
+        start_eviction(write);
+}
