@@ -148,6 +148,18 @@ static void diagnose(struct engine *engine, const struct query *query)
         diagnosis->cures |= reason_cures((enum reason)__builtin_ctzll(seen));
 }
 
+static unsigned preemption_cures(const struct preemption *preemption)
+{
+    if (preemption->outcome == PREEMPTION_BLIND)
+        return CHANGE_KIND_STATE;
+    if (preemption->outcome != PREEMPTION_USELESS)
+        return 0;
+
+    /* What made it useless may be a later filter than the one that the nodes were counted under. */
+    return CHANGE_STORAGE | CHANGE_NAMESPACE | CHANGE_ARRIVAL |
+           (preemption->awaits_binds ? CHANGE_SETTLED : 0);
+}
+
 static const struct host *choose(struct engine *engine, struct query *query)
 {
     if (query->promised_node)
@@ -181,10 +193,7 @@ const struct decision *engine_decide(struct engine *engine, const struct pod *po
     diagnose(engine, &query);
     if (terms)
         decision->preemption = preemption_find(&query, terms, &engine->evictable);
-    if (decision->preemption.outcome == PREEMPTION_BLIND)
-        decision->diagnosis.cures |= CHANGE_KIND_STATE;
-    if (decision->preemption.awaits_binds)
-        decision->diagnosis.cures |= CHANGE_SETTLED;
+    decision->diagnosis.cures |= preemption_cures(&decision->preemption);
     return decision;
 }
 

@@ -18,10 +18,10 @@ unsigned reason_cures(enum reason reason)
         return CHANGE_NODE | CHANGE_ROOM;
     case REASON_CLAIM_IN_USE:
     case REASON_ATTACH_LIMIT:
+    case REASON_NO_STORAGE:
     case REASON_NO_VOLUME: /* a hold may have chosen the volume */
         return CHANGE_NODE | CHANGE_ROOM | CHANGE_STORAGE;
     case REASON_VOLUME_AFFINITY:
-    case REASON_NO_STORAGE:
     case REASON_VOLUME_GONE:
     case REASON_VOLUME_ZONE:
         return CHANGE_NODE | CHANGE_STORAGE;

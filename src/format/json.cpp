@@ -65,8 +65,8 @@ class Copier
         ondemand::json_type type{};
         std::string_view token = value.raw_json_token();
         uint32_t line = line_at(token.data());
-        if (error_code error = value.type().get(type))
-            return error;
+        if (value.type().get(type))
+            return simdjson::INCORRECT_TYPE;
         if (depth > TREE_MAX_DEPTH)
             return simdjson::DEPTH_ERROR;
 

@@ -1,6 +1,10 @@
-# Each LAYER/test_NAME.c is a cmocka program that sees its layer and those below. The other files
-# in LAYER/ are helpers, shared with the tests of the layers above.
+# Each LAYER/test_NAME.c is a cmocka program that sees its layer, those below it, and support/.
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB helpers CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${helpers})
+target_include_directories(test_support PUBLIC support)
+target_link_libraries(test_support PUBLIC berth_model PkgConfig::cmocka)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source ${programs})
@@ -8,7 +12,6 @@ foreach(source ${programs})
   set(layer ${CMAKE_MATCH_1})
   set(name ${layer}_${CMAKE_MATCH_2})
   add_executable(test_${name} ${source})
-  target_include_directories(test_${name} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(test_${name} PRIVATE berth_${layer} PkgConfig::cmocka)
+  target_link_libraries(test_${name} PRIVATE berth_${layer} test_support)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()

@@ -1,0 +1,102 @@
+#include "format/json.h"
+#include "format/json_stream.h"
+#include "format/json_writer.h"
+#include "unit.h"
+
+static int write_item(void *out, const struct tree *item, struct error *err)
+{
+    (void)err;
+    buffer_printf(out, "%u:", item->line);
+    json_tree(&(struct json_writer){.out = out}, NULL, item);
+    buffer_putc(out, ' ');
+    return 0;
+}
+
+/* The items with their lines, or the error. */
+static char *read_in_pieces(const char *text, size_t piece)
+{
+    SCOPED(buffer_free) struct buffer out = {0};
+    AUTO(json_stream_free)
+    struct json_stream *stream = json_stream_new((struct item_sink){write_item, .context = &out});
+    struct error err;
+    for (size_t at = 0, length = strlen(text); at < length; at += piece)
+        if (json_stream_feed(stream, text + at, LESSER(piece, length - at), &err) < 0)
+            return xstrdup(err.message);
+    return json_stream_finish(stream, &err) < 0 ? xstrdup(err.message) : buffer_take(&out);
+}
+
+static void test_the_size_of_the_pieces_does_not_matter(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"{\"a\":\"}\\\"{\\\\\"}\n{\"b\":[[],{}]}", "1:{\"a\":\"}\\\"{\\\\\"} 2:{\"b\":[[],{}]} "},
+        {"{\"kind\":\"PodList\",\"items\" : [\n{},\n{\"kind\":\"X\"}]}",
+         "2:{\"kind\":\"Pod\"} 3:{\"kind\":\"X\"} "},
+        {"{\"items\":[{\"a\":1}],\"kind\":\"NodeList\"}", "1:{\"a\":1,\"kind\":\"Node\"} "},
+        {"{\"kind\":\"X\",\"spec\":{\"items\":[1]}}",
+         "1:{\"kind\":\"X\",\"spec\":{\"items\":[1]}} "},
+        {"[{\"kind\":\"A\"},{\"kind\":\"B\"}]", "1:{\"kind\":\"A\"} 1:{\"kind\":\"B\"} "},
+        {"{\"n\":9007199254740993,\"e\":-1.5e+15}", "1:{\"n\":9007199254740993,\"e\":-1.5e+15} "},
+        {"{\"a\":\"x\\u0000y\"}", "1:{\"a\":\"x\\u001ay\"} "},
+        {"{\"a\":\n\"b}\n", "line 2: bad JSON: a string is not closed"},
+        {"{\"a\":1,\n\"b\":\ntrue,\n\"c\":yes}",
+         "line 4: bad JSON: not a value; strings need double quotes"},
+        {"{\"a\":01}", "line 1: bad JSON: not a value; strings need double quotes"},
+        {"{\"a\":1\n\"b\":2}",
+         "line 2: bad JSON: a comma, colon, quote or bracket is missing or out of place"},
+        {"{\"a\":\n\"\xff\"}", "line 2: bad JSON: the text is not UTF-8"},
+        {"{\"items\":[{}\n{}]}", "line 2: bad JSON: expected a comma in the list of items"},
+        {"{\"items\":[\n{\"a\":\n",
+         "line 3: bad JSON: the input ends inside the object from line 2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t piece = 1; piece <= strlen(cases[i][0]); piece++) {
+            AUTO_FREE char *result = read_in_pieces(cases[i][0], piece);
+            assert_string_equal(result, cases[i][1]);
+        }
+    }
+}
+
+static char *nested_under(const char *key)
+{
+    enum {
+        DEPTH = 9000
+    };
+    struct buffer text = {0};
+    buffer_printf(&text, "{\"%s\":", key);
+    for (int i = 0; i < 2 * DEPTH; i++)
+        buffer_putc(&text, i < DEPTH ? '[' : ']');
+    buffer_puts(&text, ",\"after\":1}");
+    return buffer_take(&text);
+}
+
+static void test_deep_nesting_is_refused_except_where_a_tenant_can_put_it(void **state)
+{
+    (void)state;
+    AUTO_FREE char *in_spec = nested_under("spec"), *in_fields = nested_under("managedFields");
+    AUTO_FREE char *refused = read_in_pieces(in_spec, 4096),
+                   *taken = read_in_pieces(in_fields, 4096);
+    assert_string_equal(refused, "line 1: bad JSON: nested too deeply");
+    assert_string_equal(taken, "1:{\"after\":1} ");
+}
+
+static void test_text_after_a_value_is_refused(void **state)
+{
+    (void)state;
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *tree;
+    struct error err;
+    assert_int_equal(json_parse(&arena, " [1] \n", &tree, &err), 0);
+    assert_int_equal(json_parse(&arena, "[1] [2]", &tree, &err), -1);
+    assert_int_equal(json_parse(&arena, "", &tree, &err), -1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_the_size_of_the_pieces_does_not_matter),
+        cmocka_unit_test(test_deep_nesting_is_refused_except_where_a_tenant_can_put_it),
+        cmocka_unit_test(test_text_after_a_value_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

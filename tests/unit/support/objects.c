@@ -1,0 +1,196 @@
+#include "objects.h"
+
+#include "format/json.h"
+
+const struct object *parse_object(struct cluster *cluster, const char *text)
+{
+    SCOPED(buffer_free) struct buffer json = {0};
+    for (; *text; text++) {
+        if (*text == '`')
+            buffer_putc(&json, '\\');
+        buffer_putc(&json, (char)(*text == '\'' || *text == '`' ? '"' : *text));
+    }
+
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *tree;
+    struct error err;
+    enum kind kind;
+    check(json_parse(&arena, json.bytes, &tree, &err) == 0, "%s in %s", err.message, json.bytes);
+    check(kind_of(tree, &kind), "unknown kind in %s", json.bytes);
+    return object_decode(&cluster->catalog, kind, tree);
+}
+
+const void *put_text(struct cluster *cluster, const char *format, ...)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+
+    AUTO(object_release) const struct object *object = parse_object(cluster, text.bytes);
+    cluster_put(cluster, object);
+    return cluster_get(cluster, object->kind, object->key);
+}
+
+static void put_inventory(struct buffer *out, const char *name, int cards, int unhealthy)
+{
+    buffer_puts(out, "'berth.dev/inventory':'[");
+    for (int i = 0; i < cards; i++)
+        buffer_printf(out,
+                      "%s{`uuid`:`%s-%d`,`index`:%d,`vendor`:`nvidia`,`memoryMiB`:1000,`slots`:4,`"
+                      "healthy`:%s}",
+                      i ? "," : "", name, i, i, i == unhealthy ? "false" : "true");
+    buffer_puts(out, "]'");
+}
+
+char *node_text(const char *name, int cards)
+{
+    SCOPED(buffer_free) struct buffer inventory = {0};
+    put_inventory(&inventory, name, cards, -1);
+    return xasprintf("{'kind':'Node','metadata':{'name':'%s','annotations':{%s}},"
+                     "'status':{'allocatable':{'cpu':8,'pods':110,'nvidia.com/gpu':%d}}}",
+                     name, inventory.bytes, cards * 4);
+}
+
+char *pod_text(const char *name, const char *uid, const char *limits, const char *more)
+{
+    return xasprintf(
+        "{'kind':'Pod','metadata':{'name':'%s','uid':'%s'},'spec':{'schedulerName':'berth',"
+        "'containers':[{'name':'main','resources':{'limits':{%s}}}]%s%s}}",
+        name, uid, limits, *more ? "," : "", more);
+}
+
+char *random_node_text(struct dice *dice, int number, int version)
+{
+    static const char *const taints[] = {"", "", "", "{'key':'t','effect':'NoSchedule'}",
+                                         "{'key':'t','effect':'PreferNoSchedule'}"};
+    AUTO_FREE char *name = xasprintf("n%d", number);
+    SCOPED(buffer_free) struct buffer out = {0};
+    int cards = 1 + roll(dice, 3);
+    bool by_card = !one_in(dice, 5);
+
+    buffer_printf(&out, "{'kind':'Node','metadata':{'name':'%s','resourceVersion':'%d',", name,
+                  version);
+    buffer_printf(&out, "'labels':{'host':'%s','zone':'z%d'},'annotations':{", name, roll(dice, 2));
+    if (by_card)
+        put_inventory(&out, name, cards, roll(dice, 8));
+    buffer_printf(&out, "}},'spec':{'taints':[%s]},", taints[roll(dice, COUNT_OF(taints))]);
+    buffer_printf(
+        &out,
+        "'status':{'allocatable':{'cpu':%d,'pods':6,'example.com/nic':2,'nvidia.com/gpu':%d}}}",
+        4 + roll(dice, 8), by_card ? cards * 4 : cards);
+    return buffer_take(&out);
+}
+
+static void put_constraint(struct buffer *out, struct dice *dice)
+{
+    const char *topology = one_in(dice, 2) ? "host" : "zone";
+    int app = roll(dice, 3), choice = roll(dice, 8);
+    if (choice < 2)
+        buffer_printf(out,
+                      "'affinity':{'%s':{'requiredDuringSchedulingIgnoredDuringExecution':[{'"
+                      "topologyKey':'%s',"
+                      "'labelSelector':{'matchLabels':{'app':'a%d'}}}]}},",
+                      choice ? "podAffinity" : "podAntiAffinity", topology, app);
+    else if (choice < 4)
+        buffer_printf(
+            out,
+            "'topologySpreadConstraints':[{'maxSkew':1,'whenUnsatisfiable':'%s','topologyKey':'%s',"
+            "'labelSelector':{'matchLabels':{'app':'a%d'}}}],",
+            choice == 2 ? "DoNotSchedule" : "ScheduleAnyway", topology, app);
+    else if (choice == 4)
+        buffer_puts(out, "'tolerations':[{'operator':'Exists'}],");
+}
+
+char *random_pod_text(const struct pod_recipe *recipe)
+{
+    static const char *const asks[] = {
+        "",
+        ",'example.com/nic':1",
+        ",'nvidia.com/gpu':1",
+        ",'nvidia.com/gpu':2",
+        ",'nvidia.com/gpu':1,'nvidia.com/gpumem':300",
+        ",'nvidia.com/gpu':1,'nvidia.com/gpumem':600,'nvidia.com/gpucores':40",
+        ",'nvidia.com/gpu':1,'nvidia.com/gpumem-percentage':25,'nvidia.com/gpucores':50",
+    };
+    struct dice dice = {recipe->spec_seed};
+    int card = roll(&dice, 3);
+    SCOPED(buffer_free) struct buffer out = {0};
+
+    buffer_printf(&out,
+                  "{'kind':'Pod','metadata':{'name':'p%d','uid':'u%d-%d','resourceVersion':'%d','"
+                  "labels':{'app':'a%d'}",
+                  recipe->number, recipe->number, recipe->incarnation, recipe->version,
+                  recipe->label);
+    if (recipe->terminating)
+        buffer_puts(&out, ",'deletionTimestamp':'2030-01-01T00:00:00Z'");
+    if (recipe->record)
+        buffer_printf(&out, ",'annotations':{'berth.dev/allocation':'%s'}", recipe->record);
+    else if (recipe->node >= 0)
+        buffer_printf(
+            &out,
+            ",'annotations':{'berth.dev/allocation':'[{`container`:`main`,`uuid`:`n%d-%d`}]'}",
+            recipe->node, card);
+
+    buffer_printf(&out, "},'spec':{'schedulerName':'berth','priority':%d,", roll(&dice, 3));
+    if (recipe->node >= 0)
+        buffer_printf(&out, "'nodeName':'n%d',", recipe->node);
+    put_constraint(&out, &dice);
+    buffer_printf(&out, "'containers':[{'name':'main','resources':{'limits':{'cpu':%d",
+                  1 + roll(&dice, 3));
+    buffer_printf(&out, "%s}}}]},'status':{'phase':'%s'}}", asks[roll(&dice, COUNT_OF(asks))],
+                  recipe->finished ? "Succeeded" : "Pending");
+    return buffer_take(&out);
+}
+
+struct lines {
+    struct arena arena;
+    VEC(const char *) texts;
+};
+
+#define ADD_LINE(lines, ...) VEC_PUSH((lines)->texts, arena_printf(&(lines)->arena, __VA_ARGS__))
+
+static void describe_host(struct lines *lines, const struct host *host)
+{
+    const char *name = host->name->text;
+    ADD_LINE(lines, "host %s at %d, unreadable %d, unidentified %d", name,
+             host->node ? (int)host->position : -1, host->unreadable_pods,
+             (int)host->ledger.unidentified[VENDOR_NVIDIA]);
+    FOR_EACH (resident, host->residents)
+        ADD_LINE(lines, "host %s has %s%s", name, resident->pod->meta.uid,
+                 resident->hold ? " held" : "");
+    for (size_t i = 0; i < RESOURCE_FIXED; i++)
+        ADD_LINE(lines, "host %s uses %lld of #%zu", name, (long long)host->used.fixed[i], i);
+    FOR_EACH (entry, host->used.others)
+        ADD_LINE(lines, "host %s uses %lld of %s", name, (long long)entry->value,
+                 entry->name->text);
+    FOR_EACH (load, host->ledger.loads)
+        ADD_LINE(lines, "host %s card %td: %d MiB, %d cores, %d holders", name,
+                 load - host->ledger.loads.items, (int)load->memory_mib, (int)load->cores,
+                 (int)load->holders);
+}
+
+char *describe_cluster(const struct cluster *cluster)
+{
+    struct lines lines = {0};
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        MAP_FOR_EACH (const struct object, object, &cluster->objects[kind])
+            ADD_LINE(&lines, "%s %s at version %s", KINDS[kind].name, object->key, object->version);
+    MAP_FOR_EACH (const struct host, host, &cluster->hosts)
+        describe_host(&lines, host);
+    MAP_FOR_EACH (const struct bucket, bucket, &cluster->terms.buckets)
+        ADD_LINE(&lines, "term %s on %zu pods", bucket->key, bucket->values.count);
+    FOR_EACH (count, cluster->priorities)
+        ADD_LINE(&lines, "priority %d on %zu pods", count->priority, count->pods);
+    ADD_LINE(&lines, "%zu nodes, %zu soft-tainted, %zu nominations", cluster->nodes.count,
+             cluster->soft_tainted_nodes, cluster->nominations.count);
+    SORT(lines.texts, text_compare_indirect);
+
+    struct buffer out = {0};
+    FOR_EACH (line, lines.texts)
+        buffer_printf(&out, "%s\n", *line);
+    VEC_FREE(lines.texts);
+    arena_free(&lines.arena);
+    return buffer_take(&out);
+}
