@@ -76,10 +76,11 @@ static bool same_letter(char a, char b)
 }
 
 /* Insertions, deletions, replacements and swaps of neighbours; case is free. */
-static size_t edit_distance(const char *a, const char *b)
+static size_t edit_distance(const char *a, const char *b, size_t too_far)
 {
     size_t rows = strlen(a), columns = strlen(b);
-    if (rows > LONGEST_COMPARED_WORD || columns > LONGEST_COMPARED_WORD)
+    if (rows > LONGEST_COMPARED_WORD || columns > LONGEST_COMPARED_WORD ||
+        GREATER(rows, columns) - LESSER(rows, columns) >= too_far)
         return SIZE_MAX;
 
     uint8_t cost[LONGEST_COMPARED_WORD + 1][LONGEST_COMPARED_WORD + 1] = {0};
@@ -104,8 +105,11 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
 {
     const char *nearest = NULL;
     size_t too_far = strlen(word) > 4 ? 3 : 2;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(word, candidates[i]) == 0)
+            return candidates[i];
     for (size_t i = 0; i < count; i++) {
-        size_t distance = edit_distance(word, candidates[i]);
+        size_t distance = edit_distance(word, candidates[i], too_far);
         if (distance < too_far) {
             nearest = candidates[i];
             too_far = distance;

@@ -22,6 +22,7 @@ struct search {
     const struct card *cards;
     size_t card_count;
     int budget;
+    bool any_will_do; /* only whether one container fits is asked, so cards need no ranking */
 
     /* What the pod has taken so far. */
     struct card_load running[MAX_CARDS_PER_NODE]; /* by containers that do not end */
@@ -88,7 +89,7 @@ static void note_dead_end(struct search *search, const struct gpu_ask *ask, uint
     search->usable_cards = usable_cards;
 }
 
-/* Returns how many cards could serve the ask, best first, or 0 if they are too few. */
+/* Returns how many cards could serve the ask, or 0 if they are too few. */
 static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
                               struct candidate *candidates)
 {
@@ -107,7 +108,7 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
         if (reason)
             reasons |= reason_bit(reason);
         else
-            candidates[count++] = (struct candidate){(card_number)i, rank_card(search, ask, i)};
+            candidates[count++] = (struct candidate){.number = (card_number)i};
     }
 
     if (spoken_for > 0 && !gpu_ask_is_whole(ask))
@@ -123,8 +124,17 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
         note_dead_end(search, ask, reasons, GREATER(count - spoken_for, 0));
         return 0;
     }
-    qsort(candidates, (size_t)count, sizeof(*candidates), compare_candidates);
     return (size_t)count;
+}
+
+static void rank_candidates(const struct search *search, const struct gpu_ask *ask,
+                            struct candidate *candidates, size_t count)
+{
+    if (search->any_will_do || count <= (size_t)ask->count)
+        return;
+    for (size_t i = 0; i < count; i++)
+        candidates[i].rank = rank_card(search, ask, candidates[i].number);
+    qsort(candidates, count, sizeof(*candidates), compare_candidates);
 }
 
 /* Picks the first candidate and the best to go with it. */
@@ -168,6 +178,7 @@ static bool place_from(struct search *search, size_t position)
 
     struct candidate candidates[MAX_CARDS_PER_NODE];
     size_t count = find_candidates(search, ask, candidates);
+    rank_candidates(search, ask, candidates, count);
     card_number *chosen = search->chosen[position];
     for (size_t first = 0; first < count && search->budget > 0; first++) {
         if (!pick(search, ask, candidates + first, count - first, chosen))
@@ -247,6 +258,7 @@ bool cards_fit(const struct query *query, const struct host *host, struct judgem
     search.cards = host->node->inventory.cards.items;
     search.card_count = host->node->inventory.cards.count;
     search.budget = SEARCH_BUDGET;
+    search.any_will_do = !choice && search.request->asks.count == 1;
     search.stuck = NULL;
     memset(search.running, 0, search.card_count * sizeof(*search.running));
     memset(search.uses, 0, search.card_count);

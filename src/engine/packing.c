@@ -43,6 +43,15 @@ static int64_t score_without_gpus(const struct query *query, const struct host *
     return then_lowest(then_lowest(0, 12, 2000 - spare), 20, pods);
 }
 
+/* Whether the cards left free would have less than half their part of the node's CPU or memory. */
+static bool starves_gpus(const struct query *query, const struct host *host,
+                         struct gpu_totals after)
+{
+    int64_t scarcest = LESSER(fraction_free(query, host, RESOURCE_CPU),
+                              fraction_free(query, host, RESOURCE_MEMORY));
+    return scarcest * 2 < gpu_fraction_free(after);
+}
+
 static struct card_choice choose_cards(const struct query *query, const struct host *host)
 {
     struct card_choice choice = {0};
@@ -73,6 +82,8 @@ int64_t packing_score(const struct query *query, const struct host *host)
         score = then_lowest(score, 10, 1000 - gpu_fraction_free(after));
         return then_lowest(score, 10, 1000 - cpu);
     }
+
+    score = then_lowest(score, 1, starves_gpus(query, host, after));
 
     /* Fill a gap before opening a card, and a node before opening another; then leave the least. */
     if (query_card_packing(query) == PACKING_TIGHT) {

@@ -109,13 +109,14 @@ bool requirements_match(struct requirements requirements, struct labels labels)
     return true;
 }
 
-static struct requirement *lengthen(struct decoder *decoder, struct selector *selector, size_t more)
+struct requirement *requirements_lengthen(struct arena *arena, struct requirements *requirements,
+                                          size_t more)
 {
-    struct requirements old = selector->requirements;
-    SPAN_ALLOC(&decoder->arena, selector->requirements, old.count + more);
+    struct requirements old = *requirements;
+    SPAN_ALLOC(arena, *requirements, old.count + more);
     if (old.count > 0)
-        memcpy(selector->requirements.items, old.items, old.count * sizeof(*old.items));
-    return selector->requirements.items + old.count;
+        memcpy(requirements->items, old.items, old.count * sizeof(*old.items));
+    return requirements->items + old.count;
 }
 
 struct selector selector_decode(struct decoder *decoder, const struct tree *parent, const char *key)
@@ -126,7 +127,8 @@ struct selector selector_decode(struct decoder *decoder, const struct tree *pare
         .requirements = decode_requirements(decoder, tree, "matchExpressions"),
     };
     struct labels labels = labels_decode(decoder, tree, "matchLabels");
-    struct requirement *next = lengthen(decoder, &selector, labels.count);
+    struct requirement *next =
+        requirements_lengthen(&decoder->arena, &selector.requirements, labels.count);
     FOR_EACH (label, labels)
         *next++ = (struct requirement){label->key, TEST_IN, {&label->value, 1}};
     return selector;
@@ -136,7 +138,8 @@ void selector_require(struct decoder *decoder, struct selector *selector, symbol
                       enum requirement_test test, symbol value)
 {
     struct symbols values = {arena_copy(&decoder->arena, &value, 1, sizeof(value)), 1};
-    *lengthen(decoder, selector, 1) = (struct requirement){key, test, values};
+    *requirements_lengthen(&decoder->arena, &selector->requirements, 1) =
+        (struct requirement){key, test, values};
 }
 
 bool selector_mentions(const struct selector *selector, symbol key)

@@ -3,6 +3,11 @@
 
 #include "model/decode.h"
 
+#define ZONE_LABEL "topology.kubernetes.io/zone"
+#define REGION_LABEL "topology.kubernetes.io/region"
+#define OLD_ZONE_LABEL "failure-domain.beta.kubernetes.io/zone"
+#define OLD_REGION_LABEL "failure-domain.beta.kubernetes.io/region"
+
 struct label {
     symbol key, value;
 };
@@ -62,6 +67,10 @@ void selector_require(struct decoder *decoder, struct selector *selector, symbol
 bool selector_mentions(const struct selector *selector, symbol key);
 bool selector_matches(const struct selector *selector, struct labels labels);
 bool requirements_match(struct requirements requirements, struct labels labels);
+
+/* Returns the first of `more` zeroed requirements, added at the end. */
+struct requirement *requirements_lengthen(struct arena *arena, struct requirements *requirements,
+                                          size_t more);
 
 /* Appends a text that differs whenever what is selected may. */
 void selector_put_identity(struct buffer *out, const struct selector *selector);

@@ -1,28 +1,7 @@
 #include "model/storage.h"
 
 #include "base/text.h"
-
-static const struct migrated_type {
-    const char *source, *id_field, *provisioner, *driver;
-} MIGRATED_TYPES[] = {
-    {"awsElasticBlockStore", "volumeID", "kubernetes.io/aws-ebs", "ebs.csi.aws.com"},
-    {"gcePersistentDisk", "pdName", "kubernetes.io/gce-pd", "pd.csi.storage.gke.io"},
-    {"azureDisk", "diskURI", "kubernetes.io/azure-disk", "disk.csi.azure.com"},
-    {"cinder", "volumeID", "kubernetes.io/cinder", "cinder.csi.openstack.org"},
-    {"portworxVolume", "volumeID", "kubernetes.io/portworx-volume", "pxd.portworx.com"},
-};
-
-struct csi_disk csi_disk_decode_migrated(struct decoder *decoder, const struct tree *source)
-{
-    for (size_t i = 0; i < COUNT_OF(MIGRATED_TYPES); i++) {
-        const struct migrated_type *type = &MIGRATED_TYPES[i];
-        const struct tree *disk = decode_map(decoder, source, type->source);
-        if (disk)
-            return (struct csi_disk){decode_intern(decoder, type->driver),
-                                     decode_required(decoder, disk, type->id_field)};
-    }
-    return (struct csi_disk){0};
-}
+#include "model/migration.h"
 
 static struct volume_traits decode_traits(struct decoder *decoder, const struct tree *tree,
                                           const struct tree *spec, const struct tree *sizes)
@@ -82,7 +61,8 @@ void volume_decode(struct decoder *decoder, const struct tree *tree, struct obje
     volume->available = !phase || text_equal(phase, "Available");
     volume->disk = csi ? (struct csi_disk){decode_symbol(decoder, csi, "driver"),
                                            decode_symbol(decoder, csi, "volumeHandle")}
-                       : csi_disk_decode_migrated(decoder, spec);
+                       : migration_decode_disk(decoder, spec);
+    migration_decode_volume(decoder, spec, volume);
     if (claim) {
         volume->claim_key = arena_printf(&decoder->arena, "%s/%s",
                                          symbol_text(decode_symbol(decoder, claim, "namespace")),
@@ -127,9 +107,8 @@ void storage_class_decode(struct decoder *decoder, const struct tree *tree, stru
     storage->driver = decode_symbol(decoder, tree, "provisioner");
     if (!symbol_is(storage->driver, "kubernetes.io/no-provisioner"))
         storage->provisioner = storage->driver;
-    for (size_t i = 0; i < COUNT_OF(MIGRATED_TYPES); i++)
-        if (symbol_is(storage->provisioner, MIGRATED_TYPES[i].provisioner))
-            storage->driver = decode_intern(decoder, MIGRATED_TYPES[i].driver);
+    if (migration_driver_of(storage->provisioner))
+        storage->driver = decode_intern(decoder, migration_driver_of(storage->provisioner));
 }
 
 static struct attach_limit decode_attach_limit(struct decoder *decoder, const struct tree *item)
@@ -142,8 +121,12 @@ static struct attach_limit decode_attach_limit(struct decoder *decoder, const st
 
 void csi_node_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
 {
+    struct csi_node *node = (struct csi_node *)object;
     const struct tree *drivers = decode_maps(decoder, decode_map(decoder, tree, "spec"), "drivers");
-    DECODE_EACH(decoder, ((struct csi_node *)object)->limits, drivers, decode_attach_limit);
+    const struct tree *migrated =
+        object_annotation(decoder, tree, "storage.alpha.kubernetes.io/migrated-plugins");
+    DECODE_EACH(decoder, node->limits, drivers, decode_attach_limit);
+    node->migrated_plugins = text_split(&decoder->arena, migrated ? migrated->text : "", ',');
 }
 
 void csi_driver_decode(struct decoder *decoder, const struct tree *tree, struct object *object)

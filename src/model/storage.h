@@ -1,6 +1,7 @@
 /* The objects that decide where a pod's volumes can be. */
 #pragma once
 
+#include "base/text.h"
 #include "model/object.h"
 
 #define SELECTED_NODE_ANNOTATION "volume.kubernetes.io/selected-node"
@@ -42,6 +43,13 @@ struct volume {
     struct csi_disk disk;
     const char *claim_key, *claim_uid; /* the claim that it is bound or reserved to, if any */
     bool available;
+
+    /* For a built-in type: the affinity that applies on a node where a CSI driver has taken over.
+     */
+    struct {
+        const char *plugin;
+        struct node_selector affinity;
+    } migrated;
 };
 
 struct storage_class {
@@ -60,6 +68,7 @@ struct attach_limit {
 struct csi_node {
     struct object meta;
     SPAN(struct attach_limit) limits;
+    struct texts migrated_plugins;
 };
 
 struct csi_driver {
@@ -89,8 +98,5 @@ void csi_node_decode(struct decoder *decoder, const struct tree *tree, struct ob
 void csi_driver_decode(struct decoder *decoder, const struct tree *tree, struct object *object);
 void csi_capacity_decode(struct decoder *decoder, const struct tree *tree, struct object *object);
 void attachment_decode(struct decoder *decoder, const struct tree *tree, struct object *object);
-
-/* The disk behind a volume source of one of the built-in types that CSI drivers now serve. */
-struct csi_disk csi_disk_decode_migrated(struct decoder *decoder, const struct tree *source);
 
 bool volume_is_reserved_for(const struct volume *volume, const struct claim *claim);

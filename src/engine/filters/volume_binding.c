@@ -146,6 +146,17 @@ static bool reaches(const struct host *host, const struct volume *volume)
     return node_selector_matches(&volume->affinity, NULL, host->node->meta.labels);
 }
 
+static bool reaches_bound(const struct query *query, const struct host *host,
+                          const struct volume *volume)
+{
+    const struct csi_node *csi = volume->migrated.plugin
+                                     ? cluster_get(query->cluster, KIND_CSI_NODE, host->name->text)
+                                     : NULL;
+    if (csi && texts_contain(csi->migrated_plugins, volume->migrated.plugin))
+        return node_selector_matches(&volume->migrated.affinity, NULL, host->node->meta.labels);
+    return reaches(host, volume);
+}
+
 static const struct volume *match_volume(const struct unbound_claim *unbound,
                                          const struct host *host, struct volume_choices earlier)
 {
@@ -194,7 +205,8 @@ static void check(const struct query *query, const void *prepared, const struct 
                   struct judgement *judgement)
 {
     FOR_EACH (resolved, query->claims) {
-        if (!resolved->claim->bound || (resolved->volume && reaches(host, resolved->volume)))
+        if (!resolved->claim->bound ||
+            (resolved->volume && reaches_bound(query, host, resolved->volume)))
             continue;
         enum reason reason = resolved->volume ? REASON_VOLUME_AFFINITY : REASON_VOLUME_GONE;
         refuse_for_good(judgement, (struct refusal){reason, .blocker = &resolved->claim->meta});

@@ -4,10 +4,10 @@
 static const struct place_label {
     const char *key, *successor;
 } PLACE_LABELS[] = {
-    {"failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"},
-    {"failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"},
-    {"topology.kubernetes.io/zone", NULL},
-    {"topology.kubernetes.io/region", NULL},
+    {OLD_ZONE_LABEL, ZONE_LABEL},
+    {OLD_REGION_LABEL, REGION_LABEL},
+    {ZONE_LABEL, NULL},
+    {REGION_LABEL, NULL},
 };
 
 static bool has_place(struct labels labels)

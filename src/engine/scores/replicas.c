@@ -34,7 +34,7 @@ static int64_t rate_by_node(const struct query *query, const void *prepared,
 static const void *prepare_by_zone(struct query *query)
 {
     const struct pod *pod = query->pod;
-    symbol zone = symbol_find(&query->cluster->catalog.symbols, "topology.kubernetes.io/zone");
+    symbol zone = symbol_find(&query->cluster->catalog.symbols, ZONE_LABEL);
     if (!zone || !prepare_by_node(query))
         return NULL;
     const char *key = arena_printf(query->arena, "siblings %s/%s/%s", pod->meta.ns->text,

@@ -87,7 +87,14 @@ int pod_compare_age(const struct pod *a, const struct pod *b)
     return a_ms != b_ms ? COMPARE(a_ms, b_ms) : strverscmp(a->meta.key, b->meta.key);
 }
 
+static bool is_nominated(const struct pod *pod)
+{
+    return pod->waiting && pod->waiting->nominated_node;
+}
+
 int pod_compare_urgency(const struct pod *a, const struct pod *b)
 {
-    return a->priority != b->priority ? COMPARE(b->priority, a->priority) : pod_compare_age(a, b);
+    int order = COMPARE(b->priority, a->priority);
+    order = order ? order : COMPARE(is_nominated(b), is_nominated(a));
+    return order ? order : pod_compare_age(a, b);
 }

@@ -48,5 +48,6 @@ bool pod_is_unreadable(const struct pod *pod);
 /* Oldest first, then by name. A pod with no creation time is yet to be created. */
 int pod_compare_age(const struct pod *a, const struct pod *b);
 
-/* The order of the queue: highest priority first, then by age. */
+/* The order of the queue: highest priority first, then by age. A pod that others were evicted for
+ * goes before its equals, so that it regains its hold after a restart. */
 int pod_compare_urgency(const struct pod *a, const struct pod *b);

@@ -1,5 +1,7 @@
 #include "model/pod/volumes.h"
 
+#include "model/migration.h"
+
 struct volume_reader {
     struct decoder *decoder;
     const struct object *pod;
@@ -78,7 +80,7 @@ const struct pod_volumes *pod_volumes_decode(struct decoder *decoder, const stru
     TREE_FOR_EACH (volume, decode_maps(decoder, spec, "volumes")) {
         add_claim(&reader, volume);
         add_disks(&reader, volume);
-        struct csi_disk disk = csi_disk_decode_migrated(decoder, volume);
+        struct csi_disk disk = migration_decode_disk(decoder, volume);
         if (disk.driver)
             VEC_PUSH(reader.attached, disk);
     }
