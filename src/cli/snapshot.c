@@ -32,15 +32,18 @@ static int load_cluster(struct snapshot *snapshot, struct arena *arena, struct i
                          &config, err) < 0)
         return snapshot->live ? -1 : error_set(err, "%s; to read files, give -f", err->message);
 
-    /* Where `kubectl apply` would put them. */
-    intake->default_namespace = snapshot->ns ? snapshot->ns : config.ns;
+    if (!intake->default_namespace)
+        intake->default_namespace = config.ns;
     return load_live(intake, &config, snapshot->files.count > 0, err);
 }
 
 int snapshot_load(struct snapshot *snapshot, struct arena *arena, struct error *err)
 {
     snapshot->cluster = cluster_new();
-    SCOPED(intake_free) struct intake intake = {.cluster = snapshot->cluster};
+
+    /* A draft with no namespace goes where `kubectl apply` would put it. */
+    SCOPED(intake_free)
+    struct intake intake = {.cluster = snapshot->cluster, .default_namespace = snapshot->ns};
     bool live = snapshot->live || snapshot->files.count == 0;
     if (live && load_cluster(snapshot, arena, &intake, err) < 0)
         return -1;

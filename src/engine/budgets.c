@@ -8,12 +8,9 @@ struct allowances allowances_of(struct arena *arena, const struct cluster *clust
     SPAN_ALLOC(arena, allowances, budgets->count);
 
     struct allowance *next = allowances.items;
-    MAP_FOR_EACH (const struct budget, budget, budgets) {
-        *next = (struct allowance){.budget = budget, .allowed = budget->disruptions_allowed};
-        MAP_FOR_EACH (const struct object, pod, ordered)
-            next->allowed -= budget_covers(budget, pod);
-        next++;
-    }
+    MAP_FOR_EACH (const struct budget, budget, budgets)
+        *next++ = (struct allowance){
+            budget, .allowed = budget_allowance(budget, &cluster->objects[KIND_POD], ordered)};
     return allowances;
 }
 

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "format/rbac.h"
+
 /* clang-format off */
 static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
     [REASON_NOT_NAMED] = "node(s) didn't satisfy plugin(s) [NodeAffinity]",
@@ -56,10 +58,8 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
 {
     const struct kind_info *info = &KINDS[kind];
     if (state == STATE_FORBIDDEN)
-        buffer_printf(out,
-                      "berth may not read %s; add the RBAC rule {apiGroups: [\"%s\"], resources: "
-                      "[\"%s\"], verbs: [\"list\", \"watch\"]}",
-                      info->resource, info->group, info->resource);
+        buffer_printf(out, "berth may not read %s; %s", info->resource,
+                      rbac_advise(info->group, info->resource, "list,watch").text);
     else if (state == STATE_ABSENT)
         buffer_printf(out, "the API server does not serve %s", info->resource);
     else

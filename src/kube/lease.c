@@ -7,6 +7,7 @@
 #include "base/timestamp.h"
 #include "format/json.h"
 #include "format/json_writer.h"
+#include "format/rbac.h"
 #include "net/clock.h"
 
 #define LEASE_GROUP "coordination.k8s.io"
@@ -81,11 +82,13 @@ static void on_expiry(void *context)
     stop_leading(context);
 }
 
-static void end_attempt(struct lease *lease, const char *failure)
+static void end_attempt(struct lease *lease, const char *failure, int status)
 {
+    struct rbac_advice advice = rbac_advise(LEASE_GROUP, "leases", "get,create,update");
     if (failure && !text_equal(failure, lease->failure.message))
         log_warn("cannot read or write the lease", "lease", lease->options.name, "namespace",
-                 lease->options.ns, "error", failure);
+                 lease->options.ns, "error", failure, "fix",
+                 status == HTTP_FORBIDDEN ? advice.text : NULL);
     error_format(&lease->failure, "%s", failure ? failure : "");
     if (lease->on_released)
         lease->on_released(lease->options.context);
@@ -121,7 +124,8 @@ static void on_written(void *context, const struct kube_response *response)
         read_lease(lease);
         return;
     }
-    end_attempt(lease, response->status == HTTP_CONFLICT ? NULL : response->failure);
+    end_attempt(lease, response->status == HTTP_CONFLICT ? NULL : response->failure,
+                response->status);
 
     int64_t duration_ms = lease->options.duration_ms;
     int64_t until_ms = lease->sent_ms + duration_ms - lease_margin_ms(duration_ms);
@@ -197,7 +201,8 @@ static void on_read(void *context, const struct kube_response *response)
     lease->call = NULL;
     bool exists = response->status != HTTP_NOT_FOUND;
     if (exists && (response->failure || !observe(lease, response->body))) {
-        end_attempt(lease, response->failure ? response->failure : "the answer is not a Lease");
+        end_attempt(lease, response->failure ? response->failure : "the answer is not a Lease",
+                    response->status);
         return;
     }
 
@@ -208,7 +213,7 @@ static void on_read(void *context, const struct kube_response *response)
     if (ours || (is_free(lease) && !lease->on_released))
         write_lease(lease, exists);
     else
-        end_attempt(lease, NULL);
+        end_attempt(lease, NULL, 0);
 }
 
 static void read_lease(struct lease *lease)
@@ -223,7 +228,7 @@ static void attempt(void *context)
         stop_leading(lease);
 
     if (lease->on_released && !lease->leading)
-        end_attempt(lease, NULL);
+        end_attempt(lease, NULL, 0);
     else if (lease->record_is_ours)
         write_lease(lease, true);
     else

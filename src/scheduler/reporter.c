@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 
 #include "base/log.h"
+#include "format/rbac.h"
 #include "net/clock.h"
 #include "scheduler/bodies.h"
 
@@ -13,6 +14,7 @@ enum {
     MOST_IN_FLIGHT = 8,
     MOST_QUEUED_EVENTS = 50000,
     PAUSE_AFTER_FAILURE_MS = 1000,
+    PAUSE_WHILE_FORBIDDEN_MS = 5000,
     MOST_EVENT_ATTEMPTS = 5,
 };
 
@@ -42,37 +44,49 @@ struct report {
 
 TAILQ_HEAD(report_list, report);
 
+/* Conditions and events each have one, so that trouble with either does not hold up the other. */
+struct lane {
+    const char *group, *resource, *verb;
+    struct report_list queued;
+    int64_t paused_until_ms;
+    bool refusal_logged;
+};
+
 struct reporter {
     struct daemon *daemon;
     const struct cluster *cluster;
-    struct map conditions; /* by key */
-    struct report_list queued_conditions, queued_events, sent;
+    struct map by_key; /* the conditions */
+    struct lane conditions, events;
+    struct report_list sent;
     size_t queued_count, sent_count;
     struct timer *timer;
-    bool allowed, paused;
+    bool allowed;
     uint64_t event_serial;
-    bool refusal_logged[2]; /* of conditions, of events */
 };
 
-static struct report_list *list_of(struct report *report)
+static struct lane *lane_of(const struct report *report)
 {
-    struct reporter *reporter = report->reporter;
-    if (report->stage == REPORT_SENT)
-        return &reporter->sent;
-    return report->key ? &reporter->queued_conditions : &reporter->queued_events;
+    return report->key ? &report->reporter->conditions : &report->reporter->events;
 }
 
 static void move(struct report *report, enum report_stage stage)
 {
     struct reporter *reporter = report->reporter;
-    if (report->stage != REPORT_RESTING) {
-        TAILQ_REMOVE(list_of(report), report, link);
-        (*(report->stage == REPORT_SENT ? &reporter->sent_count : &reporter->queued_count))--;
+    if (report->stage == REPORT_QUEUED) {
+        TAILQ_REMOVE(&lane_of(report)->queued, report, link);
+        reporter->queued_count--;
+    } else if (report->stage == REPORT_SENT) {
+        TAILQ_REMOVE(&reporter->sent, report, link);
+        reporter->sent_count--;
     }
+
     report->stage = stage;
-    if (stage != REPORT_RESTING) {
-        TAILQ_INSERT_TAIL(list_of(report), report, link);
-        (*(stage == REPORT_SENT ? &reporter->sent_count : &reporter->queued_count))++;
+    if (stage == REPORT_QUEUED) {
+        TAILQ_INSERT_TAIL(&lane_of(report)->queued, report, link);
+        reporter->queued_count++;
+    } else if (stage == REPORT_SENT) {
+        TAILQ_INSERT_TAIL(&reporter->sent, report, link);
+        reporter->sent_count++;
     }
 }
 
@@ -82,7 +96,7 @@ static void report_free(struct report *report)
         kube_cancel(report->call);
     move(report, REPORT_RESTING);
     if (report->key)
-        map_remove(&report->reporter->conditions, report->key);
+        map_remove(&report->reporter->by_key, report->key);
 
     char *texts[] = {
         report->key, report->uid, report->message, report->nominated_node, report->patched_version,
@@ -99,11 +113,20 @@ static void set_text(char **field, const char *text)
     *field = copy;
 }
 
+/* When a report of the lane can next be sent; INT64_MAX if that takes more than time. */
+static int64_t lane_due_ms(const struct reporter *reporter, const struct lane *lane)
+{
+    bool has_work =
+        reporter->allowed && reporter->sent_count < MOST_IN_FLIGHT && !TAILQ_EMPTY(&lane->queued);
+    return has_work ? lane->paused_until_ms : INT64_MAX;
+}
+
 static void wake(struct reporter *reporter)
 {
-    if (reporter->allowed && !reporter->paused && reporter->queued_count > 0 &&
-        reporter->sent_count < MOST_IN_FLIGHT)
-        timer_start(reporter->timer, 0);
+    int64_t due_ms = LESSER(lane_due_ms(reporter, &reporter->conditions),
+                            lane_due_ms(reporter, &reporter->events));
+    if (due_ms != INT64_MAX)
+        timer_start(reporter->timer, due_ms - clock_steady_ms());
 }
 
 /* The pod that the condition is for, unless it is past needing one. */
@@ -138,59 +161,67 @@ static void review(struct report *report)
     }
 }
 
-static bool is_worth_retrying(const struct kube_response *response)
+static void log_refusal(struct lane *lane, const struct kube_response *response)
 {
-    return response->status == 0 || response->status >= 500 ||
-           response->status == HTTP_TOO_MANY_REQUESTS || response->status == HTTP_UNAUTHORIZED;
+    struct rbac_advice advice = rbac_advise(lane->group, lane->resource, lane->verb);
+    if (!lane->refusal_logged)
+        log_warn("cannot write a report", "resource", lane->resource, "error", response->failure,
+                 "fix", response->status == HTTP_FORBIDDEN ? advice.text : NULL);
+    lane->refusal_logged = true;
 }
 
-/* True if the report is to be sent again. */
+/* True if the report is worth sending again as it is. A forbidden event is not: it is news of a
+ * moment, and a namespace that is being deleted forbids every one. */
 static bool take_response(struct report *report, const struct kube_response *response)
 {
-    struct reporter *reporter = report->reporter;
+    struct lane *lane = lane_of(report);
+    int status = response->status;
     report->call = NULL;
     move(report, REPORT_RESTING);
 
-    bool retries = response->failure && is_worth_retrying(response);
-    bool *logged = &reporter->refusal_logged[!report->key];
-    if (retries) {
-        reporter->paused = true;
-        timer_start(reporter->timer, GREATER(response->retry_after_ms, PAUSE_AFTER_FAILURE_MS));
-    } else if (!response->failure) {
-        *logged = false;
-    } else if (response->status != HTTP_CONFLICT && response->status != HTTP_NOT_FOUND) {
-        if (!*logged)
-            log_warn("cannot write a report", "resource",
-                     report->key ? "pods/status" : "events.events.k8s.io", "verb",
-                     report->key ? "patch" : "create", "error", response->failure);
-        *logged = true;
-        reporter->daemon->statistics.reports_dropped++;
+    if (!response->failure)
+        lane->refusal_logged = false;
+    if (!response->failure || status == HTTP_CONFLICT || status == HTTP_NOT_FOUND)
+        return false;
+
+    bool passing =
+        status / 100 != 4 || status == HTTP_TOO_MANY_REQUESTS || status == HTTP_UNAUTHORIZED;
+    if (!passing)
+        log_refusal(lane, response);
+    if (!passing && !(status == HTTP_FORBIDDEN && report->key)) {
+        report->reporter->daemon->statistics.reports_dropped++;
+        return false;
     }
-    wake(reporter);
-    return retries;
+    int64_t pause_ms = passing ? PAUSE_AFTER_FAILURE_MS : PAUSE_WHILE_FORBIDDEN_MS;
+    lane->paused_until_ms = clock_steady_ms() + GREATER(pause_ms, response->retry_after_ms);
+    return true;
 }
 
 static void on_event_written(void *context, const struct kube_response *response)
 {
     struct report *report = context;
+    struct reporter *reporter = report->reporter;
     bool retries = take_response(report, response);
     if (retries && ++report->attempts < MOST_EVENT_ATTEMPTS) {
         move(report, REPORT_QUEUED);
-        return;
+    } else {
+        reporter->daemon->statistics.reports_dropped += retries;
+        report_free(report);
     }
-    report->reporter->daemon->statistics.reports_dropped += retries;
-    report_free(report);
+    wake(reporter);
 }
 
 static void on_condition_written(void *context, const struct kube_response *response)
 {
     struct report *report = context;
+    struct reporter *reporter = report->reporter;
     bool retries = take_response(report, response);
     if (retries)
         set_text(&report->patched_version, NULL);
     if (retries || response->status == HTTP_CONFLICT)
         report->written = false;
     review(report);
+    wake(reporter);
 }
 
 static bool may_send(void *context)
@@ -244,14 +275,15 @@ static void send_condition(struct report *report)
 static void send_more(void *context)
 {
     struct reporter *reporter = context;
-    reporter->paused = false;
-    while (reporter->allowed && reporter->queued_count > 0 &&
-           reporter->sent_count < MOST_IN_FLIGHT) {
-        if (TAILQ_EMPTY(&reporter->queued_conditions))
-            send_event(TAILQ_FIRST(&reporter->queued_events));
+    for (int64_t now_ms = clock_steady_ms();;) {
+        if (lane_due_ms(reporter, &reporter->conditions) <= now_ms)
+            send_condition(TAILQ_FIRST(&reporter->conditions.queued));
+        else if (lane_due_ms(reporter, &reporter->events) <= now_ms)
+            send_event(TAILQ_FIRST(&reporter->events.queued));
         else
-            send_condition(TAILQ_FIRST(&reporter->queued_conditions));
+            break;
     }
+    wake(reporter);
 }
 
 struct reporter *reporter_new(struct daemon *daemon, const struct cluster *cluster)
@@ -260,8 +292,11 @@ struct reporter *reporter_new(struct daemon *daemon, const struct cluster *clust
     reporter->daemon = daemon;
     reporter->cluster = cluster;
     reporter->timer = timer_new(daemon->loop, send_more, reporter);
-    TAILQ_INIT(&reporter->queued_conditions);
-    TAILQ_INIT(&reporter->queued_events);
+    reporter->conditions = (struct lane){.group = "", .resource = "pods/status", .verb = "patch"};
+    reporter->events =
+        (struct lane){.group = KUBE_EVENTS_GROUP, .resource = "events", .verb = "create"};
+    TAILQ_INIT(&reporter->conditions.queued);
+    TAILQ_INIT(&reporter->events.queued);
     TAILQ_INIT(&reporter->sent);
     return reporter;
 }
@@ -269,7 +304,7 @@ struct reporter *reporter_new(struct daemon *daemon, const struct cluster *clust
 static void for_each_condition(struct reporter *reporter, void (*visit)(struct report *report))
 {
     AUTO_VEC VEC(struct report *) reports = {0};
-    MAP_FOR_EACH (struct report, report, &reporter->conditions)
+    MAP_FOR_EACH (struct report, report, &reporter->by_key)
         VEC_PUSH(reports, report);
     FOR_EACH (report, reports)
         visit(*report);
@@ -278,14 +313,14 @@ static void for_each_condition(struct reporter *reporter, void (*visit)(struct r
 void reporter_free(struct reporter *reporter)
 {
     for_each_condition(reporter, report_free);
-    struct report_list *lists[] = {&reporter->queued_events, &reporter->sent};
+    struct report_list *lists[] = {&reporter->events.queued, &reporter->sent};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (struct report *report = TAILQ_FIRST(lists[i]), *next; report; report = next) {
             next = TAILQ_NEXT(report, link);
             report_free(report);
         }
     }
-    map_free(&reporter->conditions);
+    map_free(&reporter->by_key);
     timer_free(reporter->timer);
     free(reporter);
 }
@@ -299,12 +334,12 @@ void reporter_allow(struct reporter *reporter, bool allowed)
 void reporter_refuse(struct reporter *reporter, const struct pod *pod, const char *reason,
                      const char *message, const char *nominated_node)
 {
-    struct report *report = map_get(&reporter->conditions, pod->meta.key);
+    struct report *report = map_get(&reporter->by_key, pod->meta.key);
     if (!report) {
         report = NEW(struct report);
         report->reporter = reporter;
         report->key = xstrdup(pod->meta.key);
-        map_put(&reporter->conditions, report->key, report);
+        map_put(&reporter->by_key, report->key, report);
     }
     if (!text_equal(report->uid, pod->meta.uid) || !text_equal(report->reason, reason) ||
         !text_equal(report->message, message) ||
@@ -343,7 +378,7 @@ void reporter_add_event(struct reporter *reporter, const struct pod *pod, symbol
 
 void reporter_see_pod(struct reporter *reporter, const char *key)
 {
-    struct report *report = map_get(&reporter->conditions, key);
+    struct report *report = map_get(&reporter->by_key, key);
     if (report)
         review(report);
 }

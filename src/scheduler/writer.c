@@ -3,6 +3,7 @@
 #include <sys/queue.h>
 
 #include "base/log.h"
+#include "format/rbac.h"
 #include "net/clock.h"
 #include "scheduler/bodies.h"
 #include "scheduler/reporter.h"
@@ -14,6 +15,7 @@ struct write {
     struct writer *writer;
     struct action action; /* with references to its hold and victim */
     struct kube_call *call;
+    struct rbac_advice advice; /* should that call be forbidden */
     LIST_ENTRY(write) link;
 };
 
@@ -71,6 +73,11 @@ static void send_write(struct write *write, struct kube_request request,
     kube_put_path(&path, kind->group, kind->resource, kind->namespaced ? object->ns->text : NULL,
                   object->name);
     buffer_printf(&path, "%s?timeout=%dms", subresource, (int)timeout_ms);
+    AUTO_FREE char *resource = xasprintf("%s%s", kind->resource, subresource);
+    const char *verb = text_equal(request.method, "POST") ? "create"
+                       : request.content_type             ? "patch"
+                                                          : "delete";
+    write->advice = rbac_advise(kind->group, resource, verb);
     request.path = path.bytes;
     request.timeout_ms = timeout_ms + 1000;
     request.may_send = may_send;
@@ -96,9 +103,13 @@ static void report_failure(const struct write *write, const char *what,
 {
     struct term *term = write->writer->term;
     const struct hold *hold = write->action.hold;
+
+    /* Admission forbids too, in other words than these. */
+    bool lacks_right =
+        response->status == HTTP_FORBIDDEN && strstr(response->failure, "\" cannot ");
     log_write(was_overtaken(response) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, "a write failed", "write",
               what, "pod", hold->meta.key, "node", hold->node_name->text, "error",
-              response->failure, NULL);
+              response->failure, "fix", lacks_right ? write->advice.text : NULL, NULL);
 
     if (response->status == HTTP_TOO_MANY_REQUESTS) {
         term_pause(term, GREATER(response->retry_after_ms, 100));

@@ -99,20 +99,27 @@ static int put_as_it_is(struct intake *intake, enum kind kind, const struct tree
     return 0;
 }
 
-static void keep_draft(struct intake *intake, const struct tree *tree, const char *source)
+/* A copy that outlasts the call, with the name and namespace that it would be created under. */
+static struct tree *complete_name(struct intake *intake, const struct tree *tree)
 {
     struct arena *arena = &intake->arena;
     struct tree *copy = tree_copy(arena, tree);
     struct tree *metadata = (struct tree *)tree_get(copy, "metadata");
-    if (metadata && metadata->type == TREE_MAP) {
-        const char *stem = tree_text_at(metadata, "generateName");
-        if (stem && !tree_get(metadata, "name"))
-            tree_set_text(arena, metadata, "name",
-                          arena_printf(arena, "%s%zu", stem, intake->generated_names++));
-        if (intake->default_namespace && !tree_get(metadata, "namespace"))
-            tree_set_text(arena, metadata, "namespace", intake->default_namespace);
-    }
-    VEC_PUSH(intake->drafts, (struct draft){copy, source});
+    if (!metadata || metadata->type != TREE_MAP)
+        return copy;
+
+    const char *stem = tree_text_at(metadata, "generateName");
+    if (stem && !tree_get(metadata, "name"))
+        tree_set_text(arena, metadata, "name",
+                      arena_printf(arena, "%s%zu", stem, intake->generated_names++));
+    if (intake->default_namespace && !tree_get(metadata, "namespace"))
+        tree_set_text(arena, metadata, "namespace", intake->default_namespace);
+    return copy;
+}
+
+static void keep_draft(struct intake *intake, const struct tree *tree, const char *source)
+{
+    VEC_PUSH(intake->drafts, (struct draft){complete_name(intake, tree), source});
 }
 
 static bool needs_admission(enum kind kind, const struct tree *tree)
@@ -120,8 +127,8 @@ static bool needs_admission(enum kind kind, const struct tree *tree)
     if (object_was_stored(tree))
         return false;
     if (kind == KIND_POD)
-        return !tree_at(tree, "spec.nodeName") || !tree_at(tree, "metadata.namespace") ||
-               tree_at(tree, "spec.priorityClassName") || tree_at(tree, "spec.runtimeClassName");
+        return !tree_at(tree, "spec.nodeName") || tree_at(tree, "spec.priorityClassName") ||
+               tree_at(tree, "spec.runtimeClassName");
     return kind == KIND_CLAIM;
 }
 
@@ -155,8 +162,12 @@ int intake_add(struct intake *intake, const struct tree *tree, const char *sourc
 
     enum kind kind;
     if (kind_of(tree, &kind)) {
+        bool lacks_namespace = KINDS[kind].namespaced && !tree_at(tree, "metadata.namespace");
         if (!needs_admission(kind, tree))
-            return put_as_it_is(intake, kind, tree, source, err);
+            return put_as_it_is(
+                intake, kind,
+                lacks_namespace && intake->default_namespace ? complete_name(intake, tree) : tree,
+                source, err);
         keep_draft(intake, tree, source);
     } else if (workload_is_known(tree)) {
         if (workload_is_draft(tree))
