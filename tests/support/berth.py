@@ -6,7 +6,7 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
@@ -76,9 +76,13 @@ class Scheduler:
     """A running `berth scheduler`. It dies, at the latest, with the thread that started it."""
 
     def __init__(
-        self, kubeconfig: Path | None, *flags: object, env: Mapping[str, object] | None = None
+        self,
+        kubeconfig: Path | None,
+        *flags: object,
+        env: Mapping[str, object] | None = None,
+        wrapper: Sequence[object] = (),  # a command that execs its remaining arguments
     ) -> None:
-        command: list[object] = ["setpriv", "--pdeathsig", "KILL", BINARY, "scheduler"]
+        command: list[object] = [*wrapper, "setpriv", "--pdeathsig", "KILL", BINARY, "scheduler"]
         command += ["--kubeconfig", kubeconfig] if kubeconfig else []
         command += ["--listen", "127.0.0.1:0", "--log-format", "json", *flags]
         self._ended = False
