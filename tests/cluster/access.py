@@ -1,0 +1,86 @@
+"""Identities with limited rights, and the API server's own record of what they did."""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import yaml
+
+from tests.support import Api, ApiError, wait_until
+from tests.support.berth import ROOT
+
+RBAC = "rbac.authorization.k8s.io"
+
+
+def _kubeconfig(cluster, path, account, namespace, rules):
+    """Returns once the authorizer, which has a cache, knows the account and all of `rules`."""
+    token = cluster.api.token(account, namespace)
+
+    def allowed(api, rule):
+        resource, _, subresource = rule["resources"][0].partition("/")
+        wanted = {
+            "namespace": namespace,
+            "group": rule["apiGroups"][0],
+            "resource": resource,
+            "subresource": subresource,
+            "name": rule.get("resourceNames", [""])[0],
+            "verb": rule["verbs"][0],
+        }
+        reviews = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews"
+        try:
+            review = api.request("POST", reviews, {"spec": {"resourceAttributes": wanted}})
+        except ApiError as error:
+            if error.status != 401:
+                raise
+            return False
+        return review["status"]["allowed"]
+
+    with closing(Api(cluster.server, cluster.ca, token)) as api:
+        wait_until(lambda: all(allowed(api, rule) for rule in rules), f"the rights of {account}")
+    return cluster.write_kubeconfig(path, token)
+
+
+def scheduler_account(cluster, path):
+    """Writes a kubeconfig for the service account that berth ships."""
+    objects = list(yaml.safe_load_all((ROOT / "deploy/scheduler-rbac.yaml").read_text()))
+    for obj in objects:
+        cluster.api.create(obj)
+    rules = [rule for obj in objects for rule in obj.get("rules", [])]
+    return _kubeconfig(cluster, path, "berth-scheduler", "kube-system", rules)
+
+
+def account(cluster, path, name, verbs, resources=("*",)):
+    """Writes a kubeconfig for a new service account, default/`name`, with only these rights."""
+    rules = [{"apiGroups": ["*"], "resources": list(resources), "verbs": list(verbs)}]
+    named = {"apiVersion": f"{RBAC}/v1", "metadata": {"name": name}}
+    binding = {
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "default"}],
+    }
+    cluster.api.create(named | {"apiVersion": "v1", "kind": "ServiceAccount"})
+    cluster.api.create(named | {"kind": "ClusterRole", "rules": rules})
+    cluster.api.create(named | {"kind": "ClusterRoleBinding"} | binding)
+    return _kubeconfig(cluster, path, name, "default", rules)
+
+
+class AuditLog:
+    """Every request of the default namespace's accounts, noted before it is served or refused."""
+
+    def __init__(self, directory: Path):
+        rule = {"level": "Metadata", "userGroups": ["system:serviceaccounts:default"]}
+        policy = directory / "audit-policy.json"
+        policy.write_text(
+            json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]})
+        )
+        self._path = directory / "audit.log"
+        self.flags = [f"--audit-policy-file={policy}", f"--audit-log-path={self._path}"]
+
+    def verbs(self, name):
+        """Those that berth has used as this account."""
+        records = map(json.loads, self._path.read_text().split("\n")[:-1])
+        return {
+            record["verb"]
+            for record in records
+            if record["user"]["username"] == f"system:serviceaccount:default:{name}"
+            and record.get("userAgent") != "berth-tests"
+        }
