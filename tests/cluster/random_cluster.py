@@ -322,7 +322,9 @@ class RandomCluster:
         made["spec"].setdefault("volumes", []).append({"name": "scratch", "ephemeral": source})
         if self.chance(0.9):
             owner = {"apiVersion": "v1", "kind": "Pod", "name": name, "controller": True}
-            self.add_claim(f"{name}-scratch", owner | self.maybe(0.1, {"uid": "an-earlier-pod"}))
+            if self.chance(0.1) and "nodeName" not in made["spec"]:
+                owner["uid"] = "an-earlier-pod"
+            self.add_claim(f"{name}-scratch", owner)
 
     def with_inline_disk(self, made):
         name = self.one("0", "0", "1")
@@ -380,7 +382,7 @@ class RandomCluster:
                 step(made)
         if self.chance(0.08):
             made["status"] = {"phase": self.one("Succeeded", "Failed")}
-        elif self.chance(0.4):
+        elif not self.portable and self.chance(0.4):
             made["status"] = self.resize_status(made["spec"])
         made["metadata"] |= DELETING if self.chance(0.12) else {}
 
