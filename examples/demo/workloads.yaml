@@ -59,7 +59,7 @@ spec:
         - name: main
           image: example.com/finetune
           resources:
-            limits: {nvidia.com/gpu: 3, cpu: "24", memory: 192Gi}
+            limits: {nvidia.com/gpu: 3, cpu: "6", memory: 32Gi}
 ---
 # A quarter of an AMD card.
 apiVersion: v1

@@ -9,6 +9,8 @@
 __attribute__((format(printf, 3, 0))) static void describe(struct error *err, const char *cause,
                                                            const char *format, va_list arguments)
 {
+    assert(err);
+
     struct error next;
     size_t length = (size_t)vsnprintf(next.message, sizeof(next.message), format, arguments);
     if (cause && length + sizeof(": ") < sizeof(next.message)) {

@@ -15,7 +15,7 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 /* Calls `function` on a local when it leaves scope. DEFINE_AUTO must have named the function. */
-#define AUTO(function) __attribute__((cleanup(function##_at_exit)))
+#define AUTO(function) __attribute__((cleanup(function##_at_exit), unused))
 #define DEFINE_AUTO(type, function)                                                                \
     static inline void function##_at_exit(type *pointer)                                           \
     {                                                                                              \
@@ -25,7 +25,7 @@
     struct swallow_semicolon
 
 /* For a local held by value: calls `function` with its address. */
-#define SCOPED(function) __attribute__((cleanup(function)))
+#define SCOPED(function) __attribute__((cleanup(function), unused))
 
 /* Yields a pointer and leaves NULL behind, so that its AUTO does nothing. */
 #define MOVE(pointer)                                                                              \

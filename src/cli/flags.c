@@ -41,23 +41,29 @@ static void print_help(const struct command *command, const struct flag_list *fl
     printf("\nExample:\n  %s\n", command->example);
 }
 
+/* Go's form, in whole numbers: 500ms, 1m30s. Up to a day. */
 static bool parse_duration(const char *text, int64_t *ret_ms)
 {
+    enum {
+        DAY_MS = 24 * 3600 * 1000
+    };
     static const struct {
         const char *suffix;
         int64_t ms;
-    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}};
+    } units[] = {{"ms", 1}, {"s", 1000}, {"m", 60000}, {"h", 3600000}};
 
-    char *suffix;
-    long long number = strtoll(text, &suffix, 10);
-    for (size_t i = 0; i < COUNT_OF(units) && suffix > text && number >= 0 && number <= 10000;
-         i++) {
-        if (text_equal(suffix, units[i].suffix)) {
-            *ret_ms = number * units[i].ms;
-            return true;
-        }
+    for (*ret_ms = 0; *text && *ret_ms <= DAY_MS;) {
+        char *suffix;
+        long long number = strtoll(text, &suffix, 10);
+        size_t unit = 0;
+        while (unit < COUNT_OF(units) && !text_starts_with(suffix, units[unit].suffix))
+            unit++;
+        if (suffix == text || number < 0 || number > DAY_MS || unit == COUNT_OF(units))
+            return false;
+        *ret_ms += number * units[unit].ms;
+        text = suffix + strlen(units[unit].suffix);
     }
-    return false;
+    return *ret_ms <= DAY_MS;
 }
 
 static int choose(struct arena *arena, const struct flag *flag, const char *words,
@@ -126,11 +132,11 @@ static int find_flag(struct invocation *invocation, const struct flag_list *flag
                      invocation->command->name);
 }
 
-int flags_parse(struct invocation *invocation, const struct flag *all, size_t most_operands,
+int flags_parse(struct invocation *invocation, const struct flag *table, size_t most_operands,
                 struct error *err)
 {
     AUTO_VEC struct flag_list flags = {0};
-    flatten(&flags, all);
+    flatten(&flags, table);
     struct texts words = invocation->words;
     if (texts_contain(words, "--help") || texts_contain(words, "-h")) {
         print_help(invocation->command, &flags);

@@ -36,6 +36,6 @@ struct invocation {
 };
 
 /* Fails on bad usage, and also after it has answered --help. */
-int flags_parse(struct invocation *invocation, const struct flag *flags, size_t most_operands,
+int flags_parse(struct invocation *invocation, const struct flag *table, size_t most_operands,
                 struct error *err);
 void invocation_free(struct invocation *invocation);

@@ -15,18 +15,32 @@ struct source {
 
 static int take_item(void *context, const struct tree *item, struct error *err)
 {
-    /* A dump or a chart holds other YAML too, such as values and timestamps. */
+    /* A dump or a chart holds other YAML too, such as values and timestamps; and Helm prints a line
+     * or two before a chart that it has pulled. */
     struct source *source = context;
-    if (source->in_directory && !tree_get(item, "kind") && !tree_get(item, "spec"))
+    bool is_object = tree_get(item, "kind") || tree_get(item, "spec");
+    if (!is_object && (source->in_directory || tree_get(item, "Pulled")))
         return 0;
     source->objects++;
     return intake_add(source->intake, item, source->name, err);
 }
 
+static int take_list_end(void *context, const struct tree *list, struct error *err)
+{
+    (void)list, (void)err;
+    struct source *source = context;
+    source->objects++;
+    return 0;
+}
+
 static int load_file(struct source *source, const char *path, struct error *err)
 {
     source->name = file_display_name(path);
-    return file_read_items(path, &(struct item_sink){take_item, .context = source}, err);
+    if (file_read_items(path, &(struct item_sink){take_item, take_list_end, source}, err) < 0)
+        return -1;
+    if (source->objects == 0 && !source->in_directory)
+        intake_note(source->intake, "%s is empty", source->name);
+    return 0;
 }
 
 static bool is_manifest(const char *name)

@@ -12,6 +12,8 @@ const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot
          .list = &snapshot->files},
         {"live", 0, NULL, "Lay the files over the live cluster. Nothing is written to it.",
          .truth = &snapshot->live},
+        {"recursive", 'R', NULL, "Has no effect: a directory is always read to any depth.",
+         .truth = &snapshot->recursive},
         {.more = connection_flags(arena, &snapshot->connection)},
         {"namespace", 'n', "NAME", "Take only the unbound pods of this namespace.",
          .text = &snapshot->ns},
@@ -57,6 +59,10 @@ int snapshot_load(struct snapshot *snapshot, struct arena *arena, struct error *
         return error_set(err,
                          "the input has no nodes; add those from `kubectl get nodes -o yaml`, or "
                          "give --live to use the cluster's");
+    if (!live && snapshot->cluster->objects[KIND_NAMESPACE].count == 0)
+        cluster_set_state(snapshot->cluster, KIND_NAMESPACE, STATE_OMITTED);
+    if (!live && (snapshot->connection.kubeconfig || snapshot->connection.context))
+        intake_note(&intake, "with -f no cluster is contacted; add --live for that");
     FOR_EACH (note, intake.notes)
         terminal_complain("note: ", *note);
     snapshot->now_ms = live ? clock_wall_ms() : intake.newest_ms;

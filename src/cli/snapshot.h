@@ -18,7 +18,7 @@ struct pod_list {
 struct snapshot {
     struct text_list files;
     struct connection_options connection;
-    bool live, all_namespaces;
+    bool live, recursive, all_namespaces;
     const char *ns;
     int output;
 

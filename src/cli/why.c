@@ -22,19 +22,21 @@ struct inquiry {
     struct json_writer *json; /* NULL for text */
 };
 
+/* In any of kubectl's spellings: Deployment, deploy, deployments.apps. */
 static const char *resolve_kind(const char *word)
 {
-    static const char *const names[][4] = {
+    static const char *const names[][3] = {
         {"Pod", "pods", "po"},
-        {"Deployment", "deployments", "deploy", "deployment.apps"},
-        {"ReplicaSet", "replicasets", "rs", "replicaset.apps"},
-        {"StatefulSet", "statefulsets", "sts", "statefulset.apps"},
-        {"DaemonSet", "daemonsets", "ds", "daemonset.apps"},
-        {"Job", "jobs", "job.batch"},
+        {"Deployment", "deployments", "deploy"},
+        {"ReplicaSet", "replicasets", "rs"},
+        {"StatefulSet", "statefulsets", "sts"},
+        {"DaemonSet", "daemonsets", "ds"},
+        {"Job", "jobs", "job"},
     };
+    size_t length = strcspn(word, ".");
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        for (size_t j = 0; j < COUNT_OF(names[i]) && names[i][j]; j++)
-            if (strcasecmp(word, names[i][j]) == 0)
+        for (size_t j = 0; j < COUNT_OF(names[i]); j++)
+            if (strlen(names[i][j]) == length && strncasecmp(word, names[i][j], length) == 0)
                 return names[i][0];
     return NULL;
 }
@@ -55,7 +57,7 @@ static int parse_subject(struct invocation *invocation, struct snapshot *snapsho
     const char *kind = parts.count == 1  ? "Pod"
                        : parts.count > 1 ? resolve_kind(parts.items[0])
                                          : NULL;
-    if (!kind || parts.count > 3)
+    if (!kind || parts.count > 3 || text_ends_with(text, "/"))
         return error_set(err,
                          "expected KIND/NAME, where KIND is pod, deployment, replicaset, "
                          "statefulset, daemonset or job, not \"%s\"",
@@ -195,8 +197,10 @@ static int run(struct invocation *invocation, struct error *err)
         snapshot_load(&snapshot, arena, err) < 0)
         return -1;
     if (subject.kind && !has_any_pod(&snapshot, subject))
-        return error_set(err, "found no pod of %s %s%s%s", subject.kind, subject.name,
-                         snapshot.ns ? " in namespace " : "", snapshot.ns ? snapshot.ns : "");
+        return error_set(
+            err, "found no pod %s %s%s%s",
+            text_equal(subject.kind, "Pod") ? "named" : arena_printf(arena, "of %s", subject.kind),
+            subject.name, snapshot.ns ? " in namespace " : "", snapshot.ns ? snapshot.ns : "");
     return report(&snapshot, subject, policy_settings(arena, &policy, "berth"));
 }
 

@@ -24,10 +24,20 @@ static void send_binding(struct control *control, struct ticket *ticket)
              (struct action){ACTION_BIND, ticket->pod, .hold = control_hold_of(control, ticket)});
 }
 
+void binding_confirm(struct control *control, struct ticket *ticket, const struct pod *pod)
+{
+    if (!ticket->confirmed)
+        VEC_PUSH(control->actions,
+                 (struct action){ACTION_ANNOUNCE, pod,
+                                 .node_name = control_hold_of(control, ticket)->node_name});
+    ticket->confirmed = true;
+}
+
 void binding_answer(struct control *control, struct ticket *ticket, enum outcome outcome)
 {
     if (outcome == OUTCOME_DONE) {
         ticket->bind_in_doubt = false;
+        binding_confirm(control, ticket, ticket->pod);
     } else if (outcome == OUTCOME_REFUSED && !ticket->bind_in_doubt) {
         control_start_over(control, ticket);
     } else {
@@ -50,8 +60,10 @@ static void await_volumes(struct control *control, struct ticket *ticket)
 void binding_start(struct control *control, struct ticket *ticket,
                    const struct placement *placement)
 {
-    const struct hold *hold = control_hold(control, ticket, HOLD_BINDING, placement);
-    if (hold->volumes.count == 0 || !control->settings.engine.live) {
+    bool prepares = placement->volumes.count > 0 && control->settings.engine.live;
+    const struct hold *hold =
+        control_hold(control, ticket, prepares ? HOLD_PREPARING : HOLD_BINDING, placement);
+    if (!prepares) {
         send_binding(control, ticket);
         return;
     }

@@ -102,6 +102,9 @@ static bool asks_anew(const struct control *control, const struct pod *old, cons
 static void close_ticket(struct control *control, struct ticket *ticket, const struct pod *pod)
 {
     const struct hold *hold = control_hold_of(control, ticket);
+    if (hold && pod && hold->purpose == HOLD_BINDING && hold_has_landed(hold, pod))
+        binding_confirm(control, ticket, pod);
+
     if (hold && pod && hold_is_fulfilled_by(hold, pod)) {
         cluster_remove(control->cluster, KIND_HOLD, pod->meta.key); /* which frees no room */
         queue_note_changes(&control->queue, CHANGE_SETTLED);

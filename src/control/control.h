@@ -25,6 +25,7 @@ enum action_type {
     ACTION_BIND,         /* hold; needs an answer */
     ACTION_CLAIM_VOLUME, /* hold, choice; needs an answer */
     ACTION_EVICT,        /* hold, victim; needs an answer */
+    ACTION_ANNOUNCE,     /* node_name: the pod is bound */
     ACTION_REFUSE,       /* decision, restraint; hold if the pod is nominated */
     ACTION_COMPARE,      /* when shadowing: comparison, and decision or refusals */
 };
@@ -52,6 +53,7 @@ struct action {
     const struct hold *hold;
     const struct volume_choice *choice;
     const struct pod *victim;
+    symbol node_name;
     const struct decision *decision;
     const struct refusals *refusals;
     enum restraint restraint;

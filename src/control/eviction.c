@@ -75,6 +75,19 @@ static const struct hold *nominate(struct control *control, struct ticket *ticke
     return hold;
 }
 
+/* Sends back to the queue the victims that are not bound yet. False if there are none. */
+static bool displace(struct control *control, const struct preemption *preemption)
+{
+    bool any = false;
+    FOR_EACH (victim, preemption->victims) {
+        if (victim->hold) {
+            control_start_over(control, map_get(&control->queue.tickets, victim->pod->meta.key));
+            any = true;
+        }
+    }
+    return any;
+}
+
 void eviction_consider(struct control *control, struct ticket *ticket,
                        const struct decision *decision)
 {
@@ -82,6 +95,9 @@ void eviction_consider(struct control *control, struct ticket *ticket,
     bool found = preemption->outcome == PREEMPTION_FOUND;
     struct action refusal = {ACTION_REFUSE, ticket->pod, .decision = decision};
     refusal.restraint = found ? find_restraint(control, preemption) : RESTRAINT_NONE;
+
+    if (found && !refusal.restraint && displace(control, preemption))
+        return; /* still ready, and so decided afresh */
 
     int64_t due_ms = 0;
     if (found && !refusal.restraint) {

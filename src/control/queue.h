@@ -25,6 +25,7 @@ struct ticket {
     unsigned cures;
     int failures;                /* of writes, in a row */
     bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
+    bool confirmed;              /* bound, though the watch may not show it yet */
     int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes */
 
     /* Private. */

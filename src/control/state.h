@@ -43,6 +43,8 @@ void binding_start(struct control *control, struct ticket *ticket,
                    const struct placement *placement);
 /* True if the ticket is past being decided, and was moved on instead. */
 bool binding_resume(struct control *control, struct ticket *ticket);
+/* The Binding has landed, as its answer or the watch has shown. `pod` must outlast the step. */
+void binding_confirm(struct control *control, struct ticket *ticket, const struct pod *pod);
 void binding_answer(struct control *control, struct ticket *ticket, enum outcome outcome);
 
 /* eviction.c */

@@ -33,6 +33,7 @@ struct search {
     const struct gpu_ask *stuck;
     uint64_t reasons;
     int64_t usable_cards;
+    struct card_load stuck_loads[MAX_CARDS_PER_NODE];
 };
 
 enum packing query_card_packing(const struct query *query)
@@ -87,6 +88,8 @@ static void note_dead_end(struct search *search, const struct gpu_ask *ask, uint
     search->stuck = ask;
     search->reasons = reasons;
     search->usable_cards = usable_cards;
+    for (size_t i = 0; i < search->card_count; i++)
+        search->stuck_loads[i] = load_on(search, i);
 }
 
 /* Returns how many cards could serve the ask, or 0 if they are too few. */
@@ -168,6 +171,15 @@ static bool is_by_card(const struct search *search, const struct gpu_ask *ask)
     return gpu_mode_has_cards(search->host->node->inventory.modes[ask->vendor]);
 }
 
+static bool are_alike(const struct search *search, card_number first, card_number second)
+{
+    const struct card *a = &search->cards[first], *b = &search->cards[second];
+    struct card_load on_a = load_on(search, first), on_b = load_on(search, second);
+    return a->memory_mib == b->memory_mib && a->cores == b->cores && a->slots == b->slots &&
+           a->numa == b->numa && on_a.memory_mib == on_b.memory_mib && on_a.cores == on_b.cores &&
+           on_a.holders == on_b.holders;
+}
+
 static bool place_from(struct search *search, size_t position)
 {
     if (position == search->request->asks.count)
@@ -181,7 +193,9 @@ static bool place_from(struct search *search, size_t position)
     rank_candidates(search, ask, candidates, count);
     card_number *chosen = search->chosen[position];
     for (size_t first = 0; first < count && search->budget > 0; first++) {
-        if (!pick(search, ask, candidates + first, count - first, chosen))
+        bool is_repeat = first > 0 && ask->count == 1 &&
+                         are_alike(search, candidates[first - 1].number, candidates[first].number);
+        if (is_repeat || !pick(search, ask, candidates + first, count - first, chosen))
             continue;
         charge(search, ask, chosen, 1);
         if (place_from(search, position + 1))
@@ -191,6 +205,30 @@ static bool place_from(struct search *search, size_t position)
     }
     note_dead_end(search, ask, reason_bit(REASON_CARD_NUMA), (int64_t)count);
     return false;
+}
+
+/* For memory and cores, the numbers are those of the roomiest card that lacks them. */
+static void measure(const struct search *search, struct refusal *refusal)
+{
+    const struct gpu_ask *ask = search->stuck;
+    bool of_memory = refusal->reason == REASON_CARD_MEMORY;
+    if (!of_memory && refusal->reason != REASON_CARD_CORES)
+        return;
+
+    refusal->free = -1;
+    for (size_t i = 0; i < search->card_count; i++) {
+        const struct card *card = &search->cards[i];
+        struct card_load load = search->stuck_loads[i];
+        int64_t total = of_memory ? card->memory_mib : card->cores;
+        int64_t left = GREATER(total - (of_memory ? load.memory_mib : load.cores), 0);
+        if (card->vendor == ask->vendor && left > refusal->free &&
+            !card_check_suits(card, &search->request->rules[ask->vendor]) &&
+            card_check_room(card, load, ask, search->request->idle_cards_only) == refusal->reason) {
+            refusal->asked = of_memory ? gpu_ask_memory_mib(ask, card) : ask->cores;
+            refusal->free = left;
+            refusal->total = total;
+        }
+    }
 }
 
 static void report(const struct search *search, struct judgement *judgement)
@@ -207,11 +245,13 @@ static void report(const struct search *search, struct judgement *judgement)
     }
 
     judgement->verdict.vendor = (uint8_t)ask->vendor;
-    for (enum reason reason = 0; reason < REASON_NODE_COUNT; reason++) {
-        struct refusal refusal = {reason, symbol_text(ask->container), .asked = ask->count,
-                                  .free = search->usable_cards, .total = installed};
-        if (search->reasons & reason_bit(reason))
-            (fit_if_empty < ask->count ? refuse_for_good : refuse)(judgement, refusal);
+    for (uint64_t left = search->reasons; left; left &= left - 1) {
+        struct refusal refusal = {(enum reason)__builtin_ctzll(left), symbol_text(ask->container),
+                                  .asked = ask->count, .free = search->usable_cards,
+                                  .total = installed};
+        if (judgement->details)
+            measure(search, &refusal);
+        (fit_if_empty < ask->count ? refuse_for_good : refuse)(judgement, refusal);
     }
 }
 

@@ -21,7 +21,8 @@ struct placement {
 
 struct victim {
     const struct pod *pod;
-    bool leaving; /* already, so it need only be waited for */
+    const struct hold *hold; /* if it is not bound, and need only give this up */
+    bool leaving;            /* it takes no eviction */
 };
 
 enum preemption_outcome {

@@ -4,7 +4,7 @@
  * Whatever it returns is borrowed, until the next call or the next change to the cluster. */
 #pragma once
 
-#include "engine/preempt.h"
+#include "engine/preempt/preempt.h"
 
 struct engine;
 

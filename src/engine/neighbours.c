@@ -4,9 +4,14 @@
 
 #include "engine/filter.h"
 
+#define NAME_LABEL "kubernetes.io/metadata.name"
+
 bool term_needs_namespaces(const struct pod_term *term)
 {
-    return term->more_namespaces.requirements.count > 0;
+    FOR_EACH (requirement, term->more_namespaces.requirements)
+        if (!symbol_is(requirement->key, NAME_LABEL))
+            return true;
+    return false;
 }
 
 /* Files often leave namespaces out; each has at least the label that bears its name. */
@@ -16,7 +21,7 @@ static bool namespace_matches(const struct cluster *cluster, const struct select
     if (!selector->present)
         return false;
     const struct object *known = cluster_get(cluster, KIND_NAMESPACE, ns->text);
-    struct label name = {symbol_find(&cluster->catalog.symbols, "kubernetes.io/metadata.name"), ns};
+    struct label name = {symbol_find(&cluster->catalog.symbols, NAME_LABEL), ns};
 
     FOR_EACH (requirement, selector->requirements) {
         struct labels labels = known ? known->labels : (struct labels){0};

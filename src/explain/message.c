@@ -60,6 +60,9 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
     if (state == STATE_FORBIDDEN)
         buffer_printf(out, "berth may not read %s; %s", info->resource,
                       rbac_advise(info->group, info->resource, "list,watch").text);
+    else if (state == STATE_OMITTED)
+        buffer_printf(out, "the input has no %s; add those from `kubectl get %s -o yaml`",
+                      info->resource, info->resource);
     else if (state == STATE_ABSENT)
         buffer_printf(out, "the API server does not serve %s", info->resource);
     else
@@ -136,7 +139,7 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
         message_put_kind_state(out, objection->kind, cluster->states[objection->kind]);
         break;
     default:
-        assert(!"not an objection");
+        abort(); /* a node's reason */
     }
 }
 
@@ -251,26 +254,59 @@ void message_put_decision(struct buffer *out, const struct cluster *cluster, con
     put_preemption(out, cluster, &decision->preemption);
 }
 
+/* As people write them: 1500m of CPU, 16Gi of memory. */
+static void put_amount(struct buffer *out, const char *resource, int64_t amount)
+{
+    static const char *const suffixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
+    bool is_cpu = text_equal(resource, "cpu");
+    bool is_bytes = text_equal(resource, "memory") || text_equal(resource, "ephemeral-storage") ||
+                    text_starts_with(resource, "hugepages-");
+    if (is_cpu) {
+        buffer_printf(out, "%" PRId64 "%s", amount % 1000 ? amount : amount / 1000,
+                      amount % 1000 ? "m" : "");
+        return;
+    }
+
+    size_t power = 0;
+    for (; is_bytes && amount > 0 && (amount % 1024 == 0 || amount >= 1 << 20); power++)
+        amount /= 1024;
+    buffer_printf(out, "%" PRId64 "%s", amount, suffixes[power]);
+}
+
+static void put_shortfall(struct buffer *out, const struct refusal *refusal)
+{
+    buffer_printf(out, "Insufficient %s (asked ", refusal->subject);
+    put_amount(out, refusal->subject, refusal->asked);
+    buffer_puts(out, ", free ");
+    put_amount(out, refusal->subject, refusal->free);
+    buffer_puts(out, " of ");
+    put_amount(out, refusal->subject, refusal->total);
+    buffer_putc(out, ')');
+}
+
+static void put_card_shortfall(struct buffer *out, const struct refusal *refusal)
+{
+    const char *unit = refusal->reason == REASON_CARD_MEMORY ? " MiB" : "%";
+    buffer_printf(out, "Insufficient %s (container %s asks for %" PRId64,
+                  CARD_RESOURCES[refusal->reason], refusal->subject, refusal->asked);
+    if (refusal->reason == REASON_CARD_COUNT)
+        buffer_printf(out, " card%s; %" PRId64 " of %" PRId64 " free)",
+                      refusal->asked == 1 ? "" : "s", refusal->free, refusal->total);
+    else
+        buffer_printf(out, "%s; the closest card has %" PRId64 "%s of %" PRId64 "%s free)", unit,
+                      refusal->free, unit, refusal->total, unit);
+}
+
 static void put_refusal(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
                         const struct refusal *refusal)
 {
     enum reason reason = refusal->reason;
     if (reason >= REASON_NODE_COUNT) {
         put_objection(out, cluster, pod, refusal);
-        return;
-    }
-
-    if (reason == REASON_INSUFFICIENT) {
-        const char *unit = text_equal(refusal->subject, "cpu") ? "m" : "";
-        buffer_printf(
-            out, "Insufficient %s (asked %" PRId64 "%s, free %" PRId64 "%s of %" PRId64 "%s)",
-            refusal->subject, refusal->asked, unit, refusal->free, unit, refusal->total, unit);
+    } else if (reason == REASON_INSUFFICIENT) {
+        put_shortfall(out, refusal);
     } else if (CARD_RESOURCES[reason]) {
-        buffer_printf(out,
-                      "Insufficient %s (container %s asks for %" PRId64 " of %" PRId64
-                      " cards, and %" PRId64 " would do)",
-                      CARD_RESOURCES[reason], refusal->subject, refusal->asked, refusal->total,
-                      refusal->free);
+        put_card_shortfall(out, refusal);
     } else {
         buffer_puts(out, NODE_REASONS[reason]);
         if (refusal->subject || refusal->blocker)

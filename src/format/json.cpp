@@ -123,12 +123,12 @@ class Copier
         return simdjson::SUCCESS;
     }
 
-    error_code copy_child(simdjson::simdjson_result<ondemand::value> result, const char *key,
+    error_code copy_child(simdjson::simdjson_result<ondemand::value> &result, const char *key,
                           int depth, struct tree *parent)
     {
         ondemand::value value;
         struct tree *child = nullptr;
-        error_code error = std::move(result).get(value);
+        error_code error = result.get(value);
         if (!error)
             error = copy(value, depth + 1, child);
         if (!error)
@@ -147,7 +147,8 @@ class Copier
                 return error;
             if (strcmp(key, "managedFields") == 0)
                 continue;
-            if (error_code error = copy_child(field.value(), key, depth, map))
+            auto child = field.value();
+            if (error_code error = copy_child(child, key, depth, map))
                 return error;
         }
         return simdjson::SUCCESS;

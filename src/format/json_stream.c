@@ -12,7 +12,8 @@ enum place {
     BETWEEN_DOCUMENTS,
     IN_DOCUMENT,
     BETWEEN_ITEMS,
-    IN_ITEM
+    IN_ITEM,
+    IN_LOGS,
 };
 
 struct piece {
@@ -31,6 +32,9 @@ struct json_stream {
     uint32_t line;
     bool in_string, escaped;
     bool is_list, needs_comma;
+    bool after_dashes;   /* since the last document */
+    size_t logs_matched; /* of the words that end them */
+    size_t used;         /* of the last feed */
 };
 
 struct json_stream *json_stream_new(struct item_sink sink)
@@ -199,18 +203,38 @@ static int read_between_items(struct json_stream *stream, const char **cursor, s
     return 0;
 }
 
+/* From "==== START logs for ..." to the end of the line that has "==== END logs for ...". */
+static void skip_logs(struct json_stream *stream, char c)
+{
+    static const char ending[] = " END logs for ";
+    stream->line += c == '\n';
+    if (ending[stream->logs_matched] != '\0') {
+        stream->logs_matched =
+            c == ending[stream->logs_matched] ? stream->logs_matched + 1 : c == ' ';
+    } else if (c == '\n') {
+        stream->logs_matched = 0;
+        stream->place = BETWEEN_DOCUMENTS;
+    }
+}
+
 static int read_between_documents(struct json_stream *stream, const char **cursor,
                                   struct error *err)
 {
     /* Files that were joined bring their byte order marks, or have "---" between them. */
     char c = **cursor;
     if (c != '\0' && strchr("-\xef\xbb\xbf", c)) {
+        stream->after_dashes |= c == '-';
         (*cursor)++;
+        return 0;
+    }
+    if (c == '=') {
+        stream->place = IN_LOGS;
         return 0;
     }
     if (c != '{' && c != '[')
         return error_set(err, "line %u: bad JSON: expected an object", stream->line);
 
+    stream->after_dashes = false;
     stream->is_list = false;
     begin_piece(stream, &stream->outer, IN_DOCUMENT);
     if (c == '[') {
@@ -225,11 +249,14 @@ int json_stream_feed(struct json_stream *stream, const char *bytes, size_t lengt
                      struct error *err)
 {
     int result = 0;
-    for (const char *at = bytes, *end = bytes + length; at < end && result >= 0;) {
+    const char *at = bytes, *end = bytes + length;
+    while (at < end && result >= 0) {
         if (stream->place == IN_ITEM)
             result = read_item(stream, &at, end, err);
         else if (stream->place == IN_DOCUMENT)
             result = read_document(stream, &at, end, err);
+        else if (stream->place == IN_LOGS)
+            skip_logs(stream, *at++);
         else if (isspace((unsigned char)*at))
             stream->line += *at++ == '\n';
         else if (stream->place == BETWEEN_ITEMS)
@@ -237,13 +264,23 @@ int json_stream_feed(struct json_stream *stream, const char *bytes, size_t lengt
         else
             result = read_between_documents(stream, &at, err);
     }
+    stream->used = (size_t)(at - bytes);
     return result;
+}
+
+bool json_stream_met_yaml(const struct json_stream *stream, size_t *ret_used, uint32_t *ret_line)
+{
+    *ret_used = stream->used;
+    *ret_line = stream->line;
+    return stream->after_dashes;
 }
 
 int json_stream_finish(struct json_stream *stream, struct error *err)
 {
     if (stream->place == BETWEEN_DOCUMENTS)
         return 0;
+    if (stream->place == IN_LOGS)
+        return error_set(err, "line %u: the input ends inside a container's logs", stream->line);
     const struct piece *open = stream->place == IN_ITEM ? &stream->item : &stream->outer;
     return error_set(err, "line %u: bad JSON: the input ends inside the object from line %u",
                      stream->line, open->first_line);

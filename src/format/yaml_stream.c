@@ -16,7 +16,7 @@ struct reader {
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     struct input *input;
-    uint32_t lines_read;
+    uint32_t first_line, lines_read;
     const struct item_sink *sink;
     struct error *err;
     struct item_list list;
@@ -43,6 +43,13 @@ static int supply(void *context, unsigned char *buffer, size_t size, size_t *ret
 {
     static const char mark[] = "\xef\xbb\xbf";
     struct reader *reader = context;
+    if (reader->lines_read + 1 < reader->first_line) { /* so that it counts as the file does */
+        *ret_length = LESSER(size, reader->first_line - 1 - reader->lines_read);
+        reader->lines_read += (uint32_t)*ret_length;
+        memset(buffer, '\n', *ret_length);
+        return 1;
+    }
+
     const char *bytes;
     size_t length;
     if (input_peek(reader->input, &bytes, &length, reader->err) < 0)
@@ -345,9 +352,11 @@ static int read_document(struct reader *reader)
     return reader->sink->item(reader->sink->context, document, reader->err);
 }
 
-int yaml_stream_read(struct input *input, const struct item_sink *sink, struct error *err)
+int yaml_stream_read(struct input *input, uint32_t first_line, const struct item_sink *sink,
+                     struct error *err)
 {
-    SCOPED(reader_free) struct reader reader = {.input = input, .sink = sink, .err = err};
+    SCOPED(reader_free)
+    struct reader reader = {.input = input, .first_line = first_line, .sink = sink, .err = err};
     if (!yaml_parser_initialize(&reader.parser))
         return error_set(err, "out of memory");
     yaml_parser_set_input(&reader.parser, supply, &reader);

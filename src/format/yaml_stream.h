@@ -5,4 +5,5 @@
 #include "format/items.h"
 
 /* Its own errors read "line N: what is wrong". */
-int yaml_stream_read(struct input *input, const struct item_sink *sink, struct error *err);
+int yaml_stream_read(struct input *input, uint32_t first_line, const struct item_sink *sink,
+                     struct error *err);

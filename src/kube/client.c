@@ -1,7 +1,5 @@
 #include "kube/client.h"
 
-#include <sys/queue.h>
-
 #include "format/json.h"
 #include "kube/credentials.h"
 #include "net/http_client.h"
@@ -16,7 +14,6 @@ struct kube_call {
     struct arena arena;     /* the request's texts */
     struct http_call *http; /* NULL while it waits for credentials */
     uint64_t refresh;       /* the one that it waits for */
-    TAILQ_ENTRY(kube_call) waiting;
 };
 
 struct kube_client {
@@ -24,7 +21,7 @@ struct kube_client {
     const struct kube_config *config;
     struct http_client *http;
     struct credentials *credentials;
-    TAILQ_HEAD(, kube_call) waiting;
+    VEC(struct kube_call *) waiting;
     uint64_t refreshes; /* that have settled */
 };
 
@@ -48,8 +45,10 @@ static void on_data(void *context, const char *bytes, size_t length)
 
 static const char *describe_failure(struct kube_call *call, const struct http_response *response)
 {
+    const struct kube_config *config = call->client->config;
     if (response->error)
-        return arena_printf(&call->arena, "%s: %s", call->client->config->server, response->error);
+        return arena_printf(&call->arena, "%s%s: %s", config->server,
+                            config->proxy ? " through the proxy" : "", response->error);
     if (response->status / 100 == 2)
         return NULL;
 
@@ -78,6 +77,8 @@ static void on_done(void *context, const struct http_response *response)
             .failure = describe_failure(call, response),
             .body = response->body,
             .had_no_effect = response->sends == 0 || (refused && response->sends == 1),
+            .lacks_right =
+                response->status == HTTP_FORBIDDEN && strstr(response->body, "\" cannot "),
             .retry_after_ms = response->retry_after_ms,
         });
     call_free(call);
@@ -111,15 +112,23 @@ static void dispatch(struct kube_call *call)
         });
 }
 
+/* The oldest call that was waiting for a refresh that has now settled, or NULL. */
+static struct kube_call *take_waiting(struct kube_client *client)
+{
+    if (client->waiting.count == 0 || client->waiting.items[0]->refresh > client->refreshes)
+        return NULL;
+    struct kube_call *call = client->waiting.items[0];
+    VEC_REMOVE(client->waiting, 0);
+    return call;
+}
+
 static void on_credentials_settled(void *context, const char *failure)
 {
     struct kube_client *client = context;
     client->refreshes++;
 
     /* A callback may add calls, which wait for the next refresh. */
-    for (struct kube_call *call;
-         (call = TAILQ_FIRST(&client->waiting)) && call->refresh <= client->refreshes;) {
-        TAILQ_REMOVE(&client->waiting, call, waiting);
+    for (struct kube_call *call; (call = take_waiting(client));) {
         if (failure) {
             call->request.on_done(
                 call->request.context,
@@ -138,7 +147,6 @@ struct kube_client *kube_client_new(struct loop *loop, const struct kube_config 
     client->config = config;
     client->http = http_client_new(loop);
     client->credentials = credentials_new(loop, config, on_credentials_settled, client);
-    TAILQ_INIT(&client->waiting);
     return client;
 }
 
@@ -146,6 +154,7 @@ void kube_client_free(struct kube_client *client)
 {
     credentials_free(client->credentials);
     http_client_free(client->http);
+    VEC_FREE(client->waiting);
     free(client);
 }
 
@@ -166,7 +175,7 @@ struct kube_call *kube_send(struct kube_client *client, const struct kube_reques
 
     if (credentials_are_stale(client->credentials)) {
         call->refresh = client->refreshes + 1;
-        TAILQ_INSERT_TAIL(&client->waiting, call, waiting);
+        VEC_PUSH(client->waiting, call);
         credentials_refresh(client->credentials);
     } else {
         dispatch(call);
@@ -178,8 +187,9 @@ void kube_cancel(struct kube_call *call)
 {
     if (call->http)
         http_cancel(call->http);
-    else
-        TAILQ_REMOVE(&call->client->waiting, call, waiting);
+    for (size_t i = 0; i < call->client->waiting.count; i++)
+        if (call->client->waiting.items[i] == call)
+            VEC_REMOVE(call->client->waiting, i);
     call_free(call);
 }
 

@@ -21,6 +21,7 @@ struct kube_response {
     const char *failure; /* in words; NULL after a whole answer of 2xx */
     const char *body;
     bool had_no_effect; /* it failed, and cannot still take effect */
+    bool lacks_right;   /* it was forbidden by RBAC, as opposed to admission */
     int64_t retry_after_ms;
 };
 

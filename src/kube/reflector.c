@@ -13,6 +13,7 @@ enum {
     WATCH_GRACE_S = 10,
     /* A resumed watch says 200 first, and only then sends what was missed, or that it cannot. */
     CATCH_UP_MS = 250,
+    MOST_THROTTLED_TRIES = 4,
     FIRST_RETRY_MS = 100,
     LONGEST_RETRY_MS = 5 * 1000,
 };
@@ -105,13 +106,16 @@ static void fail(struct reflector *reflector, int status, const char *failure, b
         reflector->unpaged = !reflector->watching;
     if (!can_resume)
         set_text(&reflector->version, NULL);
-    if (status != HTTP_TOO_MANY_REQUESTS)
-        set_text(&reflector->next_page, NULL);
 
-    /* Neither of these is a failure of the resource, only a reason to start over or to wait. */
+    /* A throttled page is only asked for again, unless that goes on. An expired version is no
+     * failure of the resource, only a reason to start over. */
+    bool waits = status == HTTP_TOO_MANY_REQUESTS && !reflector->watching &&
+                 reflector->failures < MOST_THROTTLED_TRIES;
+    if (!waits)
+        set_text(&reflector->next_page, NULL);
     if (status == HTTP_GONE)
         tell(reflector, (struct reflection){.type = REFLECT_LIST_BEGIN});
-    else if (status != HTTP_TOO_MANY_REQUESTS || reflector->watching)
+    else if (!waits)
         tell(reflector, (struct reflection){REFLECT_LOST, .status = status, .failure = failure});
     reflector->lost = true;
     retry(reflector, retry_after_ms);
@@ -146,14 +150,19 @@ static void on_done(void *context, const struct kube_response *response)
     int status = response->status;
     end_request(reflector);
 
+    /* A watch that has held for a while shows that all was well, however it ends. A whole list does
+     * not, or a watch that always fails would have it listed in a loop. */
+    bool held = reflector->answered && clock_steady_ms() - reflector->started_ms >= CATCH_UP_MS;
+    if (reflector->watching ? held : reflector->complete && reflector->next_page.length > 0)
+        reflector->failures = 0;
+
     if (response->failure) {
         bool can_resume =
             reflector->watching && status != HTTP_GONE && status != HTTP_NOT_FOUND && status != 504;
         fail(reflector, status, response->failure, can_resume, response->retry_after_ms);
     } else if (reflector->watching) {
         /* The server drops a watcher that lags, so an early end is no failure unless it repeats. */
-        if (clock_steady_ms() - reflector->started_ms >= 1000)
-            reflector->failures = 0;
+
         if (reflector->failures++ == 0)
             send_next(reflector);
         else

@@ -40,10 +40,14 @@ void hold_release_parts(struct object *object)
     object_release(&hold->pod->meta);
 }
 
+bool hold_has_landed(const struct hold *hold, const struct pod *pod)
+{
+    return pod->node_name == hold->node_name && text_equal(pod->meta.uid, hold->meta.uid);
+}
+
 bool hold_is_fulfilled_by(const struct hold *hold, const struct pod *pod)
 {
-    return pod_is_resident(pod) && pod->node_name == hold->node_name &&
-           pod->shape == hold->pod->shape && text_equal(pod->meta.uid, hold->meta.uid) &&
-           labels_equal(pod->meta.labels, hold->meta.labels) && !pod->meta.deleted_ms &&
+    return hold_has_landed(hold, pod) && !pod->finished && !pod->meta.deleted_ms &&
+           pod->shape == hold->pod->shape && labels_equal(pod->meta.labels, hold->meta.labels) &&
            SPAN_EQUAL(pod->allocation, hold->allocation);
 }

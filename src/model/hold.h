@@ -5,7 +5,8 @@
 #include "model/pod/pod.h"
 
 enum hold_purpose {
-    HOLD_BINDING,   /* the pod is on its way there, once its volumes are */
+    HOLD_BINDING,   /* its Binding has been sent */
+    HOLD_PREPARING, /* it waits for its volumes; a preemptor may send it back to the queue */
     HOLD_NOMINATED, /* it waits for evicted pods to go; higher priorities may take the room */
 };
 
@@ -34,5 +35,8 @@ const struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, sy
                             struct allocation allocation, struct volume_choices volumes);
 void hold_release_parts(struct object *object);
 
-/* Whether the pod now takes all the room that was held for it. */
+/* Whether this is the very pod, bound to the very node. */
+bool hold_has_landed(const struct hold *hold, const struct pod *pod);
+
+/* Whether it also takes all the room that was held for it. */
 bool hold_is_fulfilled_by(const struct hold *hold, const struct pod *pod);

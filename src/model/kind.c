@@ -65,6 +65,7 @@ bool kind_of(const struct tree *tree, enum kind *ret)
 
 const char *kind_state_name(enum kind_state state)
 {
-    static const char *const names[] = {"ready", "loading", "forbidden", "absent", "failing"};
+    static const char *const names[] = {"ready",  "loading", "forbidden",
+                                        "absent", "failing", "omitted"};
     return names[state];
 }

@@ -35,7 +35,8 @@ enum kind_state {
     STATE_LOADING,
     STATE_FORBIDDEN,
     STATE_ABSENT,
-    STATE_FAILING
+    STATE_FAILING,
+    STATE_OMITTED, /* from files, though every cluster has some */
 };
 
 struct object;

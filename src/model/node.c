@@ -1,11 +1,14 @@
 #include "model/node.h"
 
+#include "model/fields.h"
+
 void node_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
 {
     struct node *node = (struct node *)object;
     const struct tree *spec = decode_map(decoder, tree, "spec");
     const struct tree *status = decode_map(decoder, tree, "status");
 
+    fields_check_node(decoder, tree);
     node->name = decode_intern(decoder, object->name);
     node->cordoned = decode_bool(decoder, spec, "unschedulable");
     DECODE_EACH(decoder, node->taints, decode_maps(decoder, spec, "taints"), taint_decode);

@@ -91,6 +91,9 @@ bool object_was_stored(const struct tree *tree)
 
 bool object_is_newer(const struct object *a, const struct object *b)
 {
+    if (!*a->version)
+        return *b->version;
+
     int64_t version_a, version_b;
     return text_to_int(a->version, &version_a) && text_to_int(b->version, &version_b) &&
            version_a > version_b;

@@ -38,7 +38,8 @@ void object_put_key(struct buffer *out, bool namespaced, const struct tree *tree
 /* Whether the object has been through an API server, as opposed to being written by hand. */
 bool object_was_stored(const struct tree *tree);
 
-/* Whether `a` is known to be a later version than `b`. */
+/* Whether `a` is known to be a later version than `b`. What is written by hand is yet to be
+ * applied, and so is later than what is stored. */
 bool object_is_newer(const struct object *a, const struct object *b);
 
 /* The entry of metadata.ownerReferences that controls the object, or NULL. */

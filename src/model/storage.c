@@ -38,8 +38,7 @@ void claim_decode(struct decoder *decoder, const struct tree *tree, struct objec
     claim->owner_name = decode_symbol(decoder, object_controller(tree), "name");
     claim->owner_uid = decode_symbol(decoder, object_controller(tree), "uid");
     claim->lost = text_equal(phase, "Lost");
-    claim->anticipated =
-        !object_was_stored(tree) && object_annotation(decoder, tree, ANTICIPATED_ANNOTATION);
+    claim->anticipated = !object_was_stored(tree) && !phase && !claim->volume_name;
 
     /* Nobody writes the controller's annotation by hand. */
     bool completed = object_annotation(decoder, tree, "pv.kubernetes.io/bind-completed") ||
@@ -58,6 +57,7 @@ void volume_decode(struct decoder *decoder, const struct tree *tree, struct obje
     volume->traits = decode_traits(decoder, tree, spec, decode_map(decoder, spec, "capacity"));
     volume->affinity =
         node_selector_decode(decoder, decode_map(decoder, spec, "nodeAffinity"), "required");
+    volume->is_csi = csi != NULL;
     volume->available = !phase || text_equal(phase, "Available");
     volume->disk = csi ? (struct csi_disk){decode_symbol(decoder, csi, "driver"),
                                            decode_symbol(decoder, csi, "volumeHandle")}

@@ -33,7 +33,7 @@ struct claim {
     symbol volume_name, selected_node;
     symbol owner_name, owner_uid;
     bool bound, lost;
-    bool anticipated; /* a controller would make it for a planned pod */
+    bool anticipated; /* it is yet to be created */
 };
 
 struct volume {
@@ -42,7 +42,7 @@ struct volume {
     struct node_selector affinity;
     struct csi_disk disk;
     const char *claim_key, *claim_uid; /* the claim that it is bound or reserved to, if any */
-    bool available;
+    bool available, is_csi;
 
     /* For a built-in type: the affinity that applies on a node where a CSI driver has taken over.
      */
@@ -87,9 +87,6 @@ struct attachment {
     struct object meta;
     symbol node_name, volume_name, driver;
 };
-
-/* An annotation that only ever stands on claims that berth makes up for a plan. */
-#define ANTICIPATED_ANNOTATION "berth.dev/anticipated"
 
 void claim_decode(struct decoder *decoder, const struct tree *tree, struct object *object);
 void volume_decode(struct decoder *decoder, const struct tree *tree, struct object *object);

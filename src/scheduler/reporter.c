@@ -166,12 +166,12 @@ static void log_refusal(struct lane *lane, const struct kube_response *response)
     struct rbac_advice advice = rbac_advise(lane->group, lane->resource, lane->verb);
     if (!lane->refusal_logged)
         log_warn("cannot write a report", "resource", lane->resource, "error", response->failure,
-                 "fix", response->status == HTTP_FORBIDDEN ? advice.text : NULL);
+                 "fix", response->lacks_right ? advice.text : NULL);
     lane->refusal_logged = true;
 }
 
-/* True if the report is worth sending again as it is. A forbidden event is not: it is news of a
- * moment, and a namespace that is being deleted forbids every one. */
+/* True if the report is worth sending again as it is. A forbidden event is not: by the time that
+ * the right is granted it would be stale. */
 static bool take_response(struct report *report, const struct kube_response *response)
 {
     struct lane *lane = lane_of(report);
@@ -188,7 +188,7 @@ static bool take_response(struct report *report, const struct kube_response *res
         status / 100 != 4 || status == HTTP_TOO_MANY_REQUESTS || status == HTTP_UNAUTHORIZED;
     if (!passing)
         log_refusal(lane, response);
-    if (!passing && !(status == HTTP_FORBIDDEN && report->key)) {
+    if (!passing && !(response->lacks_right && report->key)) {
         report->reporter->daemon->statistics.reports_dropped++;
         return false;
     }
@@ -251,7 +251,8 @@ static void send_condition(struct report *report)
     struct reporter *reporter = report->reporter;
     const struct pod *pod = subject_of(report);
     const struct hold *hold = cluster_get(reporter->cluster, KIND_HOLD, report->key);
-    if (!pod || (hold && hold->purpose == HOLD_BINDING)) {
+    bool has_room = hold && hold->purpose != HOLD_NOMINATED;
+    if (!pod || (has_room && text_equal(report->reason, REFUSAL_UNSCHEDULABLE))) {
         report_free(report);
         return;
     }

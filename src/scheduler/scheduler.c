@@ -14,6 +14,7 @@ enum {
     STOP_POLL_MS = 20,
     /* Well inside the 30 s that a pod has by default. */
     STOP_WITHIN_MS = 8 * 1000,
+    RELEASE_WITHIN_MS = 2 * 1000,
     REPORTS_WITHIN_MS = 3 * 1000,
 };
 
@@ -62,10 +63,12 @@ static void continue_stopping(void *context)
     bool may_hand_over = daemon->term && !control_has_bind_in_doubt(daemon->term->control);
     if (daemon->term)
         term_free(MOVE(daemon->term));
-    if (daemon->lease && may_hand_over)
+    if (daemon->lease && may_hand_over) {
         lease_release(daemon->lease, finish);
-    else
+        timer_start(daemon->stop_timer, RELEASE_WITHIN_MS); /* with no term, it then finishes */
+    } else {
         finish(daemon);
+    }
 }
 
 static void begin_stopping(void *context)

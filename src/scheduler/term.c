@@ -16,6 +16,8 @@ static void carry_out(struct term *term, const struct action *action)
 {
     if (action->type == ACTION_REFUSE)
         verdicts_report_refusal(term, action);
+    else if (action->type == ACTION_ANNOUNCE)
+        verdicts_report_binding(term, action);
     else if (action->type == ACTION_COMPARE)
         verdicts_report_comparison(term, action);
     else

@@ -4,6 +4,17 @@
 #include "explain/message.h"
 #include "scheduler/reporter.h"
 
+static const struct event_class SCHEDULED = {"Normal", "Scheduled", "Binding"};
+
+void verdicts_report_binding(struct term *term, const struct action *action)
+{
+    const struct pod *pod = action->pod;
+    log_info("bound", "pod", pod->meta.key, "node", action->node_name->text);
+    AUTO_FREE char *note =
+        xasprintf("Successfully assigned %s to %s", pod->meta.key, action->node_name->text);
+    reporter_add_event(term->reporter, pod, pod->scheduler_name, &SCHEDULED, note);
+}
+
 void verdicts_report_refusal(struct term *term, const struct action *action)
 {
     /* The API server gives a gated pod its own condition, and whoever set the gate owns the pod. */

@@ -3,6 +3,9 @@
 
 #include "scheduler/term.h"
 
+/* ACTION_ANNOUNCE, as an event. */
+void verdicts_report_binding(struct term *term, const struct action *action);
+
 /* ACTION_REFUSE, as the pod's condition. */
 void verdicts_report_refusal(struct term *term, const struct action *action);
 

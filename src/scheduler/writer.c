@@ -8,7 +8,6 @@
 #include "scheduler/bodies.h"
 #include "scheduler/reporter.h"
 
-static const struct event_class SCHEDULED = {"Normal", "Scheduled", "Binding"};
 static const struct event_class PREEMPTED = {"Normal", "Preempted", "Preempting"};
 
 struct write {
@@ -103,17 +102,13 @@ static void report_failure(const struct write *write, const char *what,
 {
     struct term *term = write->writer->term;
     const struct hold *hold = write->action.hold;
-
-    /* Admission forbids too, in other words than these. */
-    bool lacks_right =
-        response->status == HTTP_FORBIDDEN && strstr(response->failure, "\" cannot ");
     log_write(was_overtaken(response) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, "a write failed", "write",
               what, "pod", hold->meta.key, "node", hold->node_name->text, "error",
-              response->failure, "fix", lacks_right ? write->advice.text : NULL, NULL);
+              response->failure, "fix", response->lacks_right ? write->advice.text : NULL, NULL);
 
     if (response->status == HTTP_TOO_MANY_REQUESTS) {
         term_pause(term, GREATER(response->retry_after_ms, 100));
-    } else if (response->had_no_effect && response->status && !was_overtaken(response)) {
+    } else if (response->status && !was_overtaken(response)) {
         AUTO_FREE char *message = xasprintf("%s rejected: %s", what, response->failure);
         reporter_refuse(term->reporter, hold->pod, REFUSAL_ERROR, message, NULL);
     }
@@ -132,19 +127,8 @@ static void conclude(struct write *write, const char *what, enum outcome outcome
 static void on_bound(void *context, const struct kube_response *response)
 {
     struct write *write = context;
-    struct term *term = write->writer->term;
-    const struct hold *hold = write->action.hold;
-    enum outcome outcome = outcome_of(response);
-
-    term->daemon->statistics.binds[outcome]++;
-    if (outcome == OUTCOME_DONE) {
-        log_info("bound", "pod", hold->meta.key, "node", hold->node_name->text, "cards",
-                 hold->allocation.count ? LOG_INT(hold->allocation.count) : NULL);
-        AUTO_FREE char *note =
-            xasprintf("Successfully assigned %s to %s", hold->meta.key, hold->node_name->text);
-        reporter_add_event(term->reporter, hold->pod, hold->pod->scheduler_name, &SCHEDULED, note);
-    }
-    conclude(write, "binding", outcome, response);
+    write->writer->term->daemon->statistics.binds[outcome_of(response)]++;
+    conclude(write, "binding", outcome_of(response), response);
 }
 
 static void on_volume_claimed(void *context, const struct kube_response *response)

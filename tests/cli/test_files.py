@@ -89,13 +89,18 @@ FORMS = {
     "numbers in JSON": JSON.replace('"1500m"', "1.5").replace('"1000000000"', "1e9"),
     "null fields": as_yaml(NODES + [p | {"spec": p["spec"] | NULLS, "status": None} for p in PODS]),
     "unknown kinds": as_yaml(STRANGERS + OBJECTS),
-    "everything twice": JSON + JSON,
 }
 
 
 @pytest.mark.parametrize("content", FORMS.values(), ids=FORMS)
 def test_form(clean, content):
     assert plan_of(stdin=content) == clean
+
+
+def test_what_is_given_twice_counts_once(clean):
+    result = plan_of(stdin=JSON + JSON)
+    assert result.stdout == clean.stdout
+    assert "Pod default/p is given twice" in result.stderr
 
 
 def test_a_directory_tree(clean, tmp_path):
@@ -112,7 +117,7 @@ def test_a_directory_tree(clean, tmp_path):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(content)
     (tmp_path / "namespaces" / "loop").symlink_to(tmp_path)
-    assert plan_of(tmp_path) == clean
+    assert plan_of(tmp_path).stdout == clean.stdout
 
 
 def test_cluster_info_dump_to_standard_output(clean):

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support import ControlPlane, Scheduler
+from tests.support.proxy import Proxy
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +25,13 @@ def cluster(shared_cluster):
 def api(cluster):
     """The administrator's client for `cluster`."""
     return cluster.api
+
+
+@pytest.fixture
+def proxy(cluster):
+    """Stands in front of `cluster`, to record requests and inject faults."""
+    with Proxy(cluster) as started:
+        yield started
 
 
 @pytest.fixture

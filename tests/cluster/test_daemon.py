@@ -12,16 +12,10 @@ import yaml
 
 from tests.support import Scheduler, node, node_of, pod, run_berth, wait_until
 from tests.support.live import ACCOUNT, assert_sound, grant, settle, wait_bound_count
-from tests.support.proxy import Fault, Proxy
+from tests.support.proxy import Fault
 
 BIND = "create pods/binding"
 SAMPLE = re.compile(r'((\w+)(?:{(?:\w+="[^"]*",?)+})?) (\S+)')
-
-
-@pytest.fixture
-def proxy(cluster):
-    with Proxy(cluster) as started:
-        yield started
 
 
 # Credentials

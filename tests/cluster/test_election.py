@@ -2,22 +2,14 @@
 
 import signal
 
-import pytest
-
 from tests.support import node, pod, wait_until
 from tests.support.live import assert_sound, cards, grant, wait_bound_count, wait_refusal
-from tests.support.proxy import Fault, Proxy
+from tests.support.proxy import Fault
 
 BIND = "create pods/binding"
 SHORT = "--leader-elect-lease-duration=6s"
 ENDLESS = "--leader-elect-lease-duration=60m"
 WON, LOST = "became the leader", "lost the lease; standing by"
-
-
-@pytest.fixture
-def proxy(cluster):
-    with Proxy(cluster) as started:
-        yield started
 
 
 def lease(api):

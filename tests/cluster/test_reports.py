@@ -4,13 +4,7 @@ import pytest
 
 from tests.support import node, pod, wait_until
 from tests.support.live import events, grant, settle, wait_bound_count, wait_events, wait_refusal
-from tests.support.proxy import Fault, Proxy
-
-
-@pytest.fixture
-def proxy(cluster):
-    with Proxy(cluster) as started:
-        yield started
+from tests.support.proxy import Fault
 
 
 def summary(event):

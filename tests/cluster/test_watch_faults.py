@@ -16,16 +16,10 @@ from tests.support.live import (
     wait_events,
     wait_refusal,
 )
-from tests.support.proxy import Fault, Proxy
+from tests.support.proxy import Fault
 
 BIND = "create pods/binding"
 HOLDER = [{"container": "main", "uuid": "GPU-a-0", "memoryMiB": 40960, "cores": 100}]
-
-
-@pytest.fixture
-def proxy(cluster):
-    with Proxy(cluster) as started:
-        yield started
 
 
 @pytest.fixture

@@ -60,7 +60,7 @@ static void add_attachments(struct disks *disks, const struct cluster *cluster, 
         const struct attachment *attachment = *value;
         const struct volume *volume =
             cluster_get(cluster, KIND_VOLUME, symbol_text(attachment->volume_name));
-        if (volume)
+        if (volume && volume->is_csi)
             disks_add(disks, (struct disk){attachment->driver, volume->disk.handle});
     }
 }

@@ -51,7 +51,8 @@ static void resolve(struct query *query, const struct pod_claim *wanted)
     object_if_flawed(query, claim->bound ? (const void *)resolved.volume : resolved.storage);
 
     /* A claim that is yet to be made will be provisioned at once, if its class does not wait. */
-    if (!claim->anticipated || !resolved.storage || resolved.storage->waits_for_pod)
+    if (!claim->anticipated || !resolved.storage || !resolved.storage->provisioner ||
+        resolved.storage->waits_for_pod)
         query->claims.items[query->claims.count++] = resolved;
 }
 

@@ -38,6 +38,8 @@ static void check(const struct query *query, const void *prepared, const struct 
 {
     const struct gpu_request *request = prepared;
     FOR_EACH (ask, request->asks) {
+        if (host->node->allocatable.fixed[RESOURCE_GPU + ask->vendor] == 0)
+            return; /* the resource filter has said all that there is to say */
         enum reason reason = check_mode(query, ask, host->node->inventory.modes[ask->vendor]);
         if (reason) {
             refuse_for_good(judgement, (struct refusal){.reason = reason});

@@ -160,6 +160,13 @@ void admit_claim(struct intake *intake, struct tree *claim)
     struct tree *spec = open_field(&intake->arena, claim, "spec", TREE_MAP);
     if (chosen && spec && !tree_get(spec, "storageClassName"))
         tree_set_text(&intake->arena, spec, "storageClassName", chosen->name);
+
+    const char *name = tree_text_at(spec, "storageClassName");
+    if (tree_get(spec, "volumeName") ||
+        (name && (!*name || cluster_get(intake->cluster, KIND_STORAGE_CLASS, name))))
+        return;
+    intake_note(intake, "%s%s is not in the input, so its claims count as unbound",
+                name ? "StorageClass " : "a default StorageClass", name ? name : "");
 }
 
 void set_controller(struct arena *arena, struct tree *metadata, const char *kind, const char *name)
@@ -183,8 +190,6 @@ int anticipate_claim(struct intake *intake, const struct draft *draft, const str
     struct tree *metadata = tree_ensure(arena, claim, "metadata", TREE_MAP);
     tree_set_text(arena, metadata, "name", name);
     tree_set_text(arena, metadata, "namespace", ns);
-    tree_set_text(arena, tree_ensure(arena, metadata, "annotations", TREE_MAP),
-                  ANTICIPATED_ANNOTATION, "true");
     set_controller(arena, metadata, "Pod", tree_text_at(pod, "metadata.name"));
     fill(arena, claim, "spec", tree_get(template, "spec"));
     admit_claim(intake, claim);

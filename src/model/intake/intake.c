@@ -1,6 +1,9 @@
 #include "model/intake/intake.h"
 
+#include <ctype.h>
+
 #include "base/timestamp.h"
+#include "format/items.h"
 #include "model/intake/admission.h"
 #include "model/intake/workload.h"
 
@@ -49,6 +52,14 @@ int intake_fail(const struct draft *draft, const char *path, struct fault fault,
                      fault.text);
 }
 
+static void note_repeat(struct intake *intake, const struct object *object)
+{
+    const struct object *known = cluster_get(intake->cluster, object->kind, object->key);
+    if (known && !*known->version && !*object->version)
+        intake_note(intake, "%s %s is given twice; the later stands", KINDS[object->kind].name,
+                    object->key);
+}
+
 int intake_put_derived(struct intake *intake, const struct draft *draft, const char *path,
                        enum kind kind, const struct tree *tree, struct error *err)
 {
@@ -56,6 +67,7 @@ int intake_put_derived(struct intake *intake, const struct draft *draft, const c
     const struct object *object = object_decode(&intake->cluster->catalog, kind, tree);
     if (object->fault.soundness != SOUND)
         return intake_fail(draft, path, object->fault, err);
+    note_repeat(intake, object);
     cluster_put(intake->cluster, object);
     return 0;
 }
@@ -94,6 +106,7 @@ static int put_as_it_is(struct intake *intake, enum kind kind, const struct tree
             return error_set(err, "line %u: %s: %s", fault.line, title.bytes, fault.text);
         intake_note(intake, "%s: %s", title.bytes, fault.text);
     }
+    note_repeat(intake, object);
     if (*object->name)
         cluster_offer(intake->cluster, object);
     return 0;
@@ -141,6 +154,10 @@ static int check_kind(const struct tree *tree, struct error *err)
     const char *meant = text_nearest(kind, kinds, COUNT_OF(kinds));
     bool is_built_in = kind_in_group(version, "") || kind_in_group(version, "apps") ||
                        kind_in_group(version, "batch") || kind_in_group(version, "extensions");
+    for (const char *c = kind; *c; c++)
+        if (!isalnum((unsigned char)*c) && *c != '-')
+            return error_set(err, "line %u: kind: \"%.80s\" has a character that no kind can have",
+                             tree_get(tree, "kind")->line, kind);
     if (!meant || !is_built_in)
         return 0;
     if (text_equal(meant, kind))
@@ -150,37 +167,92 @@ static int check_kind(const struct tree *tree, struct error *err)
                      tree_get(tree, "kind")->line, kind, meant);
 }
 
+struct nested {
+    struct intake *intake;
+    const char *source;
+};
+
+static bool holds_containers(const struct tree *tree)
+{
+    TREE_FOR_EACH (child, tree)
+        if ((text_equal(child->key, "containers") && child->type == TREE_LIST) ||
+            holds_containers(child))
+            return true;
+    return false;
+}
+
+/* An unknown kind is passed over, but not in silence where that would pass for an all-clear. */
+static int pass_over(struct intake *intake, const struct tree *tree, const char *source,
+                     struct error *err)
+{
+    const char *kind = tree_text_at(tree, "kind"), *message = tree_text_at(tree, "message");
+    SCOPED(buffer_free) struct buffer title = {0};
+    put_title(&title, tree);
+    if (text_equal(kind, "Status"))
+        intake_note(intake, "%s holds an answer of the API server in place of objects: %s", source,
+                    message ? message : "");
+    else if (text_equal(kind, "Table"))
+        intake_note(intake, "%s holds a Table, which has too little of each object", source);
+    else if (workload_is_draft(tree) && holds_containers(tree_get(tree, "spec")))
+        intake_note(intake, "%s is not expanded into pods", title.bytes);
+    return check_kind(tree, err);
+}
+
+static int take_nested(void *context, const struct tree *item, struct error *err)
+{
+    const struct nested *nested = context;
+    return intake_add(nested->intake, item, nested->source, err);
+}
+
+/* A list inside a list, as `jq -s` makes. */
+static int add_nested_list(struct intake *intake, const struct tree *tree, const char *source,
+                           struct error *err)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    SCOPED(item_list_free) struct item_list list = {0};
+    struct item_sink sink = {take_nested, .context = &(struct nested){intake, source}};
+    item_list_begin(&list, tree);
+    TREE_FOR_EACH (item, tree_get(tree, "items"))
+        if (item_list_add(&list, &sink, tree_copy(&arena, item), &arena, err) < 0)
+            return -1;
+    return item_list_end(&list, &sink, tree, err);
+}
+
+static int add_known(struct intake *intake, enum kind kind, const struct tree *tree,
+                     const char *source, struct error *err)
+{
+    if (needs_admission(kind, tree)) {
+        keep_draft(intake, tree, source);
+        return 0;
+    }
+    if (intake->default_namespace && KINDS[kind].namespaced && !tree_at(tree, "metadata.namespace"))
+        tree = complete_name(intake, tree);
+    return put_as_it_is(intake, kind, tree, source, err);
+}
+
 int intake_add(struct intake *intake, const struct tree *tree, const char *source,
                struct error *err)
 {
     const char *kind_name = tree_text_at(tree, "kind");
+    if (!kind_name && tree->text)
+        return error_set(err, "line %u: not a Kubernetes object: \"%.60s\"", tree->line,
+                         tree->text);
     if (!kind_name)
-        return error_set(err, "line %u: not a Kubernetes object: %s", tree->line,
-                         tree->type == TREE_MAP ? "it has no \"kind\""
-                                                : "expected a map of fields");
+        return error_set(err, "line %u: not a Kubernetes object: it has no \"kind\"", tree->line);
     note_times(intake, tree);
 
     enum kind kind;
-    if (kind_of(tree, &kind)) {
-        bool lacks_namespace = KINDS[kind].namespaced && !tree_at(tree, "metadata.namespace");
-        if (!needs_admission(kind, tree))
-            return put_as_it_is(
-                intake, kind,
-                lacks_namespace && intake->default_namespace ? complete_name(intake, tree) : tree,
-                source, err);
+    if (kind_of(tree, &kind))
+        return add_known(intake, kind, tree, source, err);
+    if (text_ends_with(kind_name, "List"))
+        return add_nested_list(intake, tree, source, err);
+    if (!workload_is_known(tree))
+        return pass_over(intake, tree, source, err);
+
+    if (workload_is_draft(tree))
         keep_draft(intake, tree, source);
-    } else if (workload_is_known(tree)) {
-        if (workload_is_draft(tree))
-            keep_draft(intake, tree, source);
-        else
-            intake->stored_workloads++;
-    } else if (text_ends_with(kind_name, "List")) {
-        TREE_FOR_EACH (item, tree_get(tree, "items"))
-            if (intake_add(intake, item, source, err) < 0)
-                return -1;
-    } else {
-        return check_kind(tree, err);
-    }
+    else
+        intake->stored_workloads++;
     return 0;
 }
 
@@ -199,11 +271,35 @@ static int finish_kind(struct intake *intake, enum kind wanted, struct error *er
     return 0;
 }
 
+/* What a hand-written node or pod lacks, where the result would be right but baffling. */
+static void note_gaps(struct intake *intake, const struct host *host)
+{
+    const struct node *node = host->node;
+    if (!node) {
+        FOR_EACH (resident, host->residents)
+            if (!*resident->pod->meta.version && !*resident->pod->meta.uid)
+                intake_note(intake, "node %s is not in the input, though a pod names it",
+                            host->name->text);
+        return;
+    }
+    if (*node->meta.version)
+        return;
+    if (node->allocatable.fixed[RESOURCE_PODS] == 0)
+        intake_note(intake, "Node %s has no status.allocatable.pods, so it takes none",
+                    node->meta.key);
+    FOR_EACH (card, node->inventory.cards)
+        if (node->allocatable.fixed[RESOURCE_GPU + card->vendor] == 0)
+            intake_note(intake, "Node %s lists cards, but has no allocatable %s", node->meta.key,
+                        VENDORS[card->vendor].count);
+}
+
 int intake_finish(struct intake *intake, struct error *err)
 {
     if (finish_kind(intake, KIND_CLAIM, err) < 0 || finish_kind(intake, KIND_POD, err) < 0 ||
         workloads_expand(intake, err) < 0)
         return -1;
+    MAP_FOR_EACH (const struct host, host, &intake->cluster->hosts)
+        note_gaps(intake, host);
     if (intake->stored_workloads > 0 && intake->cluster->objects[KIND_POD].count == 0)
         intake_note(intake,
                     "workloads that were saved from a cluster are not expanded into pods; to "

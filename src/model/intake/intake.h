@@ -33,10 +33,11 @@ int intake_add(struct intake *intake, const struct tree *tree, const char *sourc
 int intake_finish(struct intake *intake, struct error *err);
 void intake_free(struct intake *intake);
 
-/* For the rest of this folder. */
+/* Adds to the notes, unless that is there already. */
 void intake_note(struct intake *intake, const char *format, ...) PRINTF_LIKE(2);
 
-/* Puts what a draft stands for. `path` is where `tree` was in it, such as "spec.template.". */
+/* For the rest of this folder. Puts what a draft stands for. `path` is where `tree` was in it, such
+ * as "spec.template.". */
 int intake_put_derived(struct intake *intake, const struct draft *draft, const char *path,
                        enum kind kind, const struct tree *tree, struct error *err);
 int intake_fail(const struct draft *draft, const char *path, struct fault fault, struct error *err);

@@ -1,7 +1,7 @@
 #include "model/intake/workload.h"
 
+#include "model/fields.h"
 #include "model/intake/admission.h"
-#include "model/pod/fields.h"
 
 /* Kubernetes' own limit on the pods of a cluster. */
 enum {
@@ -34,6 +34,7 @@ struct workload {
     const char *name, *ns, *key;
     const struct tree *spec, *template;
     int32_t replicas, first_ordinal;
+    int32_t completions; /* of a Job; 0 if the first success ends it */
 };
 
 static enum workload_type type_of(const struct tree *tree)
@@ -101,7 +102,6 @@ static void decode_workload(struct decoder *decoder, struct intake *intake,
     workload->spec = decode_map(decoder, tree, "spec");
     workload->template = decode_map(decoder, workload->spec, "template");
     check_fields(decoder, workload->spec);
-    check_fields(decoder, workload->template);
     decode_map(decoder, decode_map(decoder, workload->template, "metadata"), "labels");
     decode_maps(decoder, workload->spec, "volumeClaimTemplates");
     if (!workload->name || !*workload->name)
@@ -111,6 +111,7 @@ static void decode_workload(struct decoder *decoder, struct intake *intake,
 
     workload->first_ordinal =
         decode_count(decoder, decode_map(decoder, workload->spec, "ordinals"), "start", 0);
+    workload->completions = decode_count(decoder, workload->spec, "completions", 0);
     workload->replicas = workload->type == JOB
                              ? decode_job_size(decoder, workload->spec)
                              : decode_count(decoder, workload->spec, "replicas", 1);
@@ -133,14 +134,44 @@ static int read_workload(struct intake *intake, struct workload *workload, struc
     return result;
 }
 
-static int32_t count_existing(const struct cluster *cluster, const struct workload *workload)
+/* `owned` has the cluster's pods by their owner's name, and by that less its last part. */
+static int32_t count_lacking(struct intake *intake, const struct workload *workload,
+                             const struct index *owned)
 {
-    int32_t count = 0;
-    MAP_FOR_EACH (const struct pod, pod, &cluster->objects[KIND_POD])
-        count += pod->owner_name && symbol_is(pod->meta.ns, workload->ns) &&
-                 workload_owns(WORKLOADS[workload->type].kind, workload->name, pod) &&
-                 !pod->meta.deleted_ms && (!pod->finished || workload->type == JOB);
-    return count;
+    const char *kind = WORKLOADS[workload->type].kind;
+    const struct bucket *candidates = index_get(owned, workload->name);
+    int32_t active = 0, succeeded = 0, wanted = workload->replicas;
+    for (size_t i = 0; candidates && i < candidates->values.count; i++) {
+        const struct pod *pod = candidates->values.items[i];
+        if (symbol_is(pod->meta.ns, workload->ns) && workload_owns(kind, workload->name, pod)) {
+            active += !pod->finished && !pod->meta.deleted_ms;
+            succeeded += pod->succeeded && workload->type == JOB;
+        }
+    }
+
+    if (active + succeeded > 0)
+        intake_note(intake,
+                    "%s %s already has %d of its pods; only those that it lacks are planned, and a "
+                    "change to its template is not judged for the rest",
+                    kind, workload->key, active + succeeded);
+    if (succeeded > 0)
+        wanted = LESSER(wanted, workload->completions - succeeded);
+    return wanted - active;
+}
+
+static void index_owned(struct index *owned, const struct cluster *cluster)
+{
+    MAP_FOR_EACH (const struct pod, pod, &cluster->objects[KIND_POD]) {
+        if (!pod->owner_name)
+            continue;
+        AUTO_FREE char *name = xstrdup(pod->owner_name->text);
+        char *dash = strrchr(name, '-');
+        index_add(owned, name, pod);
+        if (dash) {
+            *dash = '\0';
+            index_add(owned, name, pod);
+        }
+    }
 }
 
 /* All that the replicas have in common. */
@@ -199,20 +230,16 @@ static int add_stateful_parts(struct intake *intake, const struct workload *work
     return 0;
 }
 
-static int expand(struct intake *intake, struct workload *workload, struct error *err)
+static int expand(struct intake *intake, struct workload *workload, const struct index *owned,
+                  struct error *err)
 {
     struct arena *arena = &intake->arena;
     if (read_workload(intake, workload, err) < 0)
         return -1;
-    int32_t existing = count_existing(intake->cluster, workload);
-    if (existing > 0)
-        intake_note(intake,
-                    "%s %s already has %d of its %d pods; only those that it lacks are planned",
-                    WORKLOADS[workload->type].kind, workload->key, existing, workload->replicas);
 
     struct tree *pod = make_pod(intake, workload);
     int64_t ordinal = workload->first_ordinal;
-    for (int32_t made = existing; made < workload->replicas; ordinal++) {
+    for (int32_t lacking = count_lacking(intake, workload, owned); lacking > 0; ordinal++) {
         const char *key = arena_printf(arena, "%s-%lld", workload->key, (long long)ordinal);
         if (cluster_get(intake->cluster, KIND_POD, key))
             continue;
@@ -223,7 +250,7 @@ static int expand(struct intake *intake, struct workload *workload, struct error
             intake_put_derived(intake, workload->draft, "spec.template.", KIND_POD, pod, err) < 0 ||
             anticipate_ephemeral_claims(intake, workload->draft, pod, err) < 0)
             return -1;
-        made++;
+        lacking--;
     }
     return 0;
 }
@@ -251,6 +278,10 @@ int workloads_expand(struct intake *intake, struct error *err)
     }
     SORT(workloads, compare_workloads);
 
+    SCOPED(index_free) struct index owned = {0};
+    if (workloads.count > 0)
+        index_owned(&owned, intake->cluster);
+
     FOR_EACH (workload, workloads) {
         /* Of two drafts of one workload the later stands, as if both were applied. */
         if (workload > workloads.items && workload[-1].type == workload->type &&
@@ -259,7 +290,7 @@ int workloads_expand(struct intake *intake, struct error *err)
         if (workload->type >= DAEMON_SET)
             intake_note(intake, "%s %s is not expanded into pods", WORKLOADS[workload->type].kind,
                         workload->key);
-        else if (expand(intake, workload, err) < 0)
+        else if (expand(intake, workload, &owned, err) < 0)
             return -1;
     }
     return 0;

@@ -1,6 +1,6 @@
 #include "model/pod/pod.h"
 
-#include "model/pod/fields.h"
+#include "model/fields.h"
 
 static symbol decode_gate(struct decoder *decoder, const struct tree *item)
 {
@@ -36,7 +36,8 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
     const struct tree *status = decode_map(decoder, tree, "status");
     const char *phase = decode_text(decoder, status, "phase");
 
-    pod->finished = text_equal(phase, "Succeeded") || text_equal(phase, "Failed");
+    pod->succeeded = text_equal(phase, "Succeeded");
+    pod->finished = pod->succeeded || text_equal(phase, "Failed");
     pod->node_name = decode_symbol(decoder, spec, "nodeName");
     pod->scheduler_name = decode_symbol(decoder, spec, "schedulerName");
     if (!pod->scheduler_name)

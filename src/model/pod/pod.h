@@ -29,7 +29,7 @@ struct pod {
     symbol owner_kind, owner_name;
     int64_t started_ms;
     int32_t priority;
-    bool finished;
+    bool finished, succeeded;
     bool tied_to_node; /* a static or DaemonSet pod, which eviction does not move */
 };
 

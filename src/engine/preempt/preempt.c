@@ -3,16 +3,21 @@
  * depends on the order. So several orders are tried: among them, for each card, one that keeps that
  * card clear. Three small shares on one card are then spared when one large share on another would
  * do. */
-#include "engine/preempt.h"
+#include "engine/preempt/preempt.h"
 
-#include "engine/budgets.h"
 #include "engine/cards.h"
 #include "engine/census.h"
 #include "engine/filter.h"
+#include "engine/preempt/budgets.h"
+#include "engine/preempt/cost.h"
 
-/* A pod still there this long after it should have gone is stuck, and is not counted on to go. */
 enum {
-    OVERDUE_MS = 60 * 1000
+    /* A pod still there this long after it should have gone is stuck, and is not counted on to go.
+     */
+    OVERDUE_MS = 60 * 1000,
+    /* Nodes are searched in order of the least that they could cost, until none could beat the best
+     * or, as in kube-scheduler, this many have offered room within the disruption budgets. */
+    ENOUGH_OFFERS = 100,
 };
 
 struct suspect {
@@ -24,11 +29,9 @@ struct suspect {
     bool evicted;
 };
 
-/* Compared field by field, as kube-scheduler does; lower is better. */
-struct cost {
-    int64_t budgets_broken, top_priority, priority_sum, evictions;
-    int64_t minus_start_ms; /* of the longest-running victim of the top priority */
-    int64_t elsewhere;      /* than the node that the pod was promised */
+struct lead {
+    const struct host *host;
+    struct cost floor;
 };
 
 struct hunt {
@@ -36,16 +39,18 @@ struct hunt {
     const struct preemption_terms *terms;
     struct allowances allowances;
     const struct host *host;
+    struct victims removable;
     VEC(struct suspect) suspects;
 
     const struct host *best_host;
     struct cost best_cost;
-    VEC(struct victim) best_victims;
+    struct victims best_victims;
     bool awaits_binds;
 };
 
 static void hunt_free(struct hunt *hunt)
 {
+    VEC_FREE(hunt->removable);
     VEC_FREE(hunt->suspects);
     VEC_FREE(hunt->best_victims);
 }
@@ -57,46 +62,9 @@ struct placement placement_on(const struct query *query, const struct host *host
     return (struct placement){host, cards.allocation, volumes_choose(query, host)};
 }
 
-static int compare_costs(const struct cost *a, const struct cost *b)
-{
-    const int64_t left[] = {a->budgets_broken, a->top_priority,   a->priority_sum,
-                            a->evictions,      a->minus_start_ms, a->elsewhere};
-    const int64_t right[] = {b->budgets_broken, b->top_priority,   b->priority_sum,
-                             b->evictions,      b->minus_start_ms, b->elsewhere};
-    for (size_t i = 0; i < COUNT_OF(left); i++)
-        if (left[i] != right[i])
-            return COMPARE(left[i], right[i]);
-    return 0;
-}
-
-static int64_t start_ms(const struct pod *pod)
-{
-    return pod->started_ms ? pod->started_ms : INT64_MAX;
-}
-
-static struct cost cost_of_nothing(const struct hunt *hunt)
-{
-    return (struct cost){.top_priority = INT64_MIN,
-                         .elsewhere = hunt->query->promised_node != hunt->host->name};
-}
-
-static void add_to_cost(struct cost *cost, const struct victim *victim)
-{
-    const struct pod *pod = victim->pod;
-    if (victim->leaving)
-        return;
-    if (pod->priority > cost->top_priority)
-        cost->minus_start_ms = INT64_MIN;
-    cost->top_priority = GREATER(cost->top_priority, pod->priority);
-    if (pod->priority == cost->top_priority)
-        cost->minus_start_ms = GREATER(cost->minus_start_ms, -start_ms(pod));
-    cost->priority_sum += (int64_t)pod->priority - INT32_MIN; /* so that every victim adds to it */
-    cost->evictions++;
-}
-
 static bool beats_best(const struct hunt *hunt, const struct cost *cost)
 {
-    return !hunt->best_host || compare_costs(cost, &hunt->best_cost) < 0;
+    return !hunt->best_host || cost_compare(cost, &hunt->best_cost) < 0;
 }
 
 static bool may_evict(const struct query *query, const struct pod *pod)
@@ -126,34 +94,37 @@ static int64_t size_of(const struct hunt *hunt, const struct pod *pod)
     return gpus * 1000 + rest;
 }
 
-static void find_suspects(struct hunt *hunt)
+static void find_removable(struct hunt *hunt, const struct host *host)
 {
-    hunt->suspects.count = 0;
-    FOR_EACH (resident, hunt->host->residents) {
+    hunt->removable.count = 0;
+    FOR_EACH (resident, host->residents) {
         const struct pod *pod = resident->pod;
         if (pod->priority >= hunt->query->pod->priority)
             continue;
-        hunt->awaits_binds |= resident->hold != NULL;
+        if (resident->hold && resident->hold->purpose == HOLD_PREPARING)
+            VEC_PUSH(hunt->removable, (struct victim){pod, resident->hold, .leaving = true});
+        if (resident->hold) {
+            hunt->awaits_binds = true;
+            continue;
+        }
 
         const struct object *ordered = map_get(hunt->terms->ordered, pod->meta.key);
         int64_t due_ms = pod->meta.deleted_ms;
         bool leaving = due_ms || (ordered && text_equal(ordered->uid, pod->meta.uid));
         bool stuck = due_ms && hunt->terms->now_ms > due_ms + OVERDUE_MS;
-        if (!resident->hold && !stuck && (leaving || may_evict(hunt->query, pod)))
-            VEC_PUSH(hunt->suspects, (struct suspect){{pod, leaving}, .size = size_of(hunt, pod)});
+        if (!stuck && (leaving || may_evict(hunt->query, pod)))
+            VEC_PUSH(hunt->removable, (struct victim){pod, .leaving = leaving});
     }
 }
 
-/* No set of victims costs less than its cheapest member alone. */
-static bool could_beat_best(const struct hunt *hunt)
+static const struct object *presence_of(const struct victim *victim)
 {
-    FOR_EACH (suspect, hunt->suspects) {
-        struct cost alone = cost_of_nothing(hunt);
-        add_to_cost(&alone, &suspect->victim);
-        if (beats_best(hunt, &alone))
-            return true;
-    }
-    return false;
+    return victim->hold ? &victim->hold->meta : &victim->pod->meta;
+}
+
+static void take_away(struct cluster *cluster, const struct victim *victim)
+{
+    cluster_remove(cluster, presence_of(victim)->kind, victim->pod->meta.key);
 }
 
 /* Whoever comes first has the best chance of being spared. */
@@ -167,7 +138,7 @@ static int compare_suspects(const void *left, const void *right)
         COMPARE(b->breaks_budget, a->breaks_budget),
         COMPARE(pod_b->priority, pod_a->priority),
         COMPARE(b->rank, a->rank),
-        COMPARE(start_ms(pod_a), start_ms(pod_b)),
+        COMPARE(pod_start_ms(pod_a), pod_start_ms(pod_b)),
     };
     for (size_t i = 0; i < COUNT_OF(orders); i++)
         if (orders[i])
@@ -195,12 +166,12 @@ static bool fits_now(const struct hunt *hunt)
 
 static void keep_if_best(struct hunt *hunt)
 {
-    struct cost cost = cost_of_nothing(hunt);
+    struct cost cost = cost_of_nothing(hunt->query, hunt->host);
     allowances_reset(hunt->allowances);
     FOR_EACH (suspect, hunt->suspects) {
         if (!suspect->evicted)
             continue;
-        add_to_cost(&cost, &suspect->victim);
+        cost_add(&cost, &suspect->victim);
         cost.budgets_broken +=
             !suspect->victim.leaving && !allowances_spend(hunt->allowances, suspect->victim.pod);
     }
@@ -224,20 +195,12 @@ static void try_order(struct hunt *hunt)
     struct trial order = trial_begin(cluster);
     FOR_EACH (suspect, hunt->suspects) {
         struct trial reprieve = trial_begin(cluster);
-        cluster_put(cluster, &suspect->victim.pod->meta);
+        cluster_put(cluster, presence_of(&suspect->victim));
         suspect->evicted = !fits_now(hunt);
         (suspect->evicted ? trial_undo : trial_keep)(&reprieve);
     }
     trial_undo(&order);
     keep_if_best(hunt);
-}
-
-static bool holds_card(const struct pod *pod, symbol uuid)
-{
-    FOR_EACH (grant, pod->allocation)
-        if (grant->uuid == uuid)
-            return true;
-    return false;
 }
 
 struct card_cost {
@@ -248,14 +211,14 @@ struct card_cost {
 static int compare_card_costs(const void *left, const void *right)
 {
     const struct card_cost *a = left, *b = right;
-    int order = compare_costs(&a->cost, &b->cost);
+    int order = cost_compare(&a->cost, &b->cost);
     return order ? order : COMPARE(a->card, b->card);
 }
 
 static void mark_in_the_way(struct hunt *hunt, const struct card *card)
 {
     FOR_EACH (suspect, hunt->suspects)
-        suspect->in_the_way |= holds_card(suspect->victim.pod, card->uuid);
+        suspect->in_the_way |= pod_holds_card(suspect->victim.pod, card->uuid);
 }
 
 /* Keeps clear each card in turn, with as many of the cheapest others as the pod needs. */
@@ -263,11 +226,11 @@ static void try_each_card(struct hunt *hunt)
 {
     AUTO_VEC VEC(struct card_cost) cards = {0};
     FOR_EACH (card, hunt->host->node->inventory.cards) {
-        struct card_cost entry = {card, cost_of_nothing(hunt)};
+        struct card_cost entry = {card, cost_of_nothing(hunt->query, hunt->host)};
         bool is_held = false;
         FOR_EACH (suspect, hunt->suspects) {
-            if (holds_card(suspect->victim.pod, card->uuid)) {
-                add_to_cost(&entry.cost, &suspect->victim);
+            if (pod_holds_card(suspect->victim.pod, card->uuid)) {
+                cost_add(&entry.cost, &suspect->victim);
                 entry.cost.budgets_broken += suspect->breaks_budget;
                 is_held = true;
             }
@@ -292,18 +255,22 @@ static void try_each_card(struct hunt *hunt)
     }
 }
 
-static void search_host(struct hunt *hunt)
+/* False if the pod would not fit even with every suspect gone. */
+static bool search_host(struct hunt *hunt, const struct host *host)
 {
     struct cluster *cluster = hunt->query->cluster;
-    find_suspects(hunt);
-    if (!could_beat_best(hunt))
-        return;
+    hunt->host = host;
+    hunt->suspects.count = 0;
+    find_removable(hunt, host);
 
     struct trial all_gone = trial_begin(cluster);
-    FOR_EACH (suspect, hunt->suspects)
-        cluster_remove(cluster, KIND_POD, suspect->victim.pod->meta.key);
+    FOR_EACH (victim, hunt->removable) {
+        VEC_PUSH(hunt->suspects, (struct suspect){*victim, .size = size_of(hunt, victim->pod)});
+        take_away(cluster, victim);
+    }
 
-    if (fits_now(hunt)) {
+    bool fits = fits_now(hunt);
+    if (fits) {
         mark_budget_breakers(hunt);
         try_order(hunt); /* the longest-running are spared */
         FOR_EACH (suspect, hunt->suspects)
@@ -312,7 +279,34 @@ static void search_host(struct hunt *hunt)
         try_each_card(hunt);
     }
     trial_undo(&all_gone);
-    probes_refresh(hunt->query, hunt->host);
+    probes_refresh(hunt->query, host);
+    return fits;
+}
+
+static int compare_leads(const void *left, const void *right)
+{
+    const struct lead *a = left, *b = right;
+    int order = cost_compare(&a->floor, &b->floor);
+    return order ? order : COMPARE(a->host->position, b->host->position);
+}
+
+static void search(struct hunt *hunt, const struct hosts *candidates)
+{
+    AUTO_VEC VEC(struct lead) leads = {0};
+    FOR_EACH (host, *candidates) {
+        find_removable(hunt, *host);
+        if (hunt->removable.count > 0)
+            VEC_PUSH(leads, (struct lead){*host, cost_floor(hunt->query, *host, &hunt->removable)});
+    }
+    SORT(leads, compare_leads);
+
+    int offers = 0;
+    FOR_EACH (lead, leads) {
+        if (!beats_best(hunt, &lead->floor) ||
+            (offers >= ENOUGH_OFFERS && hunt->best_cost.budgets_broken == 0))
+            break;
+        offers += search_host(hunt, lead->host);
+    }
 }
 
 static int compare_victims(const void *a, const void *b)
@@ -334,7 +328,7 @@ static struct preemption conclude(const struct hunt *hunt)
 
     struct trial victims_gone = trial_begin(cluster);
     FOR_EACH (victim, found.victims)
-        cluster_remove(cluster, KIND_POD, victim->pod->meta.key);
+        take_away(cluster, victim);
     found.placement = placement_on(hunt->query, hunt->best_host);
     trial_undo(&victims_gone);
     return found;
@@ -358,10 +352,7 @@ struct preemption preemption_find(struct query *query, const struct preemption_t
         .terms = terms,
         .allowances = allowances_of(query->arena, cluster, terms->ordered),
     };
-    FOR_EACH (host, *candidates) {
-        hunt.host = *host;
-        search_host(&hunt);
-    }
+    search(&hunt, candidates);
     if (hunt.best_host)
         return conclude(&hunt);
     return (struct preemption){PREEMPTION_USELESS, .awaits_binds = hunt.awaits_binds};

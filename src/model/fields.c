@@ -1,4 +1,4 @@
-#include "model/pod/fields.h"
+#include "model/fields.h"
 
 #include "base/text.h"
 #include "model/gpu/vendor.h"
@@ -38,7 +38,8 @@ static const struct field SPREAD[] = {
     LEAF("matchLabelKeys"), {0}};
 static const struct field RESOURCES[] = {LEAF("limits"), LEAF("requests"), LEAF("claims"), {0}};
 
-/* These three list only what bears on scheduling. */
+/* These list only what bears on scheduling. */
+static const struct field VOLUME[] = {LEAF("persistentVolumeClaim"), LEAF("ephemeral"), {0}};
 static const struct field PORT[] = {LEAF("hostPort"), LEAF("hostIP"), LEAF("protocol"), {0}};
 static const struct field CONTAINER[] = {
     {"resources", RESOURCES}, {"ports", PORT}, LEAF("restartPolicy"), {0}};
@@ -47,7 +48,16 @@ static const struct field SPEC[] = {
     {"affinity", AFFINITY}, {"tolerations", TOLERATION}, {"topologySpreadConstraints", SPREAD},
     LEAF("nodeSelector"), LEAF("nodeName"), LEAF("schedulerName"), LEAF("schedulingGates"),
     LEAF("priority"), LEAF("priorityClassName"), LEAF("preemptionPolicy"), LEAF("overhead"),
-    LEAF("runtimeClassName"), LEAF("resourceClaims"), LEAF("hostNetwork"), LEAF("volumes"), {0}};
+    LEAF("runtimeClassName"), LEAF("resourceClaims"), LEAF("hostNetwork"), {"volumes", VOLUME},
+    {0}};
+static const struct field METADATA[] = {LEAF("namespace"), LEAF("labels"), LEAF("annotations"), {0}};
+static const struct field POD[] = {{"metadata", METADATA}, {"spec", SPEC}, {0}};
+static const struct field NODE_SPEC[] = {LEAF("taints"), LEAF("unschedulable"), {0}};
+static const struct field NODE_STATUS[] = {LEAF("allocatable"), LEAF("capacity"), {0}};
+static const struct field NODE[] = {
+    {"metadata", METADATA}, {"spec", NODE_SPEC}, {"status", NODE_STATUS}, {0}};
+static const struct field *const PARTIAL_LISTS[] = {
+    VOLUME, PORT, CONTAINER, SPEC, METADATA, POD, NODE_SPEC, NODE_STATUS, NODE};
 
 /* A field of the spec that is newer than berth bears on scheduling if its name holds one of these.
  * Refusing all new fields would stop every pod on the day that Kubernetes gives one a default. */
@@ -94,8 +104,11 @@ static const char *nearest_field(const struct field *fields, const char *key)
 {
     const char *keys[COUNT_OF(SPEC)];
     size_t count = 0;
-    for (; fields[count].key; count++)
+    for (; fields[count].key; count++) {
         keys[count] = fields[count].key;
+        if (text_starts_with(keys[count], key) && text_equal(keys[count] + strlen(key), "Name"))
+            return keys[count];
+    }
     return text_nearest(key, keys, count);
 }
 
@@ -110,6 +123,12 @@ static bool sounds_like_scheduling(const char *key)
 /* Where a field that was indented wrongly belongs, or NULL. */
 static const char *proper_place(const struct field *fields, const char *key)
 {
+    if (fields == NODE || fields == NODE_SPEC || fields == NODE_STATUS)
+        return find_field(NODE_SPEC, key) ? "spec" : find_field(NODE_STATUS, key) ? "status" : NULL;
+    if (fields == SELECTOR && !nearest_field(SELECTOR, key))
+        return "matchLabels";
+    if (fields == POD && find_field(METADATA, key))
+        return "metadata";
     if (fields != AFFINITY && find_field(AFFINITY, key))
         return "spec.affinity";
     if ((fields == SPEC || fields == CONTAINER) && find_field(RESOURCES, key))
@@ -125,7 +144,9 @@ static void check_unknown(struct field_check *check, const struct tree *value,
 {
     const char *meant = check->hand_written ? nearest_field(fields, value->key) : NULL;
     const char *place = check->hand_written ? proper_place(fields, value->key) : NULL;
-    bool lists_all = fields != SPEC && fields != CONTAINER && fields != PORT;
+    bool lists_all = true;
+    for (size_t i = 0; i < COUNT_OF(PARTIAL_LISTS); i++)
+        lists_all = lists_all && fields != PARTIAL_LISTS[i];
     bool is_set = value->type != TREE_NULL && (value->text || value->count > 0);
 
     if (place)
@@ -151,32 +172,49 @@ static void check_fields(struct field_check *check, const struct tree *tree,
     }
 }
 
-/* A misspelt share would leave the pod waiting for a resource that no node has. */
-static void check_gpu_names(struct decoder *decoder, const struct tree *containers)
+/* Each key of `map` that is nearly, but not quite, a vendor's prefix and one of `suffixes`. */
+static void check_vendor_keys(struct decoder *decoder, const struct tree *map,
+                              struct texts suffixes)
 {
-    static const char *const suffixes[] = {"gpu", "gpumem", "gpumem-percentage", "gpucores"};
-    TREE_FOR_EACH (container, containers) {
-        TREE_FOR_EACH (entry, decode_map(decoder, tree_get(container, "resources"), "limits")) {
-            enum vendor vendor;
-            const char *suffix = vendor_suffix(entry->key, &vendor);
-            const char *meant = suffix ? text_nearest(suffix, suffixes, COUNT_OF(suffixes)) : NULL;
-            if (meant && !text_equal(meant, suffix) && !text_equal(suffix, "pgpu") &&
-                !text_equal(suffix, "vgpu"))
-                decode_flaw(decoder, entry, "no such resource; did you mean %s%s?",
-                            VENDORS[vendor].prefix, meant);
-        }
+    TREE_FOR_EACH (entry, map) {
+        enum vendor vendor;
+        const char *suffix = entry->key ? vendor_suffix(entry->key, &vendor) : NULL;
+        const char *meant = suffix ? text_nearest(suffix, suffixes.items, suffixes.count) : NULL;
+        if (meant && !text_equal(meant, suffix))
+            decode_flaw(decoder, entry, "no such name; did you mean %s%s?", VENDORS[vendor].prefix,
+                        meant);
     }
+}
+
+static void check_gpu_names(struct decoder *decoder, const struct tree *pod)
+{
+    const char *resources[] = {"gpu", "gpumem", "gpumem-percentage", "gpucores", "pgpu", "vgpu"};
+    const char *annotations[] = {"use-gputype",  "nouse-gputype",  "use-gpuuuid", "nouse-gpuuuid",
+                                 "use-gpu-uuid", "nouse-gpu-uuid", "numa-bind",   "vgpu-mode"};
+    const struct tree *groups[] = {tree_at(pod, "spec.initContainers"),
+                                   tree_at(pod, "spec.containers")};
+
+    check_vendor_keys(decoder, tree_at(pod, "metadata.annotations"),
+                      (struct texts){annotations, COUNT_OF(annotations)});
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        TREE_FOR_EACH (container, groups[i])
+            TREE_FOR_EACH (amounts, tree_get(container, "resources"))
+                check_vendor_keys(decoder, amounts, (struct texts){resources, COUNT_OF(resources)});
+}
+
+void fields_check_node(struct decoder *decoder, const struct tree *node)
+{
+    if (!object_was_stored(node))
+        check_fields(&(struct field_check){.decoder = decoder, .hand_written = true}, node, NODE);
 }
 
 const char *fields_find_unsupported(struct decoder *decoder, const struct tree *pod)
 {
     const struct tree *spec = tree_get(pod, "spec"), *metadata = tree_get(pod, "metadata");
     struct field_check check = {.decoder = decoder, .hand_written = !object_was_stored(pod)};
-    check_fields(&check, spec, SPEC);
-    if (check.hand_written) {
-        check_gpu_names(decoder, tree_get(spec, "initContainers"));
-        check_gpu_names(decoder, tree_get(spec, "containers"));
-    }
+    check_fields(&check, pod, POD);
+    if (check.hand_written)
+        check_gpu_names(decoder, pod);
 
     if (check.unknown) {
         SCOPED(buffer_free) struct buffer path = {0};

@@ -1,4 +1,4 @@
-#include "engine/budgets.h"
+#include "engine/preempt/budgets.h"
 
 struct allowances allowances_of(struct arena *arena, const struct cluster *cluster,
                                 const struct map *ordered)
