@@ -11,7 +11,7 @@ struct unbound_claim {
 };
 
 struct binding {
-    SPAN(struct unbound_claim) unbound; /* smallest first */
+    SPAN(struct unbound_claim) unbound; /* those being provisioned, then smallest first */
 };
 
 /* What a hold has chosen for the claim or volume of that key, or NULL. */
@@ -98,10 +98,10 @@ static void find_capacities(struct query *query, struct unbound_claim *unbound)
 
 static int compare_claims(const void *left, const void *right)
 {
-    const struct claim *a = ((const struct unbound_claim *)left)->claim;
-    const struct claim *b = ((const struct unbound_claim *)right)->claim;
-    int by_size = COMPARE(a->traits.bytes, b->traits.bytes);
-    return by_size ? by_size : strcmp(a->meta.key, b->meta.key);
+    const struct unbound_claim *a = left, *b = right;
+    int order = COMPARE(!a->selected_node, !b->selected_node);
+    order = order ? order : COMPARE(a->claim->traits.bytes, b->claim->traits.bytes);
+    return order ? order : strcmp(a->claim->meta.key, b->claim->meta.key);
 }
 
 static bool is_listed(const struct binding *binding, const struct claim *claim)
