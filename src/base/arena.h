@@ -1,6 +1,8 @@
 /* Many allocations with one lifetime. A zeroed arena is empty and ready. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/macros.h"
 
 struct arena {
@@ -13,6 +15,8 @@ void *arena_copy(struct arena *arena, const void *items, size_t count, size_t si
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_strdup(struct arena *arena, const char *text);
 char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
+char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /* Drops every allocation but keeps the newest chunk, so that a loop stops calling malloc. */
 void arena_reset(struct arena *arena);

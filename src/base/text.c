@@ -201,3 +201,48 @@ void text_put_quoted(struct buffer *out, const char *text)
     put_escaped(out, text, true);
     buffer_putc(out, '"');
 }
+
+bool text_mentions(const char *text, const char *part)
+{
+    return text && strcasestr(text, part);
+}
+
+const char *text_mentions_any(const char *text, const char *const *parts)
+{
+    while (*parts && !text_mentions(text, *parts))
+        parts++;
+    return *parts;
+}
+
+const char *text_or(const char *text, const char *fallback)
+{
+    return text && *text ? text : fallback;
+}
+
+const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+bool words_contain(const char *const *words, const char *text)
+{
+    while (*words && !text_equal(*words, text))
+        words++;
+    return *words;
+}
+
+void text_list_add_once(struct text_list *list, const char *text)
+{
+    if (!texts_contain((struct texts){list->items, list->count}, text))
+        VEC_PUSH(*list, text);
+}
+
+const char *text_list_join(struct arena *arena, const struct text_list *list, size_t most)
+{
+    SCOPED(buffer_free) struct buffer out = {0};
+    for (size_t i = 0; i < LESSER(list->count, most); i++)
+        buffer_printf(&out, "%s%s", i ? ", " : "", list->items[i]);
+    if (list->count > most)
+        buffer_printf(&out, " and %zu more", list->count - most);
+    return arena_strdup(arena, buffer_text(&out));
+}

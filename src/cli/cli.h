@@ -4,7 +4,7 @@
 
 enum exit_status {
     EXIT_ALL_WELL = 0,
-    EXIT_FINDINGS = 1, /* something does not fit */
+    EXIT_FINDINGS = 1, /* something does not fit, or is at fault */
     EXIT_BAD_INPUT = 2,
 };
 
@@ -16,6 +16,7 @@ struct command {
     int (*run)(struct invocation *invocation, struct error *err);
 };
 
-extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_SCHEDULER;
+extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_DOCTOR, COMMAND_DUMP,
+    COMMAND_SCHEDULER;
 
 int cli_main(int argc, char **argv);

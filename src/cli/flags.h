@@ -4,11 +4,6 @@
 #include "base/error.h"
 #include "base/text.h"
 
-struct text_list {
-    const char **items;
-    size_t count, capacity;
-};
-
 /* Exactly one of the targets is set, and holds the default. An array of these ends with an empty
  * one. */
 struct flag {

@@ -8,6 +8,7 @@
 
 struct source {
     struct intake *intake;
+    struct progress *progress;
     const char *name;
     bool in_directory;
     size_t objects;
@@ -22,6 +23,7 @@ static int take_item(void *context, const struct tree *item, struct error *err)
     if (!is_object && (source->in_directory || tree_get(item, "Pulled")))
         return 0;
     source->objects++;
+    progress_count(source->progress);
     return intake_add(source->intake, item, source->name, err);
 }
 
@@ -94,11 +96,13 @@ static int load_directory(struct source *source, struct arena *arena, const char
     return result;
 }
 
-int load_files(struct intake *intake, struct arena *arena, const char *path, struct error *err)
+int load_files(struct intake *intake, struct progress *progress, struct arena *arena,
+               const char *path, struct error *err)
 {
     struct stat status;
     struct source source = {
         .intake = intake,
+        .progress = progress,
         .in_directory =
             !text_equal(path, "-") && stat(path, &status) == 0 && S_ISDIR(status.st_mode),
     };

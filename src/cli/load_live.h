@@ -1,9 +1,12 @@
 #pragma once
 
-#include "kube/config.h"
+#include "cli/progress.h"
+#include "kube/client.h"
 #include "model/intake/intake.h"
 
-/* Lists every kind once; `for_drafts` adds those that manifests need. Fails only without nodes or
- * pods: any other kind that cannot be read is marked so in the cluster, with a note. */
-int load_live(struct intake *intake, const struct kube_config *config, bool for_drafts,
+/* Lists, once, every kind that is needed up to `depth`, and sets in `seen` how that went. A kind
+ * that may not be listed everywhere is listed in the namespace `fallback`. Fails only if there are
+ * no pods to be had, or no answer about nodes. */
+int load_live(struct intake *intake, struct progress *progress, struct kube_client *client,
+              enum kind_need depth, const char *fallback, enum kind_state seen[KIND_API_COUNT],
               struct error *err);

@@ -5,12 +5,12 @@
 static int run(struct invocation *invocation, struct error *err)
 {
     struct arena *arena = &invocation->arena;
-    SCOPED(snapshot_free) struct snapshot snapshot = {0};
+    SCOPED(snapshot_free) struct snapshot snapshot = {.depth = NEEDED_BY_SOME};
     struct policy_options policy;
     struct plan_options options = {0};
     int preemption = PREEMPT_ON;
     const struct flag flags[] = {
-        {.more = snapshot_flags(arena, &snapshot)},
+        {.more = snapshot_flags(arena, &snapshot, true)},
         {"one-by-one", 0, NULL, "Decide in order of creation, blind to later pods, evicting none.",
          .truth = &options.one_by_one},
         {"preemption", 0, "off|report|on", "Whether a pod may evict lower priorities. Default: on.",
@@ -18,7 +18,7 @@ static int run(struct invocation *invocation, struct error *err)
         {.more = policy_flags(arena, &policy)},
         {0},
     };
-    if (flags_parse(invocation, flags, 0, err) < 0 || snapshot_load(&snapshot, arena, err) < 0)
+    if (flags_parse(invocation, flags, 0, err) < 0 || snapshot_load(&snapshot, err) < 0)
         return -1;
     options.control.engine = policy_settings(arena, &policy, "berth");
     options.control.preemption = (enum preemption_mode)preemption;
@@ -32,11 +32,15 @@ static int run(struct invocation *invocation, struct error *err)
     snapshot_list_pending(&snapshot, &pods);
     SCOPED(plan_free)
     struct plan plan = plan_make(snapshot.cluster, pods.items, pods.count, options);
+
+    SCOPED(inquiry_free)
+    struct inquiry inquiry = snapshot_inquiry(&snapshot, options.control.engine);
+    struct rollout_reports rollouts = plan_rollouts(&plan, &inquiry, &snapshot);
     if (snapshot.output == OUTPUT_JSON)
-        plan_print_json(&plan, snapshot.cluster);
+        plan_print_json(&plan, snapshot.cluster, rollouts);
     else
-        plan_print_text(&plan, snapshot.cluster, before);
-    return plan_count_placed(&plan) == pods.count ? EXIT_ALL_WELL : EXIT_FINDINGS;
+        plan_print_text(&plan, snapshot.cluster, rollouts, before);
+    return plan_count_placed(&plan) == plan.entries.count ? EXIT_ALL_WELL : EXIT_FINDINGS;
 }
 
 const struct command COMMAND_PLAN = {
@@ -45,7 +49,8 @@ const struct command COMMAND_PLAN = {
     .summary = "Show where the unbound pods would go, and on which cards",
     .description =
         "Decides the unbound pods in the order of the queue, each placement counting against\n"
-        "the next, and writes nothing. Exits with 1 if any does not fit.",
+        "the next, and writes nothing. A Deployment that the cluster already has is played\n"
+        "through its rollout. Exits with 1 if any pod does not fit.",
     .example = "berth plan --live -f job.yaml",
     .run = run,
 };

@@ -22,7 +22,23 @@ static void put_message(struct buffer *out, const struct cluster *cluster,
         message_put_decision(out, cluster, entry->pod, entry->refusal);
 }
 
-void plan_print_json(const struct plan *plan, const struct cluster *cluster)
+static void write_rollouts(struct json_writer *json, struct rollout_reports rollouts)
+{
+    json_begin_array(json, "rollouts");
+    FOR_EACH (rollout, rollouts) {
+        json_begin_object(json, NULL);
+        json_string(json, "namespace", rollout->ns);
+        json_string(json, "name", rollout->name);
+        json_string(json, "outcome", rollout->outcome);
+        json_string(json, "message", rollout->message);
+        json_string(json, "fix", rollout->fix);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+void plan_print_json(const struct plan *plan, const struct cluster *cluster,
+                     struct rollout_reports rollouts)
 {
     SCOPED(buffer_free) struct buffer out = {0}, message = {0};
     struct json_writer json = {.out = &out, .indented = true};
@@ -44,6 +60,7 @@ void plan_print_json(const struct plan *plan, const struct cluster *cluster)
         json_end_object(&json);
     }
     json_end_array(&json);
+    write_rollouts(&json, rollouts);
     json_end_object(&json);
     puts(out.bytes);
 }
@@ -152,7 +169,7 @@ static void print_gpu_use(enum vendor vendor, struct gpu_totals before, struct g
 }
 
 void plan_print_text(const struct plan *plan, const struct cluster *cluster,
-                     const struct gpu_totals before[VENDOR_COUNT])
+                     struct rollout_reports rollouts, const struct gpu_totals before[VENDOR_COUNT])
 {
     size_t placed = plan_count_placed(plan), pods = plan->entries.count;
     if (placed > 0)
@@ -160,11 +177,17 @@ void plan_print_text(const struct plan *plan, const struct cluster *cluster,
     print_evictions(plan);
     if (placed < pods)
         print_unplaced(plan, cluster);
+    FOR_EACH (rollout, rollouts) {
+        terminal_paragraph("", rollout->message);
+        if (*rollout->fix)
+            terminal_paragraph("  ", rollout->fix);
+        putchar('\n');
+    }
 
     if (pods == 0)
         puts("No pod is waiting for a node.");
     else
-        printf("Placed %zu of %zu pod%s.\n", placed, pods, plural(pods));
+        printf("Placed %zu of %zu pod%s.\n", placed, pods, plural((int64_t)pods));
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
         print_gpu_use(vendor, before[vendor], cluster_gpu_totals(cluster, vendor));
 }

@@ -1,11 +1,13 @@
 #include "cli/snapshot.h"
 
+#include "cli/dump_header.h"
 #include "cli/load_files.h"
 #include "cli/load_live.h"
 #include "cli/terminal.h"
+#include "explain/kubectl.h"
 #include "net/clock.h"
 
-const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot)
+const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot, bool has_output)
 {
     const struct flag flags[] = {
         {"filename", 'f', "FILE|DIR|-", "YAML or JSON to read in place of a cluster; repeatable.",
@@ -15,70 +17,151 @@ const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot
         {"recursive", 'R', NULL, "Has no effect: a directory is always read to any depth.",
          .truth = &snapshot->recursive},
         {.more = connection_flags(arena, &snapshot->connection)},
-        {"namespace", 'n', "NAME", "Take only the unbound pods of this namespace.",
+        {"namespace", 'n', "NAME",
+         "Report only on this namespace; and read it, if all may not be read.",
          .text = &snapshot->ns},
-        {"all-namespaces", 'A', NULL, "Take those of every namespace, as is the default.",
+        {"all-namespaces", 'A', NULL, "Report on every namespace, as is the default.",
          .truth = &snapshot->all_namespaces},
-        {"output", 'o', "text|json", "Text for people (the default), or JSON for programs.",
-         .choice = &snapshot->output},
+        has_output ? (struct flag){"output", 'o', "text|json",
+                                   "Text for people (the default), or JSON for programs.",
+                                   .choice = &snapshot->output}
+                   : (struct flag){0},
         {0},
     };
     return FLAGS_COPY(arena, flags);
 }
 
-static int load_cluster(struct snapshot *snapshot, struct arena *arena, struct intake *intake,
-                        struct error *err)
+static int load_cluster(struct snapshot *snapshot, struct progress *progress, struct error *err)
 {
-    struct kube_config config;
-    if (kube_config_load(arena, snapshot->connection.kubeconfig, snapshot->connection.context,
-                         &config, err) < 0)
+    if (kube_config_load(&snapshot->arena, snapshot->connection.kubeconfig,
+                         snapshot->connection.context, &snapshot->config, err) < 0)
         return snapshot->live ? -1 : error_set(err, "%s; to read files, give -f", err->message);
 
-    if (!intake->default_namespace)
-        intake->default_namespace = config.ns;
-    return load_live(intake, &config, snapshot->files.count > 0, err);
+    /* A draft with no namespace goes where `kubectl apply` would put it. */
+    snapshot->intake.default_namespace = text_or(snapshot->ns, snapshot->config.ns);
+    snapshot->seen_namespace = text_or(snapshot->intake.default_namespace, "default");
+    snapshot->loop = loop_new();
+    snapshot->client = kube_client_new(snapshot->loop, &snapshot->config);
+    snapshot->depth = GREATER(snapshot->depth, snapshot->files.count > 0 ? NEEDED_FOR_DRAFTS : 0);
+    return load_live(&snapshot->intake, progress, snapshot->client, snapshot->depth,
+                     snapshot->seen_namespace, snapshot->seen, err);
 }
 
-int snapshot_load(struct snapshot *snapshot, struct arena *arena, struct error *err)
+static int load_all(struct snapshot *snapshot, struct error *err)
 {
-    snapshot->cluster = cluster_new();
-
-    /* A draft with no namespace goes where `kubectl apply` would put it. */
-    SCOPED(intake_free)
-    struct intake intake = {.cluster = snapshot->cluster, .default_namespace = snapshot->ns};
-    bool live = snapshot->live || snapshot->files.count == 0;
-    if (live && load_cluster(snapshot, arena, &intake, err) < 0)
+    SCOPED(progress_end) struct progress progress = progress_begin();
+    if ((snapshot->live || snapshot->files.count == 0) &&
+        load_cluster(snapshot, &progress, err) < 0)
         return -1;
     FOR_EACH (path, snapshot->files)
-        if (load_files(&intake, arena, *path, err) < 0)
+        if (load_files(&snapshot->intake, &progress, &snapshot->arena, *path, err) < 0)
             return -1;
-    if (intake_finish(&intake, err) < 0)
-        return -1;
+    return intake_finish(&snapshot->intake, err);
+}
 
-    if (!live && snapshot->cluster->nodes.count == 0)
+/* Only a dump says what it lacks. Of other files, a kind with no object may have been left out. */
+static int take_stock_of_files(struct snapshot *snapshot, struct error *err)
+{
+    snapshot->now_ms = snapshot->intake.newest_ms;
+    if (snapshot->connection.kubeconfig || snapshot->connection.context)
+        intake_note(&snapshot->intake, "with -f no cluster is contacted; add --live for that");
+    if (snapshot->intake.dump_header)
+        return dump_header_read(snapshot, snapshot->intake.dump_header, err);
+
+    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+        if (snapshot->cluster->objects[kind].count + snapshot->records.of[kind].count == 0)
+            snapshot->seen[kind] = STATE_OMITTED;
+    if (snapshot->cluster->nodes.count == 0)
         return error_set(err,
                          "the input has no nodes; add those from `kubectl get nodes -o yaml`, or "
                          "give --live to use the cluster's");
-    if (!live && snapshot->cluster->objects[KIND_NAMESPACE].count == 0)
-        cluster_set_state(snapshot->cluster, KIND_NAMESPACE, STATE_OMITTED);
-    if (!live && (snapshot->connection.kubeconfig || snapshot->connection.context))
-        intake_note(&intake, "with -f no cluster is contacted; add --live for that");
-    FOR_EACH (note, intake.notes)
+    return 0;
+}
+
+int snapshot_load(struct snapshot *snapshot, struct error *err)
+{
+    snapshot->cluster = cluster_new();
+    snapshot->intake = (struct intake){
+        .cluster = snapshot->cluster,
+        .records = snapshot->depth >= NEEDED_FOR_WHY ? &snapshot->records : NULL,
+        .finds_rollouts = snapshot->depth < NEEDED_FOR_WHY,
+        .default_namespace = snapshot->ns,
+    };
+    if (load_all(snapshot, err) < 0)
+        return -1;
+    records_finish(&snapshot->records);
+    snapshot->now_ms = clock_wall_ms();
+    if (!snapshot->client && take_stock_of_files(snapshot, err) < 0)
+        return -1;
+
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
+        enum kind_state state = snapshot->seen[kind];
+        if (state != STATE_PARTIAL && (state != STATE_OMITTED || kind == KIND_NAMESPACE))
+            cluster_set_state(snapshot->cluster, kind, state);
+    }
+
+    AUTO_VEC struct text_list notes = {0};
+    FOR_EACH (note, snapshot->intake.notes)
+        VEC_PUSH(notes, *note);
+    if (snapshot->depth < NEEDED_FOR_DOCTOR)
+        snapshot_list_unread(snapshot, &notes);
+    FOR_EACH (note, notes)
         terminal_complain("note: ", *note);
-    snapshot->now_ms = live ? clock_wall_ms() : intake.newest_ms;
     return 0;
 }
 
 void snapshot_free(struct snapshot *snapshot)
 {
+    if (snapshot->client) {
+        kube_client_free(snapshot->client);
+        loop_free(snapshot->loop);
+    }
     VEC_FREE(snapshot->files);
+    intake_free(&snapshot->intake);
+    records_free(&snapshot->records);
     if (snapshot->cluster)
         cluster_free(snapshot->cluster);
+    arena_free(&snapshot->arena);
 }
 
-bool snapshot_covers(const struct snapshot *snapshot, const struct pod *pod)
+static const char *list_kinds(struct snapshot *snapshot, enum kind_state state)
 {
-    return !snapshot->ns || snapshot->all_namespaces || symbol_is(pod->meta.ns, snapshot->ns);
+    AUTO_VEC struct text_list names = {0};
+    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
+        bool is_everywhere = kind == KIND_POD || kind == KIND_DEPLOYMENT ||
+                             kind == KIND_REPLICA_SET || kind == KIND_DAEMON_SET;
+        if (snapshot->seen[kind] == state && KINDS[kind].need <= snapshot->depth &&
+            (state != STATE_OMITTED || is_everywhere))
+            text_list_add_once(&names, KINDS[kind].resource);
+    }
+    return names.count > 0 ? text_list_join(&snapshot->arena, &names, KIND_API_COUNT) : NULL;
+}
+
+void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
+{
+    struct arena *arena = &snapshot->arena;
+    const char *kinds;
+    if ((kinds = list_kinds(snapshot, STATE_PARTIAL)))
+        VEC_PUSH(*lines, arena_printf(arena, "only in the namespace %s could berth list %s%s",
+                                      snapshot->seen_namespace, kinds,
+                                      snapshot->seen[KIND_POD] == STATE_PARTIAL
+                                          ? "; what other namespaces' pods hold is not counted"
+                                          : ""));
+    if ((kinds = list_kinds(snapshot, STATE_FORBIDDEN)))
+        VEC_PUSH(*lines, arena_printf(arena, "berth may not list %s", kinds));
+    if (snapshot->depth < NEEDED_FOR_DOCTOR)
+        return;
+    if ((kinds = list_kinds(snapshot, STATE_FAILING)))
+        VEC_PUSH(*lines, arena_printf(arena, "the API server failed to list %s", kinds));
+    if ((kinds = list_kinds(snapshot, STATE_OMITTED)))
+        VEC_PUSH(*lines,
+                 arena_printf(arena, "the input has no %s; `berth dump` saves all that is needed",
+                              kinds));
+}
+
+bool snapshot_covers(const struct snapshot *snapshot, const char *ns)
+{
+    return !snapshot->ns || snapshot->all_namespaces || text_equal(ns, snapshot->ns);
 }
 
 static int compare_urgency(const void *a, const void *b)
@@ -89,7 +172,27 @@ static int compare_urgency(const void *a, const void *b)
 void snapshot_list_pending(const struct snapshot *snapshot, struct pod_list *pods)
 {
     MAP_FOR_EACH (const struct pod, pod, &snapshot->cluster->objects[KIND_POD])
-        if (pod_is_pending(pod) && snapshot_covers(snapshot, pod))
+        if (pod_is_pending(pod) && snapshot_covers(snapshot, pod->meta.ns->text))
             VEC_PUSH(*pods, pod);
     SORT(*pods, compare_urgency);
+}
+
+/* A pasted command must reach the cluster that was examined. */
+static const char *kubectl_prefix(struct snapshot *snapshot)
+{
+    struct arena *arena = &snapshot->arena;
+    const char *command = "kubectl", *config = snapshot->connection.kubeconfig,
+               *context = snapshot->connection.context;
+    if (snapshot->client && config)
+        command = arena_printf(arena, "%s --kubeconfig %s", command, shell_quote(arena, config));
+    if (snapshot->client && context)
+        command = arena_printf(arena, "%s --context %s", command, shell_quote(arena, context));
+    return command;
+}
+
+struct inquiry snapshot_inquiry(struct snapshot *snapshot, struct engine_settings settings)
+{
+    return (struct inquiry){snapshot->cluster, &snapshot->records,
+                            engine_new(snapshot->cluster, settings), snapshot->now_ms,
+                            .kubectl = kubectl_prefix(snapshot)};
 }

@@ -1,6 +1,8 @@
 #include "cli/terminal.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -29,6 +31,57 @@ void terminal_line(const char *format, ...)
     puts(buffer_text(&line));
 }
 
+static int width_of(const char *text)
+{
+    int characters = 0;
+    for (; *text; text++)
+        characters += (*text & 0xc0) != 0x80;
+    return characters;
+}
+
+static bool has_colour(void)
+{
+    return isatty(STDOUT_FILENO) && !text_or(getenv("NO_COLOR"), NULL) &&
+           !text_equal(getenv("TERM"), "dumb");
+}
+
+void terminal_styled(enum style style, const char *format, ...)
+{
+    static const char *const codes[] = {
+        [STYLE_HEADING] = "1", [STYLE_ALARM] = "1;31", [STYLE_COMMAND] = "36", [STYLE_FAINT] = "2"};
+    SCOPED(buffer_free) struct buffer line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    put_printable(&line, format, arguments);
+    va_end(arguments);
+    if (style != STYLE_PLAIN && has_colour())
+        printf("\033[%sm%s\033[0m\n", codes[style], buffer_text(&line));
+    else
+        puts(buffer_text(&line));
+}
+
+void terminal_paragraph(const char *label, const char *text)
+{
+    enum {
+        NARROWEST = 30
+    };
+    SCOPED(buffer_free) struct buffer printable = {0};
+    text_put_printable(&printable, text);
+    struct winsize window = {0};
+    int indent = width_of(label);
+    size_t room =
+        ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col >= indent + NARROWEST
+            ? (size_t)(window.ws_col - indent)
+            : SIZE_MAX;
+
+    fputs(label, stdout);
+    const char *rest = buffer_text(&printable);
+    for (const char *space; strlen(rest) > room && (space = memrchr(rest, ' ', room + 1));
+         rest = space + 1)
+        printf("%.*s\n%*s", (int)(space - rest), rest, indent, "");
+    puts(rest);
+}
+
 void table_cell(struct table *table, const char *format, ...)
 {
     SCOPED(buffer_free) struct buffer cell = {0};
@@ -37,14 +90,6 @@ void table_cell(struct table *table, const char *format, ...)
     put_printable(&cell, format, arguments);
     va_end(arguments);
     VEC_PUSH(table->cells, arena_strdup(&table->arena, buffer_text(&cell)));
-}
-
-static int width_of(const char *text)
-{
-    int characters = 0;
-    for (; *text; text++)
-        characters += (*text & 0xc0) != 0x80;
-    return characters;
 }
 
 void table_print(const struct table *table)
@@ -70,9 +115,4 @@ void table_free(struct table *table)
 {
     arena_free(&table->arena);
     VEC_FREE(table->cells);
-}
-
-const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
 }

@@ -9,6 +9,20 @@ void terminal_complain(const char *label, const char *text);
 /* One line on standard output. */
 void terminal_line(const char *format, ...) PRINTF_LIKE(1);
 
+enum style {
+    STYLE_PLAIN,
+    STYLE_HEADING,
+    STYLE_ALARM,
+    STYLE_COMMAND,
+    STYLE_FAINT,
+};
+
+/* The same in colour, if that is a terminal and NO_COLOR is not set. */
+void terminal_styled(enum style style, const char *format, ...) PRINTF_LIKE(2);
+
+/* A label, then the text, broken at spaces to the terminal's width; elsewhere it stays one line. */
+void terminal_paragraph(const char *label, const char *text);
+
 /* Columns as wide as their widest cell. Zeroed but for `columns`, it is empty. */
 struct table {
     size_t columns;
@@ -20,5 +34,3 @@ struct table {
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_print(const struct table *table);
 void table_free(struct table *table);
-
-const char *plural(size_t count);

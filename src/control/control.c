@@ -21,7 +21,7 @@ static void forget_list(struct control *control, enum kind kind)
 
 void control_free(struct control *control)
 {
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         forget_list(control, kind);
     eviction_free(control);
     queue_free(&control->queue);
@@ -93,7 +93,7 @@ static bool asks_anew(const struct control *control, const struct pod *old, cons
 {
     return old->shape != new->shape || !labels_equal(old->meta.labels, new->meta.labels) ||
            old->waiting->gates.count != new->waiting->gates.count ||
-           !text_equal(old->waiting->unsupported, new->waiting->unsupported) ||
+           !text_equal(old->waiting->unsupported.text, new->waiting->unsupported.text) ||
            !text_equal(old->meta.fault.text, new->meta.fault.text) ||
            (control->settings.shadows && !text_equal(old->waiting->message, new->waiting->message));
 }
@@ -261,7 +261,7 @@ int64_t control_next_turn_ms(const struct control *control)
 
 bool control_is_synced(const struct control *control)
 {
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
         enum kind_state state = control->cluster->states[kind];
         if (state == STATE_LOADING || (state != STATE_READY && KINDS[kind].need == NEEDED_ALWAYS))
             return false;

@@ -102,9 +102,8 @@ struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, si
     struct planner planner = {.control = control_new(cluster, options.control),
                               .now_ms = options.now_ms};
     struct plan *plan = &planner.plan;
-    SPAN_ALLOC(&plan->arena, plan->entries, count);
     for (size_t i = 0; i < count; i++) {
-        plan->entries.items[i].pod = pods[i];
+        VEC_PUSH(plan->entries, (struct plan_entry){.pod = pods[i]});
         keep(plan, &pods[i]->meta);
     }
     SORT(plan->entries, options.one_by_one ? compare_age : compare_urgency);
@@ -128,6 +127,16 @@ struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, si
     return planner.plan;
 }
 
+void plan_add(struct plan *plan, const struct pod *pod, const struct hold *hold,
+              const struct decision *refusal)
+{
+    VEC_PUSH(plan->entries,
+             (struct plan_entry){
+                 pod, hold,
+                 .refusal = hold ? NULL : arena_copy(&plan->arena, refusal, 1, sizeof(*refusal))});
+    keep(plan, hold ? &hold->meta : &pod->meta);
+}
+
 void plan_free(struct plan *plan)
 {
     FOR_EACH (entry, plan->entries)
@@ -135,5 +144,6 @@ void plan_free(struct plan *plan)
     FOR_EACH (object, plan->kept)
         object_release(*object);
     VEC_FREE(plan->kept);
+    VEC_FREE(plan->entries);
     arena_free(&plan->arena);
 }

@@ -11,7 +11,7 @@ struct plan_entry {
 };
 
 struct plan {
-    SPAN(struct plan_entry) entries;
+    VEC(struct plan_entry) entries;
 
     /* Private. */
     struct arena arena;
@@ -29,6 +29,10 @@ struct plan_options {
  * entries are in the order of deciding. */
 struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, size_t count,
                       struct plan_options options);
+
+/* Adds a pod that was decided elsewhere: it has a hold, or else a refusal with no preemption. */
+void plan_add(struct plan *plan, const struct pod *pod, const struct hold *hold,
+              const struct decision *refusal);
 
 /* Before its cluster is freed. */
 void plan_free(struct plan *plan);

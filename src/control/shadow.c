@@ -26,8 +26,10 @@ void shadow_judge_binding(struct control *control, const struct pod *unbound,
 
     /* The bound version is judged: unlike the other, it outlives this step, as refusals must. */
     control->refusals.count = 0;
-    engine_inspect(control->engine, bound, host, &control->refusals);
-    if (unbound->waiting->unsupported)
+    struct refusal objection = engine_inspect(control->engine, bound, &host, 1, &control->refusals);
+    if (objection.reason)
+        VEC_PUSH(control->refusals, objection);
+    if (unbound->waiting->unsupported.gap)
         VEC_PUSH(control->refusals,
                  (struct refusal){REASON_UNSUPPORTED, .subject = "a constraint"});
     VEC_PUSH(

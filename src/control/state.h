@@ -19,8 +19,8 @@ struct control {
     size_t binds_in_flight;
 
     /* The objects of each kind that a list under way has shown so far. */
-    struct map listed[KIND_API_COUNT];
-    bool listing[KIND_API_COUNT];
+    struct map listed[KIND_TYPED_COUNT];
+    bool listing[KIND_TYPED_COUNT];
 
     VEC(struct eviction) evictions; /* of the last minute, oldest first */
     struct map ordered;             /* the victims of the latest of those */

@@ -202,14 +202,15 @@ const struct hosts *engine_feasible(const struct engine *engine)
     return &engine->feasible;
 }
 
-void engine_inspect(struct engine *engine, const struct pod *pod, const struct host *host,
-                    struct refusals *refusals)
+struct refusal engine_inspect(struct engine *engine, const struct pod *pod,
+                              const struct host *const *hosts, size_t count,
+                              struct refusals *refusals)
 {
     struct query query = begin_query(engine, pod);
     SCOPED(trial_undo) struct trial trial = set_holds_aside(engine->cluster, pod);
     if (filters_prepare(&query))
-        filters_check(&query, 0, query.filter_count, host,
-                      &(struct judgement){.details = refusals});
-    else
-        VEC_PUSH(*refusals, query.objection);
+        for (size_t i = 0; i < count; i++)
+            filters_check(&query, 0, query.filter_count, hosts[i],
+                          &(struct judgement){.details = &refusals[i]});
+    return query.objection;
 }

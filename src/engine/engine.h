@@ -21,6 +21,8 @@ const struct decision *engine_decide(struct engine *engine, const struct pod *po
 /* The nodes that the last decision found the pod to fit, in order of name. */
 const struct hosts *engine_feasible(const struct engine *engine);
 
-/* Adds every reason why the pod does not fit that node, with its numbers. */
-void engine_inspect(struct engine *engine, const struct pod *pod, const struct host *host,
-                    struct refusals *refusals);
+/* Adds every reason why the pod does not fit each of `count` nodes, with its numbers, to that
+ * node's `refusals`. If the pod is refused as a whole, returns why and adds nothing. */
+struct refusal engine_inspect(struct engine *engine, const struct pod *pod,
+                              const struct host *const *hosts, size_t count,
+                              struct refusals *refusals);

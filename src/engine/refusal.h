@@ -4,6 +4,7 @@
 #include "model/gpu/vendor.h"
 #include "model/kind.h"
 #include "model/resources.h"
+#include "model/taint.h"
 
 enum reason {
     REASON_NONE,
@@ -71,7 +72,8 @@ struct refusal {
     const char *subject;          /* the resource, taint, label or object concerned, if one is */
     const struct object *blocker; /* the object in the way, if one is */
     int64_t asked, free, total;
-    enum kind kind; /* for REASON_KIND_UNREAD */
+    const struct taint *taint; /* for REASON_TAINT */
+    enum kind kind;            /* for REASON_KIND_UNREAD */
 };
 
 /* All that is kept of the judgement of one node. Zeroed, it means that the pod fits. */

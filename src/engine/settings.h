@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "model/fields.h"
 #include "model/gpu/request.h"
 
 struct engine_settings {
@@ -13,4 +14,7 @@ struct engine_settings {
     /* Whose pods may be evicted, beside those of the preemptor's own scheduler. */
     struct texts scheduler_names;
     bool evicts_any_scheduler;
+
+    /* In the pods of other schedulers, which can judge it: the worst gap to judge around. */
+    enum gap overlooks;
 };

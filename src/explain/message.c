@@ -63,6 +63,8 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
     else if (state == STATE_OMITTED)
         buffer_printf(out, "the input has no %s; add those from `kubectl get %s -o yaml`",
                       info->resource, info->resource);
+    else if (state == STATE_PARTIAL)
+        buffer_printf(out, "berth may read the %s of only one namespace", info->resource);
     else if (state == STATE_ABSENT)
         buffer_printf(out, "the API server does not serve %s", info->resource);
     else
@@ -254,8 +256,7 @@ void message_put_decision(struct buffer *out, const struct cluster *cluster, con
     put_preemption(out, cluster, &decision->preemption);
 }
 
-/* As people write them: 1500m of CPU, 16Gi of memory. */
-static void put_amount(struct buffer *out, const char *resource, int64_t amount)
+void message_put_amount(struct buffer *out, const char *resource, int64_t amount)
 {
     static const char *const suffixes[] = {"", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"};
     bool is_cpu = text_equal(resource, "cpu");
@@ -276,11 +277,11 @@ static void put_amount(struct buffer *out, const char *resource, int64_t amount)
 static void put_shortfall(struct buffer *out, const struct refusal *refusal)
 {
     buffer_printf(out, "Insufficient %s (asked ", refusal->subject);
-    put_amount(out, refusal->subject, refusal->asked);
+    message_put_amount(out, refusal->subject, refusal->asked);
     buffer_puts(out, ", free ");
-    put_amount(out, refusal->subject, refusal->free);
+    message_put_amount(out, refusal->subject, refusal->free);
     buffer_puts(out, " of ");
-    put_amount(out, refusal->subject, refusal->total);
+    message_put_amount(out, refusal->subject, refusal->total);
     buffer_putc(out, ')');
 }
 

@@ -13,6 +13,9 @@ void message_put_decision(struct buffer *out, const struct cluster *cluster, con
 void message_put_refusals(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
                           const struct refusals *refusals);
 
+/* As people write them: 1500m of CPU, 16Gi of memory. Rounds down. */
+void message_put_amount(struct buffer *out, const char *resource, int64_t amount);
+
 /* "Pod ns/name: field: what is wrong". */
 void message_put_fault(struct buffer *out, const struct object *object);
 

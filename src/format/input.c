@@ -39,9 +39,17 @@ int input_open(const char *path, struct input **ret, struct error *err)
     return 0;
 }
 
+struct input *input_from_text(const char *text)
+{
+    struct input *input = NEW(struct input);
+    buffer_puts(&input->text, text);
+    return input;
+}
+
 void input_close(struct input *input)
 {
-    gzclose(input->file);
+    if (input->file)
+        gzclose(input->file);
     buffer_free(&input->text);
     free(input);
 }
@@ -101,7 +109,7 @@ static int refill(struct input *input, struct error *err)
 
 int input_peek(struct input *input, const char **ret_bytes, size_t *ret_length, struct error *err)
 {
-    if (input->consumed == input->text.length && refill(input, err) < 0)
+    if (input->file && input->consumed == input->text.length && refill(input, err) < 0)
         return -1;
     *ret_bytes = buffer_text(&input->text) + input->consumed;
     *ret_length = input->text.length - input->consumed;

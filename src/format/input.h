@@ -7,6 +7,8 @@ struct input;
 
 /* "-" is standard input. Errors do not name the path. */
 int input_open(const char *path, struct input **ret, struct error *err);
+/* Over a copy of the text. */
+struct input *input_from_text(const char *text);
 void input_close(struct input *input);
 DEFINE_AUTO(struct input *, input_close);
 

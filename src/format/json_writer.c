@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-
 static void break_line(struct json_writer *json)
 {
     if (json->indented)
@@ -108,4 +106,19 @@ void json_tree(struct json_writer *json, const char *key, const struct tree *val
         end(json, value->type == TREE_MAP ? '}' : ']');
         break;
     }
+}
+
+void json_strings(struct json_writer *json, const char *key, const struct text_list *values)
+{
+    json_begin_array(json, key);
+    FOR_EACH (value, *values)
+        json_string(json, NULL, *value);
+    json_end_array(json);
+}
+
+const char *json_text(struct arena *arena, const struct tree *tree)
+{
+    SCOPED(buffer_free) struct buffer out = {0};
+    json_tree(&(struct json_writer){.out = &out}, NULL, tree);
+    return arena_strdup(arena, out.bytes);
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/text.h"
 #include "format/tree.h"
 
 struct json_writer {
@@ -27,3 +28,7 @@ void json_string(struct json_writer *json, const char *key, const char *value);
 void json_int(struct json_writer *json, const char *key, int64_t value);
 void json_bool(struct json_writer *json, const char *key, bool value);
 void json_tree(struct json_writer *json, const char *key, const struct tree *value);
+void json_strings(struct json_writer *json, const char *key, const struct text_list *values);
+
+/* The tree as one line of JSON. */
+const char *json_text(struct arena *arena, const struct tree *tree);

@@ -1,6 +1,7 @@
 #include "format/tree.h"
 
 #include "base/text.h"
+#include "base/timestamp.h"
 
 static const struct tree *get(const struct tree *map, const char *key, size_t length)
 {
@@ -28,6 +29,40 @@ const char *tree_text_at(const struct tree *map, const char *path)
 {
     const struct tree *value = tree_at(map, path);
     return value ? value->text : NULL;
+}
+
+int64_t tree_int_at(const struct tree *map, const char *path, int64_t absent)
+{
+    const char *text = tree_text_at(map, path);
+    int64_t value;
+    return text && text_to_int(text, &value) ? value : absent;
+}
+
+int64_t tree_time_at(const struct tree *map, const char *path)
+{
+    const char *text = tree_text_at(map, path);
+    int64_t time_ms;
+    return text && timestamp_parse(text, &time_ms) ? time_ms : 0;
+}
+
+bool tree_true_at(const struct tree *map, const char *path)
+{
+    const struct tree *value = tree_at(map, path);
+    return value &&
+           (value->truth || text_equal(value->text, "true") || text_equal(value->text, "True"));
+}
+
+bool tree_is_at(const struct tree *map, const char *path, const char *text)
+{
+    return text && text_equal(tree_text_at(map, path), text);
+}
+
+bool tree_lists(const struct tree *list, const char *text)
+{
+    TREE_FOR_EACH (item, list)
+        if (item->text && text_equal(item->text, text))
+            return true;
+    return false;
 }
 
 const struct tree *tree_find(const struct tree *list, const char *key, const char *text)
@@ -102,8 +137,10 @@ struct tree *tree_append(struct tree *parent, const char *key, struct tree *chil
     return child;
 }
 
-struct tree *tree_set(struct tree *map, const char *key, struct tree *child)
+void tree_remove(struct tree *map, const char *key)
 {
+    assert(map->type == TREE_MAP);
+
     map->last = NULL;
     for (struct tree **link = &map->first; *link;) {
         if (strcmp((*link)->key, key) == 0) {
@@ -114,6 +151,11 @@ struct tree *tree_set(struct tree *map, const char *key, struct tree *child)
             link = &(*link)->next;
         }
     }
+}
+
+struct tree *tree_set(struct tree *map, const char *key, struct tree *child)
+{
+    tree_remove(map, key);
     return tree_append(map, key, child);
 }
 
@@ -129,6 +171,19 @@ struct tree *tree_ensure(struct arena *arena, struct tree *map, const char *key,
     if (found && found->type == type)
         return found;
     return tree_set(map, key, tree_new(arena, type, NULL, map->line));
+}
+
+struct tree *tree_ensure_at(struct arena *arena, struct tree *map, const char *path)
+{
+    struct texts keys = text_split(arena, path, '.');
+    FOR_EACH (key, keys)
+        map = tree_ensure(arena, map, *key, TREE_MAP);
+    return map;
+}
+
+struct tree *tree_append_map(struct arena *arena, struct tree *list)
+{
+    return tree_append(list, NULL, tree_new(arena, TREE_MAP, NULL, list->line));
 }
 
 static struct tree *copy_alone(struct arena *arena, const struct tree *tree, const char *text)

@@ -54,6 +54,19 @@ const struct tree *tree_at(const struct tree *map, const char *path);
 /* The text of the scalar at `path`, or NULL. */
 const char *tree_text_at(const struct tree *map, const char *path);
 
+/* The same as a whole number, or `absent`. */
+int64_t tree_int_at(const struct tree *map, const char *path, int64_t absent);
+
+/* The same as a time in milliseconds, or 0. */
+int64_t tree_time_at(const struct tree *map, const char *path);
+bool tree_true_at(const struct tree *map, const char *path);
+
+/* Whether the scalar at `path` has that text. */
+bool tree_is_at(const struct tree *map, const char *path, const char *text);
+
+/* Whether a list has a scalar with that text. */
+bool tree_lists(const struct tree *list, const char *text);
+
 /* The first map in a list whose `key` has that text. */
 const struct tree *tree_find(const struct tree *list, const char *key, const char *text);
 
@@ -81,6 +94,14 @@ void tree_set_text(struct arena *arena, struct tree *map, const char *key, const
 /* The map or list under `key`, added if it is absent. */
 struct tree *tree_ensure(struct arena *arena, struct tree *map, const char *key,
                          enum tree_type type);
+
+/* The map that keys joined by dots lead to, added if it is absent. */
+struct tree *tree_ensure_at(struct arena *arena, struct tree *map, const char *path);
+
+/* Adds an empty map to a list. */
+struct tree *tree_append_map(struct arena *arena, struct tree *list);
+
+void tree_remove(struct tree *map, const char *key);
 
 /* A deep copy, texts included, with no parent. */
 struct tree *tree_copy(struct arena *arena, const struct tree *tree);

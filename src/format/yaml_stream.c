@@ -370,3 +370,26 @@ int yaml_stream_read(struct input *input, uint32_t first_line, const struct item
     }
     return -1;
 }
+
+struct first_document {
+    struct arena *arena;
+    const struct tree *tree;
+};
+
+static int keep_first(void *context, const struct tree *item, struct error *err)
+{
+    (void)err;
+    struct first_document *first = context;
+    if (!first->tree)
+        first->tree = tree_copy(first->arena, item);
+    return 0;
+}
+
+const struct tree *yaml_parse_text(struct arena *arena, const char *text)
+{
+    AUTO(input_close) struct input *input = input_from_text(text);
+    struct first_document first = {.arena = arena};
+    yaml_stream_read(input, 1, &(struct item_sink){keep_first, .context = &first},
+                     &(struct error){0});
+    return first.tree;
+}

@@ -7,3 +7,7 @@
 /* Its own errors read "line N: what is wrong". */
 int yaml_stream_read(struct input *input, uint32_t first_line, const struct item_sink *sink,
                      struct error *err);
+
+/* The first document of a text, such as a file in a ConfigMap. NULL if there is none that parses.
+ */
+const struct tree *yaml_parse_text(struct arena *arena, const char *text);

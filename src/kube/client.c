@@ -196,7 +196,13 @@ void kube_cancel(struct kube_call *call)
 void kube_put_path(struct buffer *out, const char *group, const char *resource, const char *ns,
                    const char *name)
 {
-    buffer_printf(out, "%s%s/v1", *group ? "/apis/" : "/api", group);
+    kube_put_versioned_path(out, group, "v1", resource, ns, name);
+}
+
+void kube_put_versioned_path(struct buffer *out, const char *group, const char *version,
+                             const char *resource, const char *ns, const char *name)
+{
+    buffer_printf(out, "%s%s/%s", *group ? "/apis/" : "/api", group, version);
     if (ns) {
         buffer_puts(out, "/namespaces/");
         http_put_escaped(out, ns);

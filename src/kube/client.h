@@ -55,6 +55,10 @@ struct kube_call *kube_send(struct kube_client *client, const struct kube_reques
 /* No callback follows. Not for a call whose on_done has begun. */
 void kube_cancel(struct kube_call *call);
 
-/* Appends the path of a resource at v1 of its group. `ns` and `name` may be NULL. */
+/* Appends the path of a resource. `ns` and `name` may be NULL. */
+void kube_put_versioned_path(struct buffer *out, const char *group, const char *version,
+                             const char *resource, const char *ns, const char *name);
+
+/* The same at v1. */
 void kube_put_path(struct buffer *out, const char *group, const char *resource, const char *ns,
                    const char *name);

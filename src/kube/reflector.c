@@ -1,5 +1,6 @@
 #include "kube/reflector.h"
 
+#include "base/text.h"
 #include "format/json_stream.h"
 #include "net/clock.h"
 #include "net/http_client.h"
@@ -199,7 +200,8 @@ static void send_next(struct reflector *reflector)
     /* Spread out, so that the watches of a cluster do not all end together. */
     int64_t watch_s = WATCH_S + clock_steady_us() % (WATCH_S / 4);
     SCOPED(buffer_free) struct buffer path = {0};
-    kube_put_path(&path, options->group, options->resource, NULL, NULL);
+    kube_put_versioned_path(&path, options->group, text_or(options->version, "v1"),
+                            options->resource, options->ns, NULL);
     if (reflector->watching)
         buffer_printf(&path, "?watch=true&allowWatchBookmarks=true&timeoutSeconds=%d",
                       (int)watch_s);

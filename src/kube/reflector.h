@@ -24,7 +24,8 @@ struct reflection {
 /* The texts are borrowed. The callback must not free the reflector. */
 struct reflector_options {
     const char *group, *resource;
-    const char *field_selector; /* optional */
+    const char *field_selector, *ns; /* optional */
+    const char *version;             /* NULL for v1 */
     bool lists_only;
     void (*callback)(void *context, const struct reflection *reflection);
     void *context;

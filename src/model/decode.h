@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/text.h"
 #include "format/tree.h"
 #include "model/catalog.h"
 #include "model/quantity.h"
@@ -77,8 +77,6 @@ int64_t decode_time(struct decoder *decoder, const struct tree *parent, const ch
  * Any other word is a flaw, since a later Kubernetes may know it. */
 int decode_choice(struct decoder *decoder, const struct tree *parent, const char *key,
                   const char *const *words, int absent);
-
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 /* Fills `span` with `decode_item(decoder, item)` for each item of a list. */
 #define DECODE_EACH(decoder, span, list, decode_item)                                              \

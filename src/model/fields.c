@@ -66,18 +66,20 @@ static const char *const SCHEDULING_WORDS[] = {
     "gang", "group", "claim", "node", "numa", "resource", "device"};
 
 static const struct marker {
-    const char *place, *key, *feature;
+    const char *place, *key;
+    enum gap gap;
+    bool names_group;
 } MARKERS[] = {
-    {"labels", "scheduling.x-k8s.io/pod-group", "gang scheduling"},
-    {"labels", "pod-group.scheduling.sigs.k8s.io", "gang scheduling"},
-    {"annotations", "scheduling.k8s.io/group-name", "gang scheduling"},
-    {"annotations", "scheduling.volcano.sh/group-name", "gang scheduling"},
-    {"annotations", "scheduling.volcano.sh/group-min-member", "gang scheduling"},
-    {"annotations", "yunikorn.apache.org/task-groups", "gang scheduling"},
-    {"annotations", "yunikorn.apache.org/task-group-name", "gang scheduling"},
-    {"annotations", "pod-group-name", "gang scheduling"},
-    {"annotations", "gpu-fraction", "KAI's GPU sharing"},
-    {"annotations", "gpu-memory", "KAI's GPU sharing"},
+    {"annotations", "gpu-fraction", GAP_OTHER, false},
+    {"annotations", "gpu-memory", GAP_OTHER, false},
+    {"labels", "scheduling.x-k8s.io/pod-group", GAP_GANG, true},
+    {"labels", "pod-group.scheduling.sigs.k8s.io", GAP_GANG, true},
+    {"annotations", "scheduling.k8s.io/group-name", GAP_GANG, true},
+    {"annotations", "scheduling.volcano.sh/group-name", GAP_GANG, true},
+    {"annotations", "pod-group-name", GAP_GANG, true},
+    {"annotations", "scheduling.volcano.sh/group-min-member", GAP_GANG, false},
+    {"annotations", "yunikorn.apache.org/task-groups", GAP_GANG, false},
+    {"annotations", "yunikorn.apache.org/task-group-name", GAP_GANG, false},
 };
 /* clang-format on */
 
@@ -208,9 +210,18 @@ void fields_check_node(struct decoder *decoder, const struct tree *node)
         check_fields(&(struct field_check){.decoder = decoder, .hand_written = true}, node, NODE);
 }
 
-const char *fields_find_unsupported(struct decoder *decoder, const struct tree *pod)
+static const struct marker *find_marker(const struct tree *pod, enum gap gap)
 {
-    const struct tree *spec = tree_get(pod, "spec"), *metadata = tree_get(pod, "metadata");
+    const struct tree *metadata = tree_get(pod, "metadata");
+    for (size_t i = 0; i < COUNT_OF(MARKERS); i++)
+        if (MARKERS[i].gap == gap && tree_get(tree_get(metadata, MARKERS[i].place), MARKERS[i].key))
+            return &MARKERS[i];
+    return NULL;
+}
+
+struct unsupported fields_find_unsupported(struct decoder *decoder, const struct tree *pod)
+{
+    struct arena *arena = &decoder->arena;
     struct field_check check = {.decoder = decoder, .hand_written = !object_was_stored(pod)};
     check_fields(&check, pod, POD);
     if (check.hand_written)
@@ -219,12 +230,36 @@ const char *fields_find_unsupported(struct decoder *decoder, const struct tree *
     if (check.unknown) {
         SCOPED(buffer_free) struct buffer path = {0};
         tree_put_path(&path, check.unknown);
-        return arena_printf(&decoder->arena, "the field %.200s", path.bytes);
+        return (struct unsupported){GAP_OTHER, arena_printf(arena, "the field %.200s", path.bytes)};
     }
-    if (tree_count(decode_list(decoder, spec, "resourceClaims")) > 0)
-        return "dynamic resource allocation (spec.resourceClaims)";
-    for (size_t i = 0; i < COUNT_OF(MARKERS); i++)
-        if (tree_get(tree_get(metadata, MARKERS[i].place), MARKERS[i].key))
-            return arena_printf(&decoder->arena, "%s (%s)", MARKERS[i].feature, MARKERS[i].key);
+    const struct marker *marker = find_marker(pod, GAP_OTHER);
+    if (marker)
+        return (struct unsupported){GAP_OTHER,
+                                    arena_printf(arena, "KAI's GPU sharing (%s)", marker->key)};
+    if (tree_count(decode_list(decoder, tree_get(pod, "spec"), "resourceClaims")) > 0)
+        return (struct unsupported){GAP_CLAIMS,
+                                    "dynamic resource allocation (spec.resourceClaims)"};
+    if ((marker = find_marker(pod, GAP_GANG)))
+        return (struct unsupported){GAP_GANG,
+                                    arena_printf(arena, "gang scheduling (%s)", marker->key)};
+    return (struct unsupported){0};
+}
+
+const char *fields_find_gang(const struct tree *pod)
+{
+    const struct tree *metadata = tree_get(pod, "metadata");
+    const struct marker *marker = find_marker(pod, GAP_GANG);
+    if (!marker)
+        return NULL;
+    if (marker->names_group)
+        return tree_get(tree_get(metadata, marker->place), marker->key)->text;
+
+    const char *const *keys =
+        WORDS("yunikorn.apache.org/app-id", "applicationId", "spark-app-selector");
+    for (; *keys; keys++) {
+        const struct tree *id = tree_get(tree_get(metadata, "labels"), *keys);
+        if (id || (id = tree_get(tree_get(metadata, "annotations"), *keys)))
+            return id->text;
+    }
     return NULL;
 }

@@ -4,9 +4,25 @@
 
 #include "model/decode.h"
 
-/* Names the first constraint of the pod that berth cannot judge, or returns NULL. In a hand-written
- * pod, a scheduling field that is misspelt or misplaced is a fault instead. */
-const char *fields_find_unsupported(struct decoder *decoder, const struct tree *pod);
+/* In the order of how little can still be said of the pod. */
+enum gap {
+    GAP_NONE,
+    GAP_GANG,   /* it can be judged alone */
+    GAP_CLAIMS, /* it can be judged on all but its devices */
+    GAP_OTHER,
+};
+
+struct unsupported {
+    enum gap gap;
+    const char *text;
+};
+
+/* The worst constraint of the pod that berth cannot judge. In a hand-written pod, a scheduling
+ * field that is misspelt or misplaced is a fault instead. */
+struct unsupported fields_find_unsupported(struct decoder *decoder, const struct tree *pod);
+
+/* The name of the pod's PodGroup, or of its YuniKorn application if that is a gang; or NULL. */
+const char *fields_find_gang(const struct tree *pod);
 
 /* The same check of a hand-written node's spelling. */
 void fields_check_node(struct decoder *decoder, const struct tree *node);

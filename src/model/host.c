@@ -16,6 +16,14 @@ void host_free(struct host *host)
     free(host);
 }
 
+int64_t host_free_amount(const struct host *host, const char *resource)
+{
+    wide left = resources_named(&host->node->allocatable, resource);
+    FOR_EACH (resident, host->residents)
+        left -= resources_named(&resident->pod->shape->resources, resource);
+    return wide_clamp(GREATER(left, 0));
+}
+
 struct allocation resident_allocation(const struct resident *resident)
 {
     return resident->hold ? resident->hold->allocation : resident->pod->allocation;

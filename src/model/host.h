@@ -31,6 +31,9 @@ void host_set_node(struct host *host, const struct node *node);
 void host_add(struct host *host, struct resident resident);
 void host_drop(struct host *host, struct resident resident);
 
+/* What is left of a resource on a known node; never negative. */
+int64_t host_free_amount(const struct host *host, const char *resource);
+
 struct allocation resident_allocation(const struct resident *resident);
 
 /* The node's cards of one vendor, and how many are taken, in thousandths of a card. */

@@ -155,6 +155,19 @@ bool selector_matches(const struct selector *selector, struct labels labels)
     return selector->present && requirements_match(selector->requirements, labels);
 }
 
+bool selector_tree_matches(struct catalog *catalog, const struct tree *selector,
+                           struct labels labels)
+{
+    struct decoder decoder = {.catalog = catalog};
+    struct selector decoded = selector_decode(&decoder, selector, NULL);
+    bool matches = !selector || selector_matches(&decoded, labels);
+
+    struct storage storage;
+    decoder_finish(&decoder, &storage);
+    storage_free(&storage);
+    return matches;
+}
+
 void selector_put_identity(struct buffer *out, const struct selector *selector)
 {
     buffer_putc(out, selector->present ? '(' : '-');

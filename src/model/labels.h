@@ -66,6 +66,10 @@ void selector_require(struct decoder *decoder, struct selector *selector, symbol
                       enum requirement_test test, symbol value);
 bool selector_mentions(const struct selector *selector, symbol key);
 bool selector_matches(const struct selector *selector, struct labels labels);
+
+/* For a selector that was left as a tree. One that is absent selects everything. */
+bool selector_tree_matches(struct catalog *catalog, const struct tree *selector,
+                           struct labels labels);
 bool requirements_match(struct requirements requirements, struct labels labels);
 
 /* Returns the first of `more` zeroed requirements, added at the end. */

@@ -2,18 +2,13 @@
 
 #include "base/text.h"
 
-static const char *or_default(const char *text, const char *fallback)
-{
-    return text && *text ? text : fallback;
-}
-
 void object_put_key(struct buffer *out, bool namespaced, const struct tree *tree)
 {
     if (namespaced) {
-        buffer_puts(out, or_default(tree_text_at(tree, "metadata.namespace"), "default"));
+        buffer_puts(out, text_or(tree_text_at(tree, "metadata.namespace"), "default"));
         buffer_putc(out, '/');
     }
-    buffer_puts(out, or_default(tree_text_at(tree, "metadata.name"), ""));
+    buffer_puts(out, text_or(tree_text_at(tree, "metadata.name"), ""));
 }
 
 static const char *keep_text(struct decoder *decoder, const struct tree *metadata, const char *key)
@@ -25,7 +20,7 @@ static const char *keep_text(struct decoder *decoder, const struct tree *metadat
 static void decode_metadata(struct decoder *decoder, const struct tree *tree, struct object *object)
 {
     const struct tree *metadata = decode_map(decoder, tree, "metadata");
-    const char *name = or_default(decode_text(decoder, metadata, "name"), "");
+    const char *name = text_or(decode_text(decoder, metadata, "name"), "");
     if (!*name)
         decode_fail(decoder, metadata ? metadata : tree, "%s is missing",
                     metadata ? "\"name\"" : "metadata.name");
@@ -36,8 +31,8 @@ static void decode_metadata(struct decoder *decoder, const struct tree *tree, st
     object->key = arena_strdup(&decoder->arena, key.bytes);
     object->name = object->key + key.length - strlen(name);
     if (namespaced)
-        object->ns = decode_intern(
-            decoder, or_default(decode_text(decoder, metadata, "namespace"), "default"));
+        object->ns =
+            decode_intern(decoder, text_or(decode_text(decoder, metadata, "namespace"), "default"));
 
     object->uid = keep_text(decoder, metadata, "uid");
     object->version = keep_text(decoder, metadata, "resourceVersion");
@@ -86,7 +81,7 @@ void object_release(const struct object *shared)
 
 bool object_was_stored(const struct tree *tree)
 {
-    return or_default(tree_text_at(tree, "metadata.resourceVersion"), NULL);
+    return text_or(tree_text_at(tree, "metadata.resourceVersion"), NULL);
 }
 
 bool object_is_newer(const struct object *a, const struct object *b)

@@ -29,7 +29,7 @@ const struct object *object_decode(struct catalog *catalog, enum kind kind,
                                    const struct tree *tree);
 
 const struct object *object_retain(const struct object *object);
-void object_release(const struct object *object);
+void object_release(const struct object *shared);
 DEFINE_AUTO(const struct object *, object_release);
 
 /* Appends the key that the object in `tree` has, or would have once decoded. */

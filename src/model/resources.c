@@ -152,3 +152,16 @@ wide usage_other(const struct usage *usage, symbol name)
             return entry->value;
     return 0;
 }
+
+int64_t resources_named(const struct resources *resources, const char *name)
+{
+    for (size_t i = 0; i < resources_count(resources); i++)
+        if (text_equal(resources_name(resources, i), name))
+            return resources_at(resources, i);
+    return 0;
+}
+
+bool resource_is_extended(const char *name)
+{
+    return strchr(name, '/') && !strstr(name, "kubernetes.io/");
+}

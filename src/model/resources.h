@@ -50,6 +50,12 @@ int64_t resources_at(const struct resources *resources, size_t position);
 int64_t resources_other(const struct resources *resources, symbol name);
 bool resources_equal(const struct resources *a, const struct resources *b);
 
+/* Of any resource, fixed or not. */
+int64_t resources_named(const struct resources *resources, const char *name);
+
+/* Whether it is one that a device plugin could offer. */
+bool resource_is_extended(const char *name);
+
 /* Whether any resource is a GPU vendor's, such as nvidia.com/gpu or nvidia.com/mig-1g.5gb. */
 bool resources_have_gpus(const struct resources *resources);
 

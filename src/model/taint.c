@@ -1,10 +1,11 @@
 #include "model/taint.h"
 
+static const char *const EFFECTS[] = {"NoSchedule", "PreferNoSchedule", "NoExecute", NULL};
+
 static enum taint_effect decode_effect(struct decoder *decoder, const struct tree *item,
                                        enum taint_effect absent)
 {
-    const char *const *effects = WORDS("NoSchedule", "PreferNoSchedule", "NoExecute");
-    return (enum taint_effect)decode_choice(decoder, item, "effect", effects, (int)absent);
+    return (enum taint_effect)decode_choice(decoder, item, "effect", EFFECTS, (int)absent);
 }
 
 struct taint taint_decode(struct decoder *decoder, const struct tree *item)
@@ -45,8 +46,28 @@ bool tolerations_cover(struct tolerations tolerations, const struct taint *taint
 bool tolerations_cover_cordon(struct tolerations tolerations)
 {
     FOR_EACH (toleration, tolerations)
-        if ((!toleration->key || symbol_is(toleration->key, "node.kubernetes.io/unschedulable")) &&
+        if ((!toleration->key || symbol_is(toleration->key, CORDON_TAINT)) &&
             covers_value_and_effect(toleration, &(struct taint){.effect = EFFECT_NO_SCHEDULE}))
             return true;
     return false;
+}
+
+const char *taint_effect_name(enum taint_effect effect)
+{
+    return text_or(EFFECTS[effect], "");
+}
+
+bool taint_is_transient(const struct taint *taint)
+{
+    const char *key = symbol_text(taint->key);
+    return text_starts_with(key, "node.kubernetes.io/") ||
+           text_mentions_any(key, WORDS("uninitialized", "not-ready", "startup", "ToBeDeleted",
+                                        "karpenter.sh/", "driver-upgrade"));
+}
+
+bool taint_marks_control_plane(const struct taint *taint)
+{
+    return words_contain(WORDS("node-role.kubernetes.io/control-plane",
+                               "node-role.kubernetes.io/master", "CriticalAddonsOnly"),
+                         symbol_text(taint->key));
 }

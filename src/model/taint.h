@@ -2,6 +2,8 @@
 
 #include "model/decode.h"
 
+#define CORDON_TAINT "node.kubernetes.io/unschedulable"
+
 enum taint_effect {
     EFFECT_NO_SCHEDULE,
     EFFECT_PREFER_NO_SCHEDULE,
@@ -29,3 +31,9 @@ struct taint taint_decode(struct decoder *decoder, const struct tree *item);
 struct toleration toleration_decode(struct decoder *decoder, const struct tree *item);
 bool tolerations_cover(struct tolerations tolerations, const struct taint *taint);
 bool tolerations_cover_cordon(struct tolerations tolerations);
+
+const char *taint_effect_name(enum taint_effect effect);
+
+/* Whether it reports a state of the node, such as starting or leaving, and is no reservation. */
+bool taint_is_transient(const struct taint *taint);
+bool taint_marks_control_plane(const struct taint *taint);

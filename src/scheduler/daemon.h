@@ -10,7 +10,7 @@ struct statistics {
     uint64_t binds[OUTCOME_UNKNOWN + 1];
     uint64_t refusals, evictions;
     uint64_t comparisons[COMPARISON_COUNT];
-    uint64_t lists[KIND_API_COUNT], undecodable[KIND_API_COUNT];
+    uint64_t lists[KIND_TYPED_COUNT], undecodable[KIND_TYPED_COUNT];
     uint64_t reports_dropped;
     struct histogram decisions;
 };

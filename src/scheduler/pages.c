@@ -19,7 +19,7 @@ static int serve_health(void *context, struct buffer *body)
 
 static void put_unread_kinds(struct buffer *body, const struct cluster *cluster)
 {
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
         if (cluster->states[kind] != STATE_READY) {
             message_put_kind_state(body, kind, cluster->states[kind]);
             buffer_putc(body, '\n');
@@ -57,7 +57,7 @@ static void put_counters(struct metric metric, const char *label, const char *co
 
 static void put_by_resource(struct metric metric, const uint64_t *counts)
 {
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         if (KINDS[kind].need != NEEDED_FOR_DRAFTS)
             metric_sample(metric, (double)counts[kind], "resource", KINDS[kind].resource, NULL);
 }
@@ -113,7 +113,7 @@ static void put_cluster(struct buffer *out, const struct cluster *cluster)
 {
     struct metric states = metric_begin(out, "berth_api_resource_state", METRIC_GAUGE,
                                         "1 for the state that each watched resource is in.");
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         for (enum kind_state state = 0;
              KINDS[kind].need != NEEDED_FOR_DRAFTS && state <= STATE_FAILING; state++)
             metric_sample(states, cluster->states[kind] == state, "resource", KINDS[kind].resource,

@@ -194,7 +194,7 @@ struct term *term_start(struct daemon *daemon)
     term->writer = writer_new(term);
     term->reporter = reporter_new(daemon, term->cluster);
     term->turn_timer = timer_new(daemon->loop, take_turns, term);
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         if (KINDS[kind].need != NEEDED_FOR_DRAFTS)
             start_feed(term, kind);
     return term;
@@ -202,7 +202,7 @@ struct term *term_start(struct daemon *daemon)
 
 void term_free(struct term *term)
 {
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         if (term->feeds[kind].reflector)
             reflector_free(term->feeds[kind].reflector);
     timer_free(term->turn_timer);

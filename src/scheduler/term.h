@@ -15,7 +15,7 @@ struct term {
     struct daemon *daemon;
     struct cluster *cluster;
     struct control *control;
-    struct feed feeds[KIND_API_COUNT];
+    struct feed feeds[KIND_TYPED_COUNT];
     struct writer *writer;
     struct reporter *reporter;
     struct timer *turn_timer;

@@ -5,7 +5,7 @@
 struct rule {
     struct rule *next;
     const struct probe *probe;
-    symbol topology_key;
+    const struct pod_term *term;
 };
 
 struct rules {
@@ -17,7 +17,7 @@ static void add_rule(struct query *query, struct rule **list, const struct pod_t
                      const struct probe *probe)
 {
     struct rule *rule = ARENA_NEW(query->arena, struct rule);
-    *rule = (struct rule){*list, probe, term->topology_key};
+    *rule = (struct rule){*list, probe, term};
     *list = rule;
 }
 
@@ -74,21 +74,61 @@ static const struct rule *broken_rule(const struct rule *rule, const struct host
     return rule;
 }
 
+static bool clashes(const struct query *query, const struct pod_term *term, enum reason reason,
+                    const struct pod *other)
+{
+    if (reason == REASON_POD_ANTI_AFFINITY)
+        return term_matches(query->cluster, term, other);
+    FOR_EACH (own, other->shape->affinity.terms)
+        if (own->identity == term->identity)
+            return true;
+    return false;
+}
+
+/* The first by name, on the host itself or else on the next host of its domain that has any. */
+static const struct object *find_clashing(const struct query *query, const struct pod_term *term,
+                                          enum reason reason, const struct host *host)
+{
+    const struct cluster *cluster = query->cluster;
+    symbol domain = labels_find(host->node->meta.labels, term->topology_key)->value;
+    const struct object *found = NULL;
+    for (size_t i = 0; !found && i < cluster->nodes.count; i++) {
+        const struct host *other =
+            cluster->nodes.items[(host->position + i) % cluster->nodes.count];
+        const struct label *label = labels_find(other->node->meta.labels, term->topology_key);
+        if (!label || label->value != domain)
+            continue;
+        FOR_EACH (resident, other->residents)
+            if (clashes(query, term, reason, resident->pod) &&
+                (!found || strcmp(resident->pod->meta.key, found->key) < 0))
+                found = &resident->pod->meta;
+    }
+    return found;
+}
+
+static void check_repulsion(const struct query *query, const struct rule *rule, enum reason reason,
+                            const struct host *host, struct judgement *judgement)
+{
+    if (!(rule = broken_rule(rule, host)))
+        return;
+    struct refusal refusal = {reason, .subject = rule->term->topology_key->text};
+    if (judgement->details)
+        refusal.blocker = find_clashing(query, rule->term, reason, host);
+    refuse(judgement, refusal);
+}
+
 static void check(const struct query *query, const void *prepared, const struct host *host,
                   struct judgement *judgement)
 {
-    (void)query;
     const struct rules *rules = prepared;
-    const struct rule *rule;
-    if ((rule = unmet_attraction(rules, host)))
-        refuse_for_good(judgement,
-                        (struct refusal){REASON_POD_AFFINITY, .subject = rule->topology_key->text});
-    else if ((rule = broken_rule(rules->repelling, host)))
-        refuse(judgement,
-               (struct refusal){REASON_POD_ANTI_AFFINITY, .subject = rule->topology_key->text});
-    else if ((rule = broken_rule(rules->repelled_by, host)))
-        refuse(judgement, (struct refusal){REASON_EXISTING_ANTI_AFFINITY,
-                                           .subject = rule->topology_key->text});
+    const struct rule *unmet = unmet_attraction(rules, host);
+    if (unmet)
+        refuse_for_good(judgement, (struct refusal){REASON_POD_AFFINITY,
+                                                    .subject = unmet->term->topology_key->text});
+    if (judgement->details || !judgement->verdict.reasons)
+        check_repulsion(query, rules->repelling, REASON_POD_ANTI_AFFINITY, host, judgement);
+    if (judgement->details || !judgement->verdict.reasons)
+        check_repulsion(query, rules->repelled_by, REASON_EXISTING_ANTI_AFFINITY, host, judgement);
 }
 
 const struct filter FILTER_POD_AFFINITY = {.prepare = prepare, .check = check};

@@ -1,6 +1,13 @@
 /* Whether the pod can be judged at all. */
 #include "engine/filter.h"
 
+static enum gap overlooked_gap(const struct query *query)
+{
+    const struct engine_settings *settings = query->settings;
+    bool is_ours = texts_contain(settings->scheduler_names, query->pod->scheduler_name->text);
+    return is_ours ? GAP_NONE : settings->overlooks;
+}
+
 static const void *prepare(struct query *query)
 {
     const struct pod *pod = query->pod;
@@ -10,9 +17,9 @@ static const void *prepare(struct query *query)
         return query_object(query, (struct refusal){.reason = REASON_GATED});
     if (pod->meta.fault.soundness != SOUND)
         return query_object(query, (struct refusal){REASON_FLAWED, .blocker = &pod->meta});
-    if (waiting && waiting->unsupported)
-        return query_object(query,
-                            (struct refusal){REASON_UNSUPPORTED, .subject = waiting->unsupported});
+    if (waiting && waiting->unsupported.gap > overlooked_gap(query))
+        return query_object(
+            query, (struct refusal){REASON_UNSUPPORTED, .subject = waiting->unsupported.text});
 
     /* The kubelet calls a device plugin only for a container that names its resource. */
     FOR_EACH (ask, pod->shape->gpus.asks)

@@ -17,7 +17,7 @@ static void check(const struct query *query, const void *prepared, const struct 
     for (const struct taint *taint = NULL;
          (taint = untolerated_taint(query->shape, host->node, taint));)
         refuse_for_good(judgement,
-                        (struct refusal){REASON_TAINT, .subject = symbol_text(taint->key)});
+                        (struct refusal){REASON_TAINT, symbol_text(taint->key), .taint = taint});
 }
 
 const struct filter FILTER_TAINTS = {.check = check, .by_shape = true};

@@ -173,7 +173,7 @@ void set_controller(struct arena *arena, struct tree *metadata, const char *kind
 {
     struct tree *owners =
         tree_set(metadata, "ownerReferences", tree_new(arena, TREE_LIST, NULL, metadata->line));
-    struct tree *owner = tree_append(owners, NULL, tree_new(arena, TREE_MAP, NULL, metadata->line));
+    struct tree *owner = tree_append_map(arena, owners);
     tree_set_text(arena, owner, "kind", kind);
     tree_set_text(arena, owner, "name", name);
 }

@@ -2,15 +2,17 @@
 
 #include <ctype.h>
 
-#include "base/timestamp.h"
 #include "format/items.h"
 #include "model/intake/admission.h"
+#include "model/intake/revision.h"
 #include "model/intake/workload.h"
 
 void intake_free(struct intake *intake)
 {
     VEC_FREE(intake->notes);
     VEC_FREE(intake->drafts);
+    VEC_FREE(intake->rollouts);
+    map_free(&intake->deployments);
     arena_free(&intake->arena);
 }
 
@@ -60,6 +62,13 @@ static void note_repeat(struct intake *intake, const struct object *object)
                     object->key);
 }
 
+static void keep_record(struct intake *intake, const struct tree *tree)
+{
+    enum kind kind;
+    if (intake->records && kind_identify(tree, &kind))
+        records_add(intake->records, kind, tree);
+}
+
 int intake_put_derived(struct intake *intake, const struct draft *draft, const char *path,
                        enum kind kind, const struct tree *tree, struct error *err)
 {
@@ -69,23 +78,24 @@ int intake_put_derived(struct intake *intake, const struct draft *draft, const c
         return intake_fail(draft, path, object->fault, err);
     note_repeat(intake, object);
     cluster_put(intake->cluster, object);
+    if (intake->records)
+        records_add(intake->records, kind, tree);
     return 0;
 }
 
 static void note_time(struct intake *intake, const struct tree *tree, const char *path)
 {
-    const char *text = tree_text_at(tree, path);
-    int64_t time_ms;
-    if (text && timestamp_parse(text, &time_ms))
-        intake->newest_ms = GREATER(intake->newest_ms, time_ms);
+    int64_t time_ms = tree_time_at(tree, path);
+    intake->newest_ms = GREATER(intake->newest_ms, time_ms);
 }
 
 static void note_times(struct intake *intake, const struct tree *tree)
 {
-    static const char *const paths[] = {"metadata.creationTimestamp", "status.startTime",
-                                        "lastTimestamp", "eventTime", "spec.renewTime"};
-    for (size_t i = 0; i < COUNT_OF(paths); i++)
-        note_time(intake, tree, paths[i]);
+    const char *const *paths =
+        WORDS("metadata.creationTimestamp", "status.startTime", "lastTimestamp", "eventTime",
+              "series.lastObservedTime", "spec.renewTime");
+    for (; *paths; paths++)
+        note_time(intake, tree, *paths);
     TREE_FOR_EACH (condition, tree_at(tree, "status.conditions")) {
         note_time(intake, condition, "lastTransitionTime");
         note_time(intake, condition, "lastHeartbeatTime");
@@ -109,6 +119,7 @@ static int put_as_it_is(struct intake *intake, enum kind kind, const struct tree
     note_repeat(intake, object);
     if (*object->name)
         cluster_offer(intake->cluster, object);
+    keep_record(intake, tree);
     return 0;
 }
 
@@ -230,6 +241,18 @@ static int add_known(struct intake *intake, enum kind kind, const struct tree *t
     return put_as_it_is(intake, kind, tree, source, err);
 }
 
+static void add_workload(struct intake *intake, const struct tree *tree, const char *source)
+{
+    if (workload_is_draft(tree) || revision_is_edited_copy(intake, tree)) {
+        keep_draft(intake, tree, source);
+        keep_record(intake, intake->drafts.items[intake->drafts.count - 1].tree);
+        return;
+    }
+    intake->stored_workloads++;
+    revision_remember(intake, tree);
+    keep_record(intake, tree);
+}
+
 int intake_add(struct intake *intake, const struct tree *tree, const char *source,
                struct error *err)
 {
@@ -246,14 +269,14 @@ int intake_add(struct intake *intake, const struct tree *tree, const char *sourc
         return add_known(intake, kind, tree, source, err);
     if (text_ends_with(kind_name, "List"))
         return add_nested_list(intake, tree, source, err);
-    if (!workload_is_known(tree))
-        return pass_over(intake, tree, source, err);
-
-    if (workload_is_draft(tree))
-        keep_draft(intake, tree, source);
-    else
-        intake->stored_workloads++;
-    return 0;
+    if (workload_is_known(tree)) {
+        add_workload(intake, tree, source);
+        return 0;
+    }
+    if (text_equal(kind_name, DUMP_KIND) && tree_is_at(tree, "apiVersion", DUMP_API_VERSION))
+        intake->dump_header = tree_copy(&intake->arena, tree);
+    keep_record(intake, tree);
+    return pass_over(intake, tree, source, err);
 }
 
 static int finish_kind(struct intake *intake, enum kind wanted, struct error *err)

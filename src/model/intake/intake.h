@@ -6,6 +6,11 @@
 #pragma once
 
 #include "model/cluster.h"
+#include "model/record/records.h"
+#include "model/rollout.h"
+
+#define DUMP_API_VERSION "berth.dev/v1alpha1"
+#define DUMP_KIND "Dump"
 
 struct draft {
     struct tree *tree;
@@ -14,13 +19,18 @@ struct draft {
 
 struct intake {
     struct cluster *cluster;
+    struct records *records; /* optional: gets every object of a kind that berth reads */
+    bool finds_rollouts;
     const char *default_namespace; /* for drafts that name none; NULL for "default" */
     VEC(const char *) notes;       /* what the user should know, though it stops nothing */
     int64_t newest_ms;             /* the latest time at which anything is known to have happened */
+    VEC(struct rollout) rollouts;  /* drafts that change the template of a running Deployment */
+    const struct tree *dump_header; /* if the input is a dump of berth's */
 
     /* Private. */
     struct arena arena;
     VEC(struct draft) drafts;
+    struct map deployments; /* the trees of the stored ones, by key, if rollouts are to be found */
     size_t stored_workloads, planned_pods, generated_names;
 };
 

@@ -2,11 +2,7 @@
 
 #include "model/fields.h"
 #include "model/intake/admission.h"
-
-/* Kubernetes' own limit on the pods of a cluster. */
-enum {
-    MOST_PLANNED_PODS = 150000
-};
+#include "model/intake/revision.h"
 
 /* Stands for the hash of a template that no controller has hashed. */
 #define PLANNED_HASH "planned"
@@ -151,9 +147,8 @@ static int32_t count_lacking(struct intake *intake, const struct workload *workl
 
     if (active + succeeded > 0)
         intake_note(intake,
-                    "%s %s already has %d of its pods; only those that it lacks are planned, and a "
-                    "change to its template is not judged for the rest",
-                    kind, workload->key, active + succeeded);
+                    "%s %s already has %d of its pods; only those that it lacks are planned", kind,
+                    workload->key, active + succeeded);
     if (succeeded > 0)
         wanted = LESSER(wanted, workload->completions - succeeded);
     return wanted - active;
@@ -219,7 +214,7 @@ static int add_stateful_parts(struct intake *intake, const struct workload *work
             tree_ensure(arena, (struct tree *)tree_get(pod, "spec"), "volumes", TREE_LIST);
         struct tree *volume = (struct tree *)tree_find(volumes, "name", name);
         if (!volume)
-            volume = tree_append(volumes, NULL, tree_new(arena, TREE_MAP, NULL, template->line));
+            volume = tree_append_map(arena, volumes);
         const char *claim_name = arena_printf(arena, "%s-%s", name, pod_name);
         tree_set_text(arena, volume, "name", name);
         tree_set_text(arena, tree_ensure(arena, volume, "persistentVolumeClaim", TREE_MAP),
@@ -227,6 +222,30 @@ static int add_stateful_parts(struct intake *intake, const struct workload *work
         if (anticipate_claim(intake, workload->draft, pod, claim_name, template, err) < 0)
             return -1;
     }
+    return 0;
+}
+
+/* What the draft leaves out stays as it is, as with `kubectl apply`. */
+static int add_rollout(struct intake *intake, const struct workload *workload,
+                       const struct tree *running, struct tree *pod, struct error *err)
+{
+    struct arena *arena = &intake->arena;
+    tree_set_text(arena, (struct tree *)tree_get(pod, "metadata"), "name", workload->name);
+    AUTO(object_release)
+    const struct object *decoded = object_decode(&intake->cluster->catalog, KIND_POD, pod);
+    if (decoded->fault.soundness != SOUND)
+        return intake_fail(workload->draft, "spec.template.", decoded->fault, err);
+
+    const struct tree *strategy = tree_get(workload->spec, "strategy");
+    int64_t replicas = tree_get(workload->spec, "replicas")
+                           ? workload->replicas
+                           : tree_int_at(running, "spec.replicas", 1);
+    struct rollout rollout = rollout_make(
+        tree_count(strategy) > 0 ? strategy : tree_at(running, "spec.strategy"), replicas);
+    rollout.ns = workload->ns;
+    rollout.name = workload->name;
+    rollout.pod = pod;
+    VEC_PUSH(intake->rollouts, rollout);
     return 0;
 }
 
@@ -238,6 +257,10 @@ static int expand(struct intake *intake, struct workload *workload, const struct
         return -1;
 
     struct tree *pod = make_pod(intake, workload);
+    const struct tree *running = revision_replaced_by(intake, workload->draft->tree);
+    if (running)
+        return add_rollout(intake, workload, running, pod, err);
+
     int64_t ordinal = workload->first_ordinal;
     for (int32_t lacking = count_lacking(intake, workload, owned); lacking > 0; ordinal++) {
         const char *key = arena_printf(arena, "%s-%lld", workload->key, (long long)ordinal);

@@ -21,11 +21,6 @@ bool container_is_sidecar(const struct tree *init_container)
     return text_equal(tree_text_at(init_container, "restartPolicy"), "Always");
 }
 
-static bool is_extended(const char *name)
-{
-    return strchr(name, '/') && !strstr(name, "kubernetes.io/");
-}
-
 static bool is_hugepages(const char *name)
 {
     return text_starts_with(name, "hugepages-");
@@ -57,7 +52,7 @@ static void check_amounts(struct decoder *decoder, const struct tree *amounts,
         wide milli = decode_quantity(decoder, entry, NULL);
         const wide *limit = tally_find(limits, entry->key);
         enum vendor vendor;
-        if (!entry->text || !is_extended(entry->key))
+        if (!entry->text || !resource_is_extended(entry->key))
             continue;
 
         if (milli % 1000 != 0 && text_equal(vendor_suffix(entry->key, &vendor), "gpu"))
@@ -97,7 +92,7 @@ static void apply_resize(struct demand *demand, const struct tree *statuses, sym
     tally_raise(&held, &allocated);
     if (tree_get(demand->status, RESIZE_REFUSED_KEY))
         FOR_EACH (entry, *requests)
-            if (!is_extended(entry->name))
+            if (!resource_is_extended(entry->name))
                 entry->milli = 0;
     tally_raise(requests, &held);
 }

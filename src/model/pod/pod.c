@@ -1,7 +1,5 @@
 #include "model/pod/pod.h"
 
-#include "model/fields.h"
-
 static symbol decode_gate(struct decoder *decoder, const struct tree *item)
 {
     return decode_required(decoder, item, "name");
@@ -29,6 +27,14 @@ static const struct pod_waiting *decode_waiting(struct decoder *decoder, const s
     return waiting;
 }
 
+static bool is_ready(const struct tree *tree)
+{
+    const struct tree *conditions = tree_at(tree, "status.conditions");
+    if (!conditions)
+        return !object_was_stored(tree);
+    return tree_true_at(tree_find(conditions, "type", "Ready"), "status");
+}
+
 void pod_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
 {
     struct pod *pod = (struct pod *)object;
@@ -42,6 +48,7 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
     pod->scheduler_name = decode_symbol(decoder, spec, "schedulerName");
     if (!pod->scheduler_name)
         pod->scheduler_name = decode_intern(decoder, DEFAULT_SCHEDULER);
+    pod->ready = pod->node_name && !pod->finished && is_ready(tree);
     pod->priority = decode_int(decoder, spec, "priority", 0);
     pod->started_ms = decode_time(decoder, status, "startTime");
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/fields.h"
 #include "model/gpu/allocation.h"
 #include "model/pod/shape.h"
 #include "model/pod/volumes.h"
@@ -9,7 +10,7 @@
 /* What is known only of a pod that has no node yet. */
 struct pod_waiting {
     struct symbols gates;
-    const char *unsupported; /* a constraint that berth cannot judge */
+    struct unsupported unsupported;
     symbol nominated_node;
     bool never_preempts;
     bool carries_record; /* which means nothing, and must not outlive the binding */
@@ -30,7 +31,13 @@ struct pod {
     int64_t started_ms;
     int32_t priority;
     bool finished, succeeded;
+    bool ready;        /* so is a hand-written one that is bound and has no conditions */
     bool tied_to_node; /* a static or DaemonSet pod, which eviction does not move */
+};
+
+struct pod_list {
+    const struct pod **items;
+    size_t count, capacity;
 };
 
 void pod_decode(struct decoder *decoder, const struct tree *tree, struct object *object);

@@ -30,4 +30,4 @@ struct shape {
 
 /* Returns a reference. Faults go to the pod's decoder. */
 const struct shape *shape_intern(struct decoder *pod_decoder, const struct tree *pod, symbol ns);
-void shape_release(const struct shape *shape);
+void shape_release(const struct shape *shared);

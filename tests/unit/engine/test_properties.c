@@ -53,8 +53,9 @@ static bool fits_without(struct cluster *cluster, const struct pod *pod,
 
     AUTO(engine_free) struct engine *engine = engine_new(cluster, (struct engine_settings){0});
     AUTO_VEC struct refusals refusals = {0};
-    engine_inspect(engine, pod, preemption->placement.host, &refusals);
-    return refusals.count == 0;
+    struct refusal objection =
+        engine_inspect(engine, pod, &preemption->placement.host, 1, &refusals);
+    return !objection.reason && refusals.count == 0;
 }
 
 static void check_preemption(struct cluster *cluster, const struct pod *pod,

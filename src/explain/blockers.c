@@ -1,0 +1,179 @@
+#include "explain/blockers.h"
+
+#include <inttypes.h>
+
+#include "explain/makers.h"
+#include "explain/message.h"
+#include "explain/selection.h"
+
+enum {
+    MOST_HOLDERS = 3
+};
+
+struct holding {
+    const struct pod *pod;
+    int64_t amount;
+};
+
+static int compare_holdings(const void *left, const void *right)
+{
+    const struct holding *a = left, *b = right;
+    return a->amount != b->amount ? COMPARE(b->amount, a->amount)
+                                  : strcmp(a->pod->meta.key, b->pod->meta.key);
+}
+
+static const char *describe_holding(struct inquiry *inquiry, const struct holding *holding,
+                                    const char *resource)
+{
+    const struct pod *pod = holding->pod;
+    const char *amount = inquiry_amount(inquiry, resource, holding->amount);
+    FOR_EACH (ask, pod->shape->gpus.asks)
+        if (text_equal(VENDORS[ask->vendor].count, resource) && !gpu_ask_is_whole(ask))
+            amount = inquiry_text(inquiry, "%d x %d%s, %d%% of cores", ask->count,
+                                  ask->memory_mib ? ask->memory_mib : ask->memory_percent,
+                                  ask->memory_mib ? " MiB" : "% of memory", ask->cores);
+    return inquiry_text(inquiry, "%s (%s%s)", pod->meta.key, amount,
+                        pod->meta.deleted_ms ? ", terminating" : "");
+}
+
+const char *blockers_holders(struct inquiry *inquiry, const struct host *host, const char *resource)
+{
+    AUTO_VEC VEC(struct holding) holdings = {0};
+    FOR_EACH (resident, host->residents) {
+        int64_t amount = resources_named(&resident->pod->shape->resources, resource);
+        if (amount > 0)
+            VEC_PUSH(holdings, (struct holding){resident->pod, amount});
+    }
+    SORT(holdings, compare_holdings);
+
+    AUTO_VEC struct text_list names = {0};
+    FOR_EACH (holding, holdings)
+        VEC_PUSH(names, describe_holding(inquiry, holding, resource));
+    return text_list_join(&inquiry->arena, &names, MOST_HOLDERS);
+}
+
+const char *blockers_offers(struct inquiry *inquiry, const struct host *host)
+{
+    const struct resources *has = &host->node->allocatable;
+    AUTO_VEC struct text_list names = {0};
+    for (size_t i = 0; i < resources_count(has); i++)
+        if (resources_at(has, i) > 0 && resource_is_accelerator(resources_name(has, i)))
+            VEC_PUSH(names, inquiry_text(inquiry, "%s (%" PRId64 ")", resources_name(has, i),
+                                         resources_at(has, i)));
+    return text_list_join(&inquiry->arena, &names, 4);
+}
+
+const char *blockers_taint(struct inquiry *inquiry, const struct taint *taint)
+{
+    return inquiry_text(inquiry, "%s%s%s:%s", symbol_text(taint->key), taint->value ? "=" : "",
+                        symbol_text(taint->value), taint_effect_name(taint->effect));
+}
+
+static const char *describe_absence(struct inquiry *inquiry, const struct host *host,
+                                    const char *resource)
+{
+    const struct maker *maker = maker_of_resource(resource);
+    const char *offers = blockers_offers(inquiry, host);
+    if (resource_is_accelerator(resource) && *offers)
+        return inquiry_text(inquiry, ", only %s", offers);
+    const char *sign = maker ? maker_sign_on(&inquiry->arena, maker, host->node) : NULL;
+    return sign ? inquiry_text(inquiry, " despite its %s; `berth doctor` says why", sign) : "";
+}
+
+static const char *describe_shortfall(struct inquiry *inquiry, const struct host *host,
+                                      const struct refusal *refusal)
+{
+    const char *name = refusal->subject, *asked = inquiry_amount(inquiry, name, refusal->asked);
+    if (refusal->total == 0)
+        return inquiry_text(inquiry, "%s: asked %s, but the node offers none%s", name, asked,
+                            describe_absence(inquiry, host, name));
+    const char *holders = text_equal(name, "pods") ? "" : blockers_holders(inquiry, host, name);
+    return inquiry_text(inquiry, "%s: asked %s, free %s of %s%s%s", name, asked,
+                        inquiry_amount(inquiry, name, refusal->free),
+                        inquiry_amount(inquiry, name, refusal->total), *holders ? "; held by " : "",
+                        holders);
+}
+
+static void add_label_misses(struct inquiry *inquiry, const struct pod *pod,
+                             const struct node *node, struct text_list *lines)
+{
+    struct label_misses misses = label_misses_find(&inquiry->arena, &pod->shape->affinity, node);
+    FOR_EACH (miss, misses) {
+        const struct label *near = miss->found ? miss->found : label_miss_other_key(miss, node);
+        const char *has = near ? inquiry_text(inquiry, "has %s=%s", symbol_text(near->key),
+                                              symbol_text(near->value))
+                          : miss->by_name ? "is another"
+                                          : "has no such label";
+        text_list_add_once(
+            lines, inquiry_text(inquiry, "%s wants %s; the node %s",
+                                miss->term == IN_NODE_SELECTOR ? "nodeSelector" : "node affinity",
+                                label_miss_wanted(&inquiry->arena, miss), has));
+    }
+    if (misses.count == 0)
+        text_list_add_once(lines, "node affinity has only empty terms, which match no node");
+}
+
+/* In kube-scheduler's words, less its "node(s) ". */
+static const char *describe_plainly(struct inquiry *inquiry, const struct pod *pod,
+                                    const struct host *host, const struct refusal *refusal)
+{
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct refusal copy = *refusal;
+    message_put_refusals(&text, inquiry->cluster, pod, &(struct refusals){&copy, .count = 1});
+    bool of_cards =
+        refusal->reason >= REASON_HOLDERS_UNKNOWN && refusal->reason <= REASON_CARD_NUMA;
+    if (of_cards && refusal_is_of_room(refusal)) {
+        const char *resource = VENDORS[pod->shape->gpus.asks.items[0].vendor].count;
+        buffer_printf(
+            &text, "; held by %s",
+            text_or(blockers_holders(inquiry, host, resource), "the pod's own containers"));
+    }
+    size_t skipped = text_starts_with(text.bytes, "node(s) ") ? strlen("node(s) ") : 0;
+    return arena_strdup(&inquiry->arena, text.bytes + skipped);
+}
+
+static const char *describe(struct inquiry *inquiry, const struct pod *pod, const struct host *host,
+                            const struct refusal *refusal)
+{
+    const char *blocker = refusal->blocker ? refusal->blocker->key : "a pod";
+    switch (refusal->reason) {
+    case REASON_CORDONED:
+        return "the node is cordoned";
+    case REASON_TAINT:
+        if (symbol_is(refusal->taint->key, CORDON_TAINT) && host->node->cordoned)
+            return "the node is cordoned";
+        return inquiry_text(inquiry, "taint %s is not tolerated",
+                            blockers_taint(inquiry, refusal->taint));
+    case REASON_INSUFFICIENT:
+        return describe_shortfall(inquiry, host, refusal);
+    case REASON_PORTS:
+        return inquiry_text(inquiry, "host port %" PRId64 " is taken by %s", refusal->asked,
+                            blocker);
+    case REASON_POD_ANTI_AFFINITY:
+        return inquiry_text(inquiry, "the pod's anti-affinity over %s keeps it away from %s",
+                            refusal->subject, blocker);
+    case REASON_EXISTING_ANTI_AFFINITY:
+        return inquiry_text(inquiry, "the anti-affinity of %s over %s keeps the pod away", blocker,
+                            refusal->subject);
+    case REASON_POD_AFFINITY:
+        return inquiry_text(inquiry, "no pod that its affinity asks for runs in the same %s",
+                            refusal->subject);
+    case REASON_SPREAD:
+        return inquiry_text(inquiry,
+                            "spread over %s: the skew would be %" PRId64 ", of %" PRId64 " allowed",
+                            refusal->subject, refusal->asked, refusal->total);
+    default:
+        return describe_plainly(inquiry, pod, host, refusal);
+    }
+}
+
+void blockers_describe(struct inquiry *inquiry, const struct pod *pod,
+                       const struct blocked_node *node, struct text_list *lines)
+{
+    FOR_EACH (refusal, node->refusals) {
+        if (refusal->reason == REASON_NODE_AFFINITY || refusal->reason == REASON_NOT_NAMED)
+            add_label_misses(inquiry, pod, node->host->node, lines);
+        else
+            text_list_add_once(lines, describe(inquiry, pod, node->host, refusal));
+    }
+}

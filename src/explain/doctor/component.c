@@ -1,0 +1,84 @@
+#include "explain/doctor/component.h"
+
+#define DEPLOY "nvidia.com/gpu.deploy."
+
+/* In order: a labeller may run from the plugin's image, and a DRA driver is no kernel driver. */
+/* clang-format off */
+static const struct {
+    enum role role;
+    const char *const *words;
+} ROLES[] = {
+    {ROLE_NONE, WORDS("sriov", "rdma", "mellanox", "mofed", "doca", "kubevirt", "sandbox", "vfio",
+                      "csi-", "windows", "efa-", "vgpu-manager")},
+    {ROLE_DISCOVERY, WORDS("node-feature-discovery", "nfd-worker")},
+    {ROLE_HELPER, WORDS("feature-discovery", "labeller", "exporter", "dcgm", "mig-manager", "mps-")},
+    {ROLE_PLUGIN, WORDS("device-plugin", "deviceplugin", "dra-driver", "gpu-plugin", "projecthami")},
+    {ROLE_TOOLKIT, WORDS("container-toolkit")},
+    {ROLE_VALIDATOR, WORDS("validator")},
+    {ROLE_DRIVER, WORDS("driver", "-installer", "module-management-worker")},
+};
+/* clang-format on */
+
+static void put_traits(struct buffer *out, const struct tree *container)
+{
+    buffer_printf(out, "%s %s ", text_or(tree_text_at(container, "image"), ""),
+                  text_or(tree_text_at(container, "name"), ""));
+    for (const char *const *key = WORDS("command", "args"); *key; key++)
+        TREE_FOR_EACH (word, tree_get(container, *key))
+            buffer_printf(out, "%s ", text_or(word->text, ""));
+}
+
+bool container_mentions(const struct tree *container, const char *const *words)
+{
+    SCOPED(buffer_free) struct buffer traits = {0};
+    put_traits(&traits, container);
+    return text_mentions_any(traits.bytes, words);
+}
+
+const char *container_variable(const struct tree *container, const char *name)
+{
+    return text_or(tree_text_at(tree_find(tree_get(container, "env"), "name", name), "value"),
+                   NULL);
+}
+
+static bool find_role(const char *traits, enum role *ret)
+{
+    for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+        if (text_mentions_any(traits, ROLES[i].words)) {
+            *ret = ROLES[i].role;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool mounts_plugin_sockets(const struct tree *spec)
+{
+    TREE_FOR_EACH (volume, tree_get(spec, "volumes"))
+        if (text_mentions(tree_text_at(volume, "hostPath.path"), "/device-plugins"))
+            return true;
+    return false;
+}
+
+struct purpose purpose_of(const struct tree *spec, const char *name)
+{
+    SCOPED(buffer_free) struct buffer selects = {0}, runs = {0};
+    const char *deploys = NULL;
+    TREE_FOR_EACH (label, tree_get(spec, "nodeSelector")) {
+        buffer_printf(&selects, "%s ", text_or(label->key, ""));
+        if (text_starts_with(text_or(label->key, ""), DEPLOY))
+            deploys = label->key;
+    }
+    put_traits(&runs, tree_first(tree_get(spec, "containers")));
+
+    struct purpose purpose = {.shares = text_mentions(runs.bytes, "hami")};
+    if (!find_role(deploys, &purpose.role) && !find_role(runs.bytes, &purpose.role) &&
+        !find_role(name, &purpose.role) && mounts_plugin_sockets(spec))
+        purpose.role = ROLE_PLUGIN;
+
+    buffer_printf(&runs, "%s %s", buffer_text(&selects), name);
+    purpose.maker = purpose.role == ROLE_DISCOVERY ? NULL : maker_named_in(runs.bytes);
+    if (purpose.role != ROLE_DISCOVERY && !purpose.maker && !text_mentions(runs.bytes, "gpu"))
+        purpose.role = ROLE_NONE;
+    return purpose;
+}

@@ -1,0 +1,25 @@
+/* What a service account may do across the cluster, by its ClusterRoleBindings. */
+#pragma once
+
+#include "model/record/records.h"
+
+struct right {
+    const char *group, *resource;
+    const char *verbs; /* joined by commas */
+};
+
+struct account {
+    const char *ns, *name;
+    struct record_list bindings; /* those that name the account itself come first */
+    bool is_known;               /* it has a binding of its own, and every role was read */
+};
+
+struct account account_load(const struct records *records, const char *ns, const char *name);
+void account_free(struct account *account);
+
+/* Whether its roles give the first of the right's verbs. */
+bool account_may(const struct records *records, const struct account *account, struct right right);
+
+/* Reads the next "cannot VERB resource ..." of an API server's refusal, however it was quoted.
+ * Returns where that was, or NULL if there is none. */
+const char *right_find_refused(struct arena *arena, const char *text, struct right *ret);

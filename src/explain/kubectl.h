@@ -1,0 +1,20 @@
+/* Commands to paste. Whatever came from the cluster is quoted for a POSIX shell. */
+#pragma once
+
+#include "explain/inquiry.h"
+
+const char *shell_quote(struct arena *arena, const char *word);
+
+/* "kubectl VERB KIND NAME -n NS", from a ref such as "Pod/ns/name". */
+const char *kubectl_on(struct inquiry *inquiry, const char *verb, const char *ref);
+
+/* The same, followed by one more word. */
+const char *kubectl_with(struct inquiry *inquiry, const char *verb, const char *ref,
+                         const char *word);
+
+/* `type` is "merge" or "json", or NULL for a strategic merge. */
+const char *kubectl_patch(struct inquiry *inquiry, const char *ref, const char *type,
+                          const char *patch);
+
+/* The text as a JSON string, for a patch. */
+const char *kubectl_json(struct inquiry *inquiry, const char *text);

@@ -1,0 +1,113 @@
+#include "explain/why.h"
+
+#include <inttypes.h>
+
+#include "explain/blockers.h"
+#include "explain/gang.h"
+#include "explain/message.h"
+
+enum {
+    MOST_NODES_NAMED = 10,
+    PATIENCE_MS = 60 * 1000,
+};
+
+const char *why_likeness(struct inquiry *inquiry, const struct pod *pod)
+{
+    bool is_replica = symbol_is(pod->owner_kind, "ReplicaSet") || symbol_is(pod->owner_kind, "Job");
+    if (!is_replica || pod->volumes || pod->waiting->gates.count > 0 || pod->meta.fault.text)
+        return pod->meta.key;
+    return inquiry_text(inquiry, "%s %s %" PRIu64, pod->owner_kind->text,
+                        symbol_text(pod->owner_name), pod->shape->serial);
+}
+
+static struct text_list keep_list(struct arena *arena, struct text_list *list)
+{
+    struct text_list kept = {0};
+    SPAN_COPY(arena, kept, *list);
+    list->count = 0;
+    return kept;
+}
+
+static void describe_groups(struct inquiry *inquiry, const struct pod *pod, struct details *details)
+{
+    SCOPED(survey_free) struct survey survey = survey_make(inquiry, pod);
+    AUTO_VEC struct text_list texts = {0};
+    SPAN_ALLOC(&inquiry->arena, details->groups, survey.groups.count);
+    for (size_t i = 0; i < survey.groups.count; i++) {
+        const struct node_group *group = &survey.groups.items[i];
+        struct blocked_group *described = &details->groups.items[i];
+        described->node_count = group->nodes.count;
+        for (size_t j = 0; j < LESSER(group->nodes.count, MOST_NODES_NAMED); j++)
+            VEC_PUSH(texts, group->nodes.items[j]->host->name->text);
+        described->nodes = keep_list(&inquiry->arena, &texts);
+        blockers_describe(inquiry, pod, group->nodes.items[0], &texts);
+        described->reasons = keep_list(&inquiry->arena, &texts);
+    }
+}
+
+/* Of a pod that fits alone, the groups are those of the first member that is left out. */
+static void check_gang(struct inquiry *inquiry, const struct pod *pod, bool fits,
+                       struct details *details)
+{
+    SCOPED(trial_undo) struct trial trial = trial_begin(inquiry->cluster);
+    struct gang gang;
+    if (!gang_try(inquiry, pod, &gang) || !gang_is_short(&gang))
+        return;
+    bool shows_next = fits && gang.left_out;
+    details->gang = inquiry_text(inquiry, "%s%s", gang_describe(inquiry, &gang),
+                                 shows_next ? ". With those placed, this blocks the next:" : ".");
+    if (shows_next)
+        describe_groups(inquiry, gang.left_out, details);
+}
+
+static const struct details *find_details(struct inquiry *inquiry, const struct answer *answer)
+{
+    struct details *details = ARENA_NEW(&inquiry->arena, struct details);
+    bool fits = answer->feasible.count > 0;
+    if (!fits && inquiry->fix_searches < MOST_FIX_SEARCHES)
+        describe_groups(inquiry, answer->pod, details);
+    if (!fits)
+        details->fixes = fixes_find(inquiry, answer->pod, NULL);
+    if (answer->is_judged)
+        check_gang(inquiry, answer->pod, fits, details);
+    return details;
+}
+
+static const char *find_remark(struct inquiry *inquiry, const struct answer *answer)
+{
+    const struct pod *pod = answer->pod;
+    const char *scheduler = pod->scheduler_name->text, *said = text_or(pod->waiting->message, NULL);
+    if (!answer->is_judged)
+        return said ? inquiry_text(inquiry, "%s says: %s", scheduler, said) : NULL;
+    if (answer->feasible.count == 0 || answer->details->gang || !pod->meta.created_ms ||
+        inquiry->now_ms - pod->meta.created_ms < PATIENCE_MS)
+        return NULL;
+    return inquiry_text(
+        inquiry, "Yet it has waited for %s, and %s %s%s. `berth doctor` looks for the cause.",
+        inquiry_age(inquiry, pod->meta.created_ms), scheduler, said ? "says: " : "has said nothing",
+        text_or(said, ""));
+}
+
+struct answer why_answer(struct inquiry *inquiry, const struct pod *pod,
+                         const struct details *known)
+{
+    struct preemption_terms terms = {inquiry->now_ms, &(struct map){0}};
+    const struct decision *decision = engine_decide(inquiry->engine, pod, &terms);
+    struct answer answer = {pod,
+                            .is_judged = !reason_is_berths(decision->diagnosis.objection.reason)};
+    FOR_EACH (host, *engine_feasible(inquiry->engine))
+        VEC_PUSH(answer.feasible, (*host)->name->text);
+
+    SCOPED(buffer_free) struct buffer message = {0};
+    if (answer.feasible.count == 0)
+        message_put_decision(&message, inquiry->cluster, pod, decision);
+    answer.message = arena_strdup(&inquiry->arena, buffer_text(&message));
+    answer.details = known ? known : find_details(inquiry, &answer);
+    answer.remark = find_remark(inquiry, &answer);
+    return answer;
+}
+
+void answer_free(struct answer *answer)
+{
+    VEC_FREE(answer->feasible);
+}
