@@ -6,6 +6,7 @@
 #include "format/json_writer.h"
 
 enum {
+    MOST_FINDINGS = 30,
     MOST_NAMED = 4,
     MOST_LISTED = 10,
 };
@@ -91,8 +92,11 @@ static void print_text(struct arena *arena, const struct checkup *checkup,
 {
     const struct report *report = &checkup->report;
     AUTO_VEC struct text_list waiting = {0};
-    FOR_EACH (finding, report->findings)
-        print_finding(arena, *finding);
+    for (size_t i = 0; i < LESSER(report->findings.count, MOST_FINDINGS); i++)
+        print_finding(arena, report->findings.items[i]);
+    if (report->findings.count > MOST_FINDINGS)
+        printf("And %zu more findings, which -o json lists.\n\n",
+               report->findings.count - MOST_FINDINGS);
     FOR_EACH (waiter, report->waiting)
         VEC_PUSH(waiting, arena_printf(arena, "%s: %s", waiter->ref, waiter->message));
     print_list("Waiting, with no fault found (`berth why` says more):", &waiting);

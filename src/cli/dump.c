@@ -120,9 +120,8 @@ const struct command COMMAND_DUMP = {
     .summary = "Save what doctor needs, for a bug report",
     .description =
         "Writes the objects and logs that `berth doctor -f DIR` needs into a new directory. It\n"
-        "never reads Secrets, and blanks the variables, arguments, annotations and ConfigMaps "
-        "that\n"
-        "no rule reads.",
+        "never reads Secrets, and blanks the variables, arguments, annotations and ConfigMaps\n"
+        "that no rule reads.",
     .example = "berth dump stuck-rollout",
     .run = run,
 };

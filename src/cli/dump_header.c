@@ -39,7 +39,7 @@ int dump_header_read(struct snapshot *snapshot, const struct tree *header, struc
 
     int64_t taken_ms = tree_time_at(header, "takenAt");
     snapshot->now_ms = taken_ms ? taken_ms : snapshot->now_ms;
-    snapshot->seen_namespace = text_or(tree_text_at(header, "namespace"), "default");
+    snapshot->seen_namespace = tree_text_at(header, "namespace");
 
     /* An older dump does not list the kinds that berth has learnt since. */
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {

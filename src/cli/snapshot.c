@@ -143,7 +143,7 @@ void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
     const char *kinds;
     if ((kinds = list_kinds(snapshot, STATE_PARTIAL)))
         VEC_PUSH(*lines, arena_printf(arena, "only in the namespace %s could berth list %s%s",
-                                      snapshot->seen_namespace, kinds,
+                                      text_or(snapshot->seen_namespace, "default"), kinds,
                                       snapshot->seen[KIND_POD] == STATE_PARTIAL
                                           ? "; what other namespaces' pods hold is not counted"
                                           : ""));

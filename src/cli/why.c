@@ -260,11 +260,10 @@ const struct command COMMAND_WHY = {
     .name = "why",
     .operands = " [KIND/NAME]",
     .summary = "Say what keeps a pod off each node, and what would make it fit",
-    .description = "Judges each unbound pod alone against the bound ones, and tries the smallest "
-                   "changes that\n"
-                   "could help. It applies none. KIND/NAME narrows that to a pod, or to the pods "
-                   "of a workload\n"
-                   "or a PodGroup. Exits with 1 if any is stuck.",
+    .description =
+        "Judges each unbound pod alone against the bound ones, and tries the smallest changes\n"
+        "that could help. It applies none. KIND/NAME narrows that to a pod, or to the pods of a\n"
+        "workload or a PodGroup. Exits with 1 if any is stuck.",
     .example = "berth why deployment/trainer -n research",
     .run = run,
 };

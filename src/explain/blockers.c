@@ -75,7 +75,7 @@ static const char *describe_absence(struct inquiry *inquiry, const struct host *
     const struct maker *maker = maker_of_resource(resource);
     const char *offers = blockers_offers(inquiry, host);
     if (resource_is_accelerator(resource) && *offers)
-        return inquiry_text(inquiry, ", only %s", offers);
+        return inquiry_text(inquiry, "; it has %s", offers);
     const char *sign = maker ? maker_sign_on(&inquiry->arena, maker, host->node) : NULL;
     return sign ? inquiry_text(inquiry, " despite its %s; `berth doctor` says why", sign) : "";
 }
@@ -87,7 +87,8 @@ static const char *describe_shortfall(struct inquiry *inquiry, const struct host
     if (refusal->total == 0)
         return inquiry_text(inquiry, "%s: asked %s, but the node offers none%s", name, asked,
                             describe_absence(inquiry, host, name));
-    const char *holders = text_equal(name, "pods") ? "" : blockers_holders(inquiry, host, name);
+    bool holders_matter = refusal_is_of_room(refusal) && !text_equal(name, "pods");
+    const char *holders = holders_matter ? blockers_holders(inquiry, host, name) : "";
     return inquiry_text(inquiry, "%s: asked %s, free %s of %s%s%s", name, asked,
                         inquiry_amount(inquiry, name, refusal->free),
                         inquiry_amount(inquiry, name, refusal->total), *holders ? "; held by " : "",
@@ -132,6 +133,53 @@ static const char *describe_plainly(struct inquiry *inquiry, const struct pod *p
     return arena_strdup(&inquiry->arena, text.bytes + skipped);
 }
 
+static const char *describe_models(struct inquiry *inquiry, const struct pod *pod,
+                                   const struct host *host)
+{
+    AUTO_VEC struct text_list wanted = {0}, present = {0};
+    FOR_EACH (ask, pod->shape->gpus.asks) {
+        const struct card_rules *rules = &pod->shape->gpus.rules[ask->vendor];
+        FOR_EACH (model, rules->models)
+            text_list_add_once(&wanted, *model);
+        FOR_EACH (model, rules->banned_models)
+            text_list_add_once(&wanted, inquiry_text(inquiry, "not %s", *model));
+        if (rules->modes)
+            text_list_add_once(&wanted, inquiry_text(inquiry, "in mode %s", rules->modes));
+    }
+    FOR_EACH (card, host->node->inventory.cards)
+        text_list_add_once(&present, symbol_text(card->model));
+    return inquiry_text(inquiry, "the type of card is to be %s; the node has %s",
+                        text_list_join(&inquiry->arena, &wanted, 4),
+                        text_list_join(&inquiry->arena, &present, 3));
+}
+
+/* The blocker is a volume, or the claim that is bound to one. */
+static const char *describe_reach(struct inquiry *inquiry, const struct node *node,
+                                  const struct refusal *refusal)
+{
+    const struct object *blocker = refusal->blocker;
+    const struct volume *volume = cluster_get(
+        inquiry->cluster, KIND_VOLUME,
+        blocker->kind == KIND_CLAIM ? symbol_text(((const struct claim *)blocker)->volume_name)
+                                    : blocker->key);
+    struct label_misses misses =
+        label_misses_find(&inquiry->arena, &(struct affinity){.nodes = volume->affinity}, node);
+    const char *wanted = "its node affinity allows";
+    const struct label *found = NULL;
+    if (refusal->reason == REASON_VOLUME_ZONE) {
+        wanted = inquiry_text(
+            inquiry, "%s=%s", refusal->subject,
+            symbol_text(labels_find_text(volume->meta.labels, refusal->subject)->value));
+        found = labels_find_text(node->meta.labels, refusal->subject);
+    } else if (misses.count > 0) {
+        wanted = label_miss_wanted(&inquiry->arena, misses.items);
+        found = misses.items->found;
+    }
+    return inquiry_text(inquiry, "the volume %s can be only where %s; the node has %s",
+                        volume->meta.name, wanted,
+                        found ? symbol_text(found->value) : "no such label");
+}
+
 static const char *describe(struct inquiry *inquiry, const struct pod *pod, const struct host *host,
                             const struct refusal *refusal)
 {
@@ -146,6 +194,11 @@ static const char *describe(struct inquiry *inquiry, const struct pod *pod, cons
                             blockers_taint(inquiry, refusal->taint));
     case REASON_INSUFFICIENT:
         return describe_shortfall(inquiry, host, refusal);
+    case REASON_CARD_MODEL:
+        return describe_models(inquiry, pod, host);
+    case REASON_VOLUME_AFFINITY:
+    case REASON_VOLUME_ZONE:
+        return describe_reach(inquiry, host->node, refusal);
     case REASON_PORTS:
         return inquiry_text(inquiry, "host port %" PRId64 " is taken by %s", refusal->asked,
                             blocker);

@@ -54,10 +54,10 @@ static const struct pod *make_pod(struct play *play)
 static void scale_up(struct play *play)
 {
     const struct rollout *rollout = &play->rollout;
-    int64_t new = (int64_t)(play->placed.count + play->waiting.count);
+    int64_t made = (int64_t)(play->placed.count + play->waiting.count);
     int64_t most =
         LESSER(rollout->replicas, rollout->replicas + rollout->surge - (int64_t)play->old.count);
-    for (; new < most; new ++)
+    for (; made < most; made++)
         VEC_PUSH(play->waiting, make_pod(play));
 }
 
@@ -108,8 +108,10 @@ static const char *describe_obstacle(struct inquiry *inquiry, const struct pod *
     engine_inspect(inquiry->engine, pod, &host, 1, &node.refusals);
     blockers_describe(inquiry, pod, &node, &lines);
     VEC_FREE(node.refusals);
-    return inquiry_text(inquiry, "on %s, %s", host->name->text,
-                        text_list_join(&inquiry->arena, &lines, 3));
+    const char *text = inquiry_text(inquiry, "on %s", host->name->text);
+    FOR_EACH (line, lines)
+        text = inquiry_text(inquiry, "%s%s %s", text, line == lines.items ? "," : ";", *line);
+    return text;
 }
 
 const struct pod *rollout_find_holder(struct inquiry *inquiry, const struct pod *pod,

@@ -70,8 +70,8 @@ static const struct marker {
     enum gap gap;
     bool names_group;
 } MARKERS[] = {
-    {"annotations", "gpu-fraction", GAP_OTHER, false},
-    {"annotations", "gpu-memory", GAP_OTHER, false},
+    {"annotations", "gpu-fraction", GAP_SHARE, false},
+    {"annotations", "gpu-memory", GAP_SHARE, false},
     {"labels", "scheduling.x-k8s.io/pod-group", GAP_GANG, true},
     {"labels", "pod-group.scheduling.sigs.k8s.io", GAP_GANG, true},
     {"annotations", "scheduling.k8s.io/group-name", GAP_GANG, true},
@@ -232,9 +232,9 @@ struct unsupported fields_find_unsupported(struct decoder *decoder, const struct
         tree_put_path(&path, check.unknown);
         return (struct unsupported){GAP_OTHER, arena_printf(arena, "the field %.200s", path.bytes)};
     }
-    const struct marker *marker = find_marker(pod, GAP_OTHER);
+    const struct marker *marker = find_marker(pod, GAP_SHARE);
     if (marker)
-        return (struct unsupported){GAP_OTHER,
+        return (struct unsupported){GAP_SHARE,
                                     arena_printf(arena, "KAI's GPU sharing (%s)", marker->key)};
     if (tree_count(decode_list(decoder, tree_get(pod, "spec"), "resourceClaims")) > 0)
         return (struct unsupported){GAP_CLAIMS,

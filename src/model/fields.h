@@ -8,6 +8,7 @@
 enum gap {
     GAP_NONE,
     GAP_GANG,   /* it can be judged alone */
+    GAP_SHARE,  /* it can be judged on all but the part of a card that it asks in KAI's way */
     GAP_CLAIMS, /* it can be judged on all but its devices */
     GAP_OTHER,
 };

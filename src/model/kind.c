@@ -89,6 +89,8 @@ const struct kind_info KINDS[KIND_COUNT] = {
         NEEDED_FOR_DOCTOR, "v1alpha1"),
     [KIND_VOLCANO_QUEUE] = RECORD("Queue", "scheduling.volcano.sh", "queues", false,
         NEEDED_FOR_DOCTOR, "v1beta1"),
+    [KIND_ELASTIC_QUOTA] = RECORD("ElasticQuota", "scheduling.x-k8s.io", "elasticquotas", true,
+        NEEDED_FOR_DOCTOR, "v1alpha1"),
     [KIND_KUEUE_WORKLOAD] = RECORD("Workload", KUEUE_GROUP, "workloads", true,
         NEEDED_FOR_DOCTOR, KUEUE_VERSIONS),
     [KIND_LOCAL_QUEUE] = RECORD("LocalQueue", KUEUE_GROUP, "localqueues", true,

@@ -64,6 +64,11 @@ const char *clue_describe_state(struct doctor *doctor, const struct record *pod)
                      doctor, "has run for %s without %s",
                      inquiry_age(doctor->inquiry, tree_time_at(status, "state.running.startedAt")),
                      is_init(status) ? "ending" : "becoming ready");
+    if (text_mentions(reason, "image"))
+        state = doctor_text(doctor, "%s for %s", state,
+                            text_or(tree_text_at(clue_stuck_spec(pod), "image"), "its image"));
+    if (tree_is_at(status, "lastState.terminated.reason", "OOMKilled"))
+        state = doctor_text(doctor, "%s, last OOMKilled,", state);
     int64_t restarts = clue_restarts(pod);
     return doctor_text(
         doctor, "%s: %scontainer %s %s%s", pod->ref, is_init(status) ? "init " : "",
@@ -90,14 +95,6 @@ static void note_unread(struct doctor *doctor, const struct record *pod, const s
         text_list_add_once(&doctor->report->unread,
                            doctor_text(doctor, "the log of %s, container %s: %s", pod->ref,
                                        log->container, log->failure));
-}
-
-const char *clue_read_log(struct doctor *doctor, const struct record *pod, const char *container)
-{
-    const struct log *log = logs_ask(doctor->logs, pod, container, false);
-    if (!log->text)
-        note_unread(doctor, pod, log);
-    return log->text;
 }
 
 static void add_logs(struct doctor *doctor, struct sources *sources, const struct record *pod,
@@ -141,6 +138,17 @@ static void add_events(struct doctor *doctor, struct sources *sources, const str
             !(has_sandbox && text_mentions_any(reason, WORDS("sandbox", "FailedMount"))))
             add_source(sources, doctor_text(doctor, "event %s", reason), event_message(event));
     }
+}
+
+const char *clue_read_logs(struct doctor *doctor, const struct record *pod, const char *container)
+{
+    AUTO_VEC struct sources sources = {0};
+    add_logs(doctor, &sources, pod,
+             tree_find(record_at(pod, "status.containerStatuses"), "name", container), container);
+    const char *text = "";
+    FOR_EACH (source, sources)
+        text = doctor_text(doctor, "%s\n%s", source->text, text);
+    return text;
 }
 
 static void gather(struct doctor *doctor, struct sources *sources, const struct record *pod)
@@ -200,6 +208,28 @@ bool clue_find(struct doctor *doctor, const struct record *pod, const struct sym
         }
     }
     return false;
+}
+
+void clue_advise(struct doctor *doctor, struct finding *finding, const struct record *pod,
+                 const char *advice)
+{
+    const struct tree *status = clue_stuck_container(pod);
+    if (text_mentions(tree_text_at(status, "state.waiting.reason"), "image")) {
+        finding_advise(finding, "Correct the image, or let the node pull it.");
+        return;
+    }
+    if (tree_is_at(status, "lastState.terminated.reason", "OOMKilled")) {
+        finding_advise(finding, "Raise the container's memory limit.");
+        return;
+    }
+
+    const char *container = tree_text_at(status, "name");
+    const char *command =
+        kubectl_on(doctor->inquiry, !status || has_run(status) ? "logs" : "describe", pod->ref);
+    if (container && has_run(status))
+        command = doctor_text(doctor, "%s -c %s", command, shell_quote(doctor->arena, container));
+    finding_advise(finding, "%s", advice);
+    finding_command(finding, command);
 }
 
 void clue_cite(struct doctor *doctor, struct finding *finding, const struct record *pod,

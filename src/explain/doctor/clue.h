@@ -35,12 +35,17 @@ const char *clue_describe_state(struct doctor *doctor, const struct record *pod)
 bool clue_find(struct doctor *doctor, const struct record *pod, const struct symptom *symptoms,
                struct clue *ret);
 
-/* NULL if it cannot be had, which the report then says. */
-const char *clue_read_log(struct doctor *doctor, const struct record *pod, const char *container);
+/* That of the previous run, then this one's. The report says what cannot be had. */
+const char *clue_read_logs(struct doctor *doctor, const struct record *pod, const char *container);
 
 /* Cites the pod's state and the clue or, without one, the last line that sounds like an error. */
 void clue_cite(struct doctor *doctor, struct finding *finding, const struct record *pod,
                const struct clue *clue);
+
+/* What mends the pod if its status shows that; otherwise `advice`, and the command to look further.
+ */
+void clue_advise(struct doctor *doctor, struct finding *finding, const struct record *pod,
+                 const char *advice);
 
 /* The line of `text` that `position` is in, shortened around it if it is long. */
 const char *clue_clip(struct arena *arena, const char *text, const char *position);

@@ -71,7 +71,8 @@ struct purpose purpose_of(const struct tree *spec, const char *name)
     }
     put_traits(&runs, tree_first(tree_get(spec, "containers")));
 
-    struct purpose purpose = {.shares = text_mentions(runs.bytes, "hami")};
+    struct purpose purpose = {.is_dra = text_mentions(runs.bytes, "dra-"),
+                              .shares = text_mentions(runs.bytes, "hami")};
     if (!find_role(deploys, &purpose.role) && !find_role(runs.bytes, &purpose.role) &&
         !find_role(name, &purpose.role) && mounts_plugin_sockets(spec))
         purpose.role = ROLE_PLUGIN;

@@ -18,6 +18,7 @@ enum role {
 struct purpose {
     enum role role;
     const struct maker *maker; /* NULL if it serves any */
+    bool is_dra;               /* it is a DRA driver */
     bool shares;               /* it is HAMi's plugin */
 };
 

@@ -12,6 +12,14 @@ struct count {
     int64_t total, free, held;
 };
 
+bool devices_kind_is_known(const struct doctor *doctor, enum kind kind, const char *ns)
+{
+    bool has_api = false;
+    for (enum kind other = KIND_DEVICE_CLASS; other <= KIND_DEVICE_SLICE; other++)
+        has_api |= doctor->records->of[other].count > 0;
+    return doctor_sees_all(doctor, kind, ns) || (has_api && doctor->seen[kind] == STATE_OMITTED);
+}
+
 const char *devices_claim_name(const struct record *pod, const struct tree *entry)
 {
     const struct tree *made = tree_find(record_at(pod, "status.resourceClaimStatuses"), "name",
@@ -47,7 +55,7 @@ struct device_need devices_needed(struct doctor *doctor, const struct record *po
                     LESSER(GREATER(tree_int_at(terms_of(request), "count", 1), 1), INT32_MAX);
         }
     }
-    return doctor_sees_all(doctor, KIND_DEVICE_SLICE, NULL) ? need : (struct device_need){0};
+    return devices_kind_is_known(doctor, KIND_DEVICE_SLICE, NULL) ? need : (struct device_need){0};
 }
 
 static const char *identify(struct doctor *doctor, const char *driver, const char *pool,
@@ -102,7 +110,8 @@ static const struct device *devices_of(struct doctor *doctor, const struct host 
 bool devices_published(struct doctor *doctor, const struct host *host)
 {
     const struct device *device = devices_of(doctor, host);
-    while (device && !maker_named_in(device->driver) && !text_mentions(device->driver, "gpu"))
+    while (device && text_mentions_any(device->driver, WORDS("net", "rdma", "sriov", "cpu",
+                                                             "memory", "compute-domain")))
         device = device->next;
     return device;
 }
@@ -126,9 +135,11 @@ static bool selects(const struct record *class, const struct device *device)
 static struct count count_devices(struct doctor *doctor, const char *class_name,
                                   const struct host *host, const struct record *claim)
 {
-    const struct record *class = records_find(doctor->records, KIND_DEVICE_CLASS, "", class_name);
+    const struct device *first = devices_of(doctor, host);
+    const struct record *class =
+        records_find(doctor->records, KIND_DEVICE_CLASS, "", first ? class_name : NULL);
     struct count count = {0};
-    for (const struct device *device = devices_of(doctor, host); device; device = device->next) {
+    for (const struct device *device = first; device; device = device->next) {
         if (selects(class, device)) {
             count.total++;
             count.free += !device->holder;
@@ -141,6 +152,11 @@ static struct count count_devices(struct doctor *doctor, const char *class_name,
 int64_t devices_free(struct doctor *doctor, const char *class_name, const struct host *host)
 {
     return count_devices(doctor, class_name, host, NULL).free;
+}
+
+int64_t devices_total(struct doctor *doctor, const char *class_name, const struct host *host)
+{
+    return count_devices(doctor, class_name, host, NULL).total;
 }
 
 unsigned devices_obstacle(struct doctor *doctor, struct device_need need, const struct host *host)

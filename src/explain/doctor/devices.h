@@ -12,6 +12,9 @@ struct device_need {
     int64_t count; /* 0 if there is no need, or it cannot be told */
 };
 
+/* As doctor_sees_all; but files that have some kinds of this API are taken to have them all. */
+bool devices_kind_is_known(const struct doctor *doctor, enum kind kind, const char *ns);
+
 /* The name of the ResourceClaim for one entry of a pod's resourceClaims; NULL if none is made yet.
  */
 const char *devices_claim_name(const struct record *pod, const struct tree *entry);
@@ -26,6 +29,7 @@ struct device_need devices_needed(struct doctor *doctor, const struct record *po
 bool devices_published(struct doctor *doctor, const struct host *host);
 
 int64_t devices_free(struct doctor *doctor, const char *class_name, const struct host *host);
+int64_t devices_total(struct doctor *doctor, const char *class_name, const struct host *host);
 
 /* One `enum obstacle`, or 0. */
 unsigned devices_obstacle(struct doctor *doctor, struct device_need need, const struct host *host);

@@ -7,15 +7,16 @@ static const struct rule *const RULES[] = {
     &RULE_SCHEDULER_RBAC, &RULE_SCHEDULER_MISSING,
     &RULE_DRA_OBJECT_MISSING, &RULE_WEBHOOK_UNAVAILABLE, &RULE_STALE_ALLOCATION,
     /* A node offers less than it has, from the bottom of its stack up. */
-    &RULE_PDB_BLOCKS_DRAIN, &RULE_PLUGIN_NOT_SCHEDULED, &RULE_DRIVER_NOT_READY,
-    &RULE_RUNTIME_NOT_CONFIGURED, &RULE_VALIDATOR_FAILING, &RULE_DEVICE_UNHEALTHY,
-    &RULE_SHARING_NOT_APPLIED, &RULE_PLUGIN_FAILING,
+    &RULE_PDB_BLOCKS_DRAIN, &RULE_PLUGIN_NOT_SCHEDULED, &RULE_ONDELETE_NOT_ROLLED,
+    &RULE_DRIVER_NOT_READY, &RULE_RUNTIME_NOT_CONFIGURED, &RULE_VALIDATOR_FAILING,
+    &RULE_DEVICE_UNHEALTHY, &RULE_HAMI_NOT_APPLIED, &RULE_SHARING_NOT_APPLIED,
+    &RULE_PLUGIN_FAILING,
     /* The nodes are well, and the pod fits none. */
     &RULE_ROLLOUT_DEADLOCK, &RULE_GANG_CANNOT_FIT, &RULE_RESOURCE_NAME_MISMATCH,
     &RULE_VOLUME_ZONE_CONFLICT, &RULE_UNTOLERATED_TAINT, &RULE_REQUEST_TOO_LARGE,
     &RULE_NODE_SELECTOR_MISMATCH, &RULE_CPU_MEMORY_SHORTAGE, &RULE_GPU_FRAGMENTATION,
     /* No pod is waiting for a node. */
-    &RULE_ADMISSION_REJECTED, &RULE_ONDELETE_NOT_ROLLED,
+    &RULE_ADMISSION_REJECTED,
 };
 /* clang-format on */
 
@@ -81,8 +82,10 @@ static void examine_foreign_shortfall(struct doctor *doctor, const struct record
 {
     const char *ref = event->subject, *reason = text_or(record_text(event, "reason"), "");
     const char *version = record_text(event, "involvedObject.apiVersion");
-    if (!ref || !text_starts_with(reason, "FailedCreate") || text_mentions(reason, "sandbox") ||
-        kind_in_group(version, "") || kind_in_group(version, "apps") ||
+    bool is_refusal =
+        (text_mentions(reason, "fail") && text_mentions(reason, "create")) ||
+        text_mentions_any(event_message(event), WORDS("failed calling webhook", "exceeded quota"));
+    if (!ref || !is_refusal || kind_in_group(version, "") || kind_in_group(version, "apps") ||
         kind_in_group(version, "batch") ||
         doctor_is_older(doctor, event_time_ms(event), MINUTES(20)))
         return;
@@ -105,25 +108,46 @@ static void examine_workloads(struct doctor *doctor)
         examine_foreign_shortfall(doctor, *event);
 }
 
-static void examine_pod(struct doctor *doctor, struct patient *patient)
+static struct finding *find_cause(struct doctor *doctor, struct patient *patient)
 {
-    FOR_EACH_RULE (doctor, on_pod) {
-        struct finding *finding = patient->excuse ? NULL : doctor->rule->on_pod(doctor, patient);
-        if (finding) {
-            doctor_add_victim(doctor, finding, patient->record);
-            return;
-        }
-    }
-    VEC_PUSH(doctor->report->waiting,
-             (struct waiter){patient->record->ref, patient_describe_wait(doctor, patient)});
+    struct finding *finding = NULL;
+    FOR_EACH_RULE (doctor, on_pod)
+        if (!finding && !patient->excuse)
+            finding = doctor->rule->on_pod(doctor, patient);
+    return finding;
+}
+
+/* Whether no rule could tell them apart. */
+static bool are_twins(const struct patient *a, const struct patient *b)
+{
+    return a->record && a->record->owner && text_equal(a->record->owner, b->record->owner) &&
+           !record_at(a->record, "spec.resourceClaims") && text_equal(a->complaint, b->complaint) &&
+           !a->excuse && !b->excuse;
 }
 
 static void examine_pods(struct doctor *doctor)
 {
     SCOPED(ward_free) struct ward ward = ward_admit(doctor);
-    for (struct patient patient; ward_next(doctor, &ward, &patient);)
-        if (!report_find_affecting(doctor->report, patient.record->ref))
-            examine_pod(doctor, &patient);
+    struct patient first = {0};
+    const char *first_key = NULL;
+    struct finding *finding = NULL;
+    for (struct patient patient; ward_next(doctor, &ward, &patient);) {
+        if (report_find_affecting(doctor->report, patient.record->ref))
+            continue;
+        if (!finding || patient.exam->key != first_key || !are_twins(&first, &patient)) {
+            finding = find_cause(doctor, &patient);
+            first = patient;
+            first_key = patient.exam->key;
+        } else if (finding_blames(finding, first.record->ref)) {
+            finding_blame(finding, patient.record->ref);
+        }
+
+        if (finding)
+            doctor_add_victim(doctor, finding, patient.record);
+        else
+            VEC_PUSH(doctor->report->waiting,
+                     (struct waiter){patient.record->ref, patient_describe_wait(doctor, &patient)});
+    }
 }
 
 void doctor_run(struct inquiry *inquiry, const enum kind_state seen[KIND_API_COUNT],

@@ -44,9 +44,12 @@ static const char *describe_usage(struct doctor *doctor, const struct record *qu
 static bool classify(const struct record *queue, struct kueue_wait *wait)
 {
     const struct tree *active = record_condition(queue, "Active");
-    if (active && !tree_true_at(active, "status")) {
+    wait->is_of_quota = !active || tree_true_at(active, "status");
+    if (!wait->is_of_quota) {
         wait->problem = "is not active";
-        wait->advice = text_or(tree_text_at(active, "message"), "See its conditions.");
+        wait->advice = text_or(
+            tree_text_at(active, "message"),
+            "Create the flavors and admission checks that it names, and lift any stopPolicy.");
     } else if (text_mentions(wait->message, "unavailable in ClusterQueue")) {
         wait->problem = "does not cover every resource that is asked for";
         wait->advice = "Add that resource to coveredResources, with a nominalQuota in each flavor "
@@ -92,4 +95,20 @@ bool kueue_explain(struct doctor *doctor, const struct record *workload, struct 
         return true;
     }
     return classify(queue, ret) || doctor_is_older(doctor, workload->created_ms, MINUTES(2));
+}
+
+struct finding *kueue_report(struct doctor *doctor, const struct record *workload,
+                             const struct kueue_wait *wait)
+{
+    struct finding *finding =
+        doctor_open(doctor, doctor_text(doctor, "%s %s", wait->culprit, wait->problem),
+                    "%s %s, so Kueue does not admit this work.", wait->culprit, wait->problem);
+    finding_blame(finding, wait->culprit);
+    finding_affect(finding, workload->ref);
+    finding_cite(finding, "%s has waited for %s: %s", workload->ref,
+                 inquiry_age(doctor->inquiry, workload->created_ms), wait->message);
+    if (wait->usage && wait->is_of_quota)
+        finding_cite(finding, "%s", wait->usage);
+    finding_advise(finding, "%s", wait->advice);
+    return finding;
 }

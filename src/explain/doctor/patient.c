@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "explain/blockers.h"
-#include "explain/doctor/devices.h"
 #include "explain/doctor/rule.h"
 #include "explain/fix/fix.h"
 #include "explain/message.h"
@@ -53,7 +52,7 @@ static unsigned classify(const struct refusal *refusal)
     }
 }
 
-static void classify_nodes(struct doctor *doctor, struct examination *exam, struct device_need need)
+static void classify_nodes(struct doctor *doctor, struct examination *exam)
 {
     unsigned *obstacles =
         arena_alloc(&exam->survey.arena, exam->survey.nodes.count, sizeof(*obstacles));
@@ -61,8 +60,10 @@ static void classify_nodes(struct doctor *doctor, struct examination *exam, stru
     FOR_EACH (node, exam->survey.nodes) {
         FOR_EACH (refusal, node->refusals)
             *obstacles |= classify(refusal);
-        if (need.count > 0)
-            *obstacles |= devices_obstacle(doctor, need, node->host);
+        if (exam->claimed.count > 0)
+            *obstacles |= devices_obstacle(doctor, exam->claimed, node->host);
+        if (exam->share.resource)
+            *obstacles |= shares_obstacle(doctor, exam->share, node->host);
         exam->fits |= *obstacles++ == 0;
     }
 }
@@ -70,7 +71,9 @@ static void classify_nodes(struct doctor *doctor, struct examination *exam, stru
 static void examine(struct doctor *doctor, struct examination *exam, const struct pod *pod)
 {
     struct inquiry *inquiry = doctor->inquiry;
-    struct device_need need = devices_needed(doctor, records_of(doctor->records, &pod->meta));
+    const struct record *record = records_of(doctor->records, &pod->meta);
+    exam->claimed = devices_needed(doctor, record);
+    exam->share = shares_asked(pod, record);
     struct trial trial = trial_begin(inquiry->cluster);
     struct gang gang;
     if (gang_try(inquiry, pod, &gang) && gang_is_short(&gang))
@@ -83,11 +86,14 @@ static void examine(struct doctor *doctor, struct examination *exam, const struc
     if (!exam->gang.left_out)
         exam->survey = survey_make(inquiry, pod);
 
-    exam->device = need.count > 0 ? need.class_name : resources_accelerator(&pod->shape->resources);
-    exam->device_count = need.count > 0 ? need.count
-                         : exam->device ? resources_named(&pod->shape->resources, exam->device)
-                                        : 0;
-    classify_nodes(doctor, exam, need);
+    const struct resources *asked = &pod->shape->resources;
+    exam->device = text_or(exam->share.resource, resources_accelerator(asked));
+    exam->device_count = exam->device ? GREATER(resources_named(asked, exam->device), 1) : 0;
+    if (exam->claimed.count > 0) {
+        exam->device = exam->claimed.class_name;
+        exam->device_count = exam->claimed.count;
+    }
+    classify_nodes(doctor, exam);
 }
 
 /* Differs between two pods whenever what the engine says of them may. The default scheduler's pods
@@ -96,7 +102,9 @@ static const char *key_of(struct doctor *doctor, const struct pod *pod)
 {
     const struct record *record = records_of(doctor->records, &pod->meta);
     const struct affinity *affinity = &pod->shape->affinity;
-    bool is_single = pod->volumes || pod->waiting->unsupported.gap > GAP_GANG ||
+    enum gap gap = pod->waiting->unsupported.gap;
+    struct device_need claimed = devices_needed(doctor, record);
+    bool is_single = pod->volumes || (gap > GAP_GANG && claimed.count == 0) ||
                      pod->waiting->gates.count > 0 || pod->meta.fault.text;
     bool has_neighbours =
         doctor->cluster->terms.buckets.count + affinity->terms.count + affinity->spreads.count > 0;
@@ -106,8 +114,9 @@ static const char *key_of(struct doctor *doctor, const struct pod *pod)
     int rank = !symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER);
     if (record->gang && !is_single)
         return doctor_text(doctor, "%d gang %s/%s", rank, record->ns, record->gang);
-    return doctor_text(doctor, "%d %s %" PRIu64 " %s", rank, pod->scheduler_name->text,
-                       pod->shape->serial, scope);
+    return doctor_text(doctor, "%d %s %" PRIu64 " %s %" PRId64 " %s", rank,
+                       pod->scheduler_name->text, pod->shape->serial, scope, claimed.count,
+                       text_or(claimed.class_name, ""));
 }
 
 /* Shapes are numbered in the order of the input, so the rows go by their first pod's name. */
@@ -251,9 +260,24 @@ struct finding *patient_open(struct doctor *doctor, const struct patient *patien
 void patient_cite_node(struct doctor *doctor, struct finding *finding,
                        const struct patient *patient, const struct blocked_node *node)
 {
+    const struct examination *exam = patient->exam;
+    if (!finding->is_new)
+        return;
+
     AUTO_VEC struct text_list lines = {0};
-    if (finding->is_new)
-        blockers_describe(doctor->inquiry, patient->exam->survey.pod, node, &lines);
+    blockers_describe(doctor->inquiry, exam->survey.pod, node, &lines);
+    if (exam->claimed.count > 0 && devices_obstacle(doctor, exam->claimed, node->host))
+        VEC_PUSH(lines,
+                 doctor_text(doctor, "%s: its claims ask %" PRId64 ", free %" PRId64 " of %" PRId64,
+                             exam->device, exam->device_count,
+                             devices_free(doctor, exam->device, node->host),
+                             devices_total(doctor, exam->device, node->host)));
+    if (exam->share.resource &&
+        shares_obstacle(doctor, exam->share, node->host) == OBSTACLE_GPUS_SMALL)
+        VEC_PUSH(lines,
+                 doctor_text(doctor,
+                             "it asks %" PRId64 " MiB of a card, and the largest has %" PRId64,
+                             exam->share.memory_mib, shares_card_mib(doctor, node->host)));
     FOR_EACH (line, lines)
         finding_cite(finding, "on %s: %s", node->host->name->text, *line);
 }
@@ -261,8 +285,10 @@ void patient_cite_node(struct doctor *doctor, struct finding *finding,
 void patient_advise_fixes(struct doctor *doctor, struct finding *finding,
                           const struct patient *patient, const struct host *host)
 {
-    /* The engine does not judge devices that are claimed, so it can prove nothing of them. */
-    if (!finding->is_new || (patient->pod->waiting->unsupported.gap == GAP_CLAIMS && !host))
+    /* The engine can prove nothing of devices that it does not judge. */
+    bool is_unjudged =
+        patient->pod->waiting->unsupported.gap == GAP_CLAIMS || patient->exam->share.resource;
+    if (!finding->is_new || (is_unjudged && !host))
         return;
     struct fixes fixes = fixes_find(doctor->inquiry, patient->pod, host);
     FOR_EACH (fix, fixes) {

@@ -1,7 +1,9 @@
 /* A pod that lacks a node, with what the engine says of it on each. */
 #pragma once
 
+#include "explain/doctor/devices.h"
 #include "explain/doctor/report.h"
+#include "explain/doctor/shares.h"
 #include "explain/gang.h"
 #include "explain/survey.h"
 
@@ -31,6 +33,8 @@ struct examination {
     struct gang gang;   /* zeroed unless it is in one that is short */
     const char *device; /* the resource, or the class, of the accelerators that it asks; or NULL */
     int64_t device_count;
+    struct device_need claimed;
+    struct foreign_share share;
 };
 
 struct patient {

@@ -26,10 +26,21 @@ struct finding *report_find_affecting(const struct report *report, const char *r
     return map_get(&report->listed, ref);
 }
 
+static char *identify(const struct text_list *list, const char *text)
+{
+    return xasprintf("%p %s", (const void *)list, text);
+}
+
+bool finding_blames(const struct finding *finding, const char *ref)
+{
+    AUTO_FREE char *identity = identify(&finding->culprits, ref);
+    return map_get(&finding->report->listed, identity);
+}
+
 static void add_once(struct finding *finding, struct text_list *list, const char *text)
 {
     struct report *report = finding->report;
-    AUTO_FREE char *identity = xasprintf("%p %s", (void *)list, text);
+    AUTO_FREE char *identity = identify(list, text);
     if (map_get(&report->listed, identity))
         return;
     map_put(&report->listed, arena_strdup(&report->arena, identity), finding);

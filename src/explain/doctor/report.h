@@ -61,6 +61,8 @@ struct finding *report_find_affecting(const struct report *report, const char *r
 void report_finish(struct report *report, const char *ns);
 void report_free(struct report *report);
 
+bool finding_blames(const struct finding *finding, const char *ref);
+
 /* These pass over NULL, and what the finding has already. A ref is borrowed. */
 void finding_blame(struct finding *finding, const char *ref);
 void finding_affect(struct finding *finding, const char *ref);

@@ -133,14 +133,24 @@ static const struct candidate *list_candidates(struct doctor *doctor)
     return list;
 }
 
+/* Nobody gives another program one of these names. */
+static bool is_usual(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(USUAL_NAMES); i++)
+        if (text_equal(name, USUAL_NAMES[i].name))
+            return true;
+    return text_equal(name, DEFAULT_SCHEDULER);
+}
+
 const struct server *schedulers_find(struct doctor *doctor, const char *name)
 {
     struct server *best = ARENA_NEW(doctor->arena, struct server);
     int best_rank = 0;
     for (const struct candidate *each = list_candidates(doctor); each; each = each->next) {
-        bool is_unnamed = each->names.count == 0 && !text_equal(name, DEFAULT_SCHEDULER);
-        bool is_named = texts_contain(each->names, name) ||
-                        (is_unnamed && text_mentions(each->server.workload->name, name));
+        bool is_unnamed = each->names.count == 0 && !is_usual(name);
+        bool is_named =
+            texts_contain(each->names, name) ||
+            (each->names.count == 0 && text_mentions(each->server.workload->name, name));
         int rank = is_named ? 3 + each->server.ready : is_unnamed ? 1 + each->server.ready : 0;
         if (rank > best_rank) {
             *best = each->server;

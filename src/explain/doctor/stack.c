@@ -271,10 +271,10 @@ const struct record *stack_operator(const struct doctor *doctor, const struct re
 void stack_blame(struct doctor *doctor, struct finding *finding, const struct gpu_node *node,
                  const struct record *pod)
 {
-    const struct record *operator= stack_operator(doctor, pod);
+    const struct record *manager = stack_operator(doctor, pod);
     finding_blame(finding, pod ? pod->ref : NULL);
     finding_blame(finding, node->record->ref);
-    finding_blame(finding, operator ? operator->ref : NULL);
+    finding_blame(finding, manager ? manager->ref : NULL);
 }
 
 struct finding *stack_report_clue(struct doctor *doctor, const struct gpu_node *node,
@@ -294,13 +294,10 @@ struct finding *stack_report_clue(struct doctor *doctor, const struct gpu_node *
     return finding;
 }
 
-void stack_advise_logs(struct doctor *doctor, struct finding *finding, const struct record *pod)
+bool stack_upgrade_is_under_way(const struct record *node)
 {
-    const char *container = tree_text_at(clue_stuck_container(pod), "name");
-    const char *command = kubectl_on(doctor->inquiry, "logs", pod->ref);
-    finding_command(finding, container ? doctor_text(doctor, "%s -c %s", command,
-                                                     shell_quote(doctor->arena, container))
-                                       : command);
+    return !words_contain(WORDS("", "upgrade-done", "upgrade-required"),
+                          text_or(record_label(node, DRIVER_UPGRADE_LABEL), ""));
 }
 
 const char *stack_missing_module_label(const struct doctor *doctor, const struct gpu_node *node)
@@ -344,15 +341,15 @@ void stack_attach(struct doctor *doctor, const struct gpu_node *node)
     }
     if (node->offers || !node->sign || !finding->is_new)
         return;
-    finding_cite(finding, "%s has %s, but offers no %s", node->record->ref, node->sign,
-                 node->maker->resource);
+    const struct part *plugin = stack_part(node, ROLE_PLUGIN);
+    const char *wanted = plugin && plugin->purpose.is_dra
+                             ? "GPU through DRA"
+                             : text_or(node->resource, node->maker->resource);
+    finding_cite(finding, "%s has %s, but offers no %s", node->record->ref, node->sign, wanted);
     if (text_starts_with(node->sign, "label") &&
         !text_equal(finding->cause, RULE_PLUGIN_NOT_SCHEDULED.cause))
-        finding_advise(
-            finding,
-            "Adding a label to the node by hand cannot help: labels only describe it, and "
-            "only a running device plugin makes it offer %s.",
-            node->maker->resource);
+        finding_advise(finding, "Adding a label to the node by hand cannot help: labels only "
+                                "describe it, and only a running plugin makes it offer GPUs.");
 }
 
 /* The stack itself labels a node, once it works. */

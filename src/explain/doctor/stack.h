@@ -6,6 +6,8 @@
 #include "explain/doctor/component.h"
 #include "explain/doctor/patient.h"
 
+#define DRIVER_UPGRADE_LABEL "nvidia.com/gpu-driver-upgrade-state"
+
 /* A DaemonSet of the stack. */
 struct component {
     const struct record *record;
@@ -66,8 +68,8 @@ const struct record *stack_operator(const struct doctor *doctor, const struct re
 struct finding *stack_report_clue(struct doctor *doctor, const struct gpu_node *node,
                                   const struct clue *clue, const char *summary);
 
-/* Adds the command that shows the log of the pod's stuck container. */
-void stack_advise_logs(struct doctor *doctor, struct finding *finding, const struct record *pod);
+/* Whether NVIDIA's operator has begun to change the node's driver, and not finished. */
+bool stack_upgrade_is_under_way(const struct record *node);
 
 /* The label by which Kernel Module Management says that a module is loaded, if the stack selects
  * one and the node lacks it; or NULL. */

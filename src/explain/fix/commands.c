@@ -78,7 +78,7 @@ static void add_patch(struct script *script, struct owner owner, const struct re
     struct inquiry *inquiry = script->inquiry;
     struct arena *arena = &inquiry->arena;
     bool is_stored = object_was_stored(record_tree(owner.record ? owner.record : waiting));
-    const char *operator= owner.record && owner.record != waiting ? owner.record->owner : NULL;
+    const char *manager = owner.record && owner.record != waiting ? owner.record->owner : NULL;
     if (owner.is_custom || !is_stored) {
         script->caveat = inquiry_text(inquiry, "Merge into the pod%s of %s %s: %s",
                                       owner.record == waiting ? "" : " template", owner.kind,
@@ -94,9 +94,9 @@ static void add_patch(struct script *script, struct owner owner, const struct re
                                json_text(arena, is_pod ? patch : in_template(arena, patch))));
         if (!is_pod && !replaces_waiting_pods(owner))
             VEC_PUSH(script->commands, kubectl_on(inquiry, "delete", waiting->ref));
-        if (operator)
+        if (manager)
             script->caveat = inquiry_text(
-                inquiry, "%s controls it and may undo this; make the change there too.", operator);
+                inquiry, "%s controls it and may undo this; make the change there too.", manager);
     }
 }
 

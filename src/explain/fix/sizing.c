@@ -100,8 +100,13 @@ static bool lower(struct attempt *attempt, const char *resource, int64_t by)
     int64_t to = round_down(resource, from - by);
     const char *amount = inquiry_amount(attempt->inquiry, resource, to);
     restate(attempt, place, resource, amount);
-    return attempt_note(attempt, 75 - (int)((wide)50 * to / from), "lower %s from %s to %s",
-                        resource, place.text, amount);
+    const struct tree *spec = tree_get(attempt->tree, "spec");
+    bool is_one_of_several =
+        place.container &&
+        tree_count(tree_get(spec, "containers")) + tree_count(tree_get(spec, "initContainers")) > 1;
+    return attempt_note(attempt, 75 - (int)((wide)50 * to / from), "lower %s%s%s from %s to %s",
+                        resource, is_one_of_several ? " of the container " : "",
+                        is_one_of_several ? place.container : "", place.text, amount);
 }
 
 /* The device of the node's that is most like the one asked for: the same maker's, and the largest.

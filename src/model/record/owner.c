@@ -78,7 +78,7 @@ bool owner_supersedes(const struct records *records, const struct record *new,
     SCOPED(arena_free) struct arena arena = {0};
     const char *workload = owner_of(&arena, records, new).ref;
     bool differ = is_kind(workload, KIND_DAEMON_SET) ||
-                  (is_kind(workload, KIND_DEPLOYMENT) && !text_equal(new->owner, old->owner));
+                  (is_kind(new->owner, KIND_REPLICA_SET) && !text_equal(new->owner, old->owner));
     if (!differ || !text_equal(workload, owner_of(&arena, records, old).ref))
         return false;
 

@@ -17,6 +17,7 @@ struct owner owner_of(struct arena *arena, const struct records *records,
 void owner_list_pods(const struct records *records, const struct record *workload,
                      struct record_list *pods);
 
-/* Whether both pods are of one Deployment or DaemonSet, and `old` has an earlier template. */
+/* Whether both pods are of one DaemonSet or one owner of ReplicaSets, and `old` has an earlier
+ * template. */
 bool owner_supersedes(const struct records *records, const struct record *new,
                       const struct record *old);

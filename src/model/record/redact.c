@@ -74,15 +74,18 @@ static const struct tree_mask SCHEDULER_FILE[] = {{"kind", NULL}, {"profiles", P
 static const struct tree_mask SHARING_FILE[] = {{"sharing", NULL}, {0}};
 static const struct tree_mask QUEUE[] = {{"name", NULL}, {"resources", NULL}, {"queues", QUEUE}, {0}};
 static const struct tree_mask QUEUES_FILE[] = {{"partitions", QUEUE}, {0}};
+static const struct tree_mask NODE_ENTRY[] = {{"name", NULL}, {"devicesplitcount", NULL}, {0}};
+static const struct tree_mask HAMI_FILE[] = {{"nodeconfig", NODE_ENTRY}, {0}};
 static const struct {
     const char *word;
     const struct tree_mask *mask;
 } FILES[] = {{"KubeSchedulerConfiguration", SCHEDULER_FILE}, {"replicas", SHARING_FILE},
-             {"partitions", QUEUES_FILE}};
+             {"partitions", QUEUES_FILE}, {"nodeconfig", HAMI_FILE}};
 
 static const char *const ANNOTATION_PREFIXES[] = {
     "berth.dev/", "hami.io/", "nvidia.com/", "amd.com/", "scheduling.", "pod-group-name",
-    "gpu-fraction", "gpu-memory", "yunikorn.apache.org/task-group", "yunikorn.apache.org/app-id",
+    "gpu-fraction", "gpu-memory", "volcano.sh/node-vgpu-register",
+    "yunikorn.apache.org/task-group", "yunikorn.apache.org/app-id",
     "yunikorn.apache.org/queue", "yunikorn.apache.org/namespace.quota",
     "kubernetes.io/config.mirror", "deployment.kubernetes.io/",
     "deprecated.daemonset.template.generation", "machineconfiguration.openshift.io/desiredDrain",

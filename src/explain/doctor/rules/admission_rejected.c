@@ -9,19 +9,21 @@ static const char *advise(const char *reason, const char *message)
 {
     if (text_equal(reason, "TopologyAffinityError"))
         return "The node's Topology Manager wants the pod's CPUs and devices on one NUMA node, "
-               "which "
-               "its scheduler cannot see. Use a NUMA-aware scheduler, keep small pods off these "
+               "which its scheduler cannot see. Use a NUMA-aware scheduler, keep small pods off "
+               "these "
                "nodes, shrink the pod, or relax the kubelet's topologyManagerPolicy.";
     if (text_equal(reason, "SMTAlignmentError"))
         return "The node gives out only whole cores: ask for a multiple of its threads per core.";
     if (text_starts_with(reason, "OutOf"))
         return "The pod was bound to room that was taken. Remove any nodeName from its spec, and "
-               "do "
-               "not let two schedulers share these nodes.";
+               "do not let two schedulers share these nodes.";
     if (text_mentions_any(message, WORDS("no healthy devices", "unregistered device")))
         return "The pod was admitted before the device plugin had registered, as after a reboot. "
-               "Make "
-               "it anew, and run it under a controller; drain nodes before they restart.";
+               "Make it anew, and run it under a controller; drain nodes before they restart.";
+    if (text_mentions(message, "number of devices unavailable"))
+        return "The kubelet counts fewer free devices than the scheduler did. If no container on "
+               "the "
+               "node holds them, restart the kubelet there; then make the pod anew.";
     if (text_mentions(message, "greater than 1") || text_mentions(message, "too large"))
         return "The node shares its GPUs, and gives a container only one replica: ask for 1.";
     return "Mend what the kubelet's message names, and make the pod anew: a refused pod is never "
@@ -44,13 +46,13 @@ static void report(struct doctor *doctor, const struct pod *pod, const struct re
 
     finding_cite(finding, "%s: %s", record->ref, clue_clip(doctor->arena, message, message));
     const char *device = resources_accelerator(&pod->shape->resources);
-    if (device)
+    const char *holders = device ? blockers_holders(doctor->inquiry, host, device) : "";
+    if (*holders)
         finding_cite(finding,
                      "it asks for %" PRId64 " %s; the node has %" PRId64
                      " free, and the rest are held by %s",
                      resources_named(&pod->shape->resources, device), device,
-                     host_free_amount(host, device),
-                     text_or(blockers_holders(doctor->inquiry, host, device), "nobody"));
+                     host_free_amount(host, device), holders);
     finding_advise(finding, "%s", advise(reason, message));
 }
 

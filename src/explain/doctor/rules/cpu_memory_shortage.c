@@ -8,16 +8,18 @@ static void blame_squatters(struct doctor *doctor, struct finding *finding,
     FOR_EACH (refusal, node->refusals) {
         const struct pod *largest = NULL;
         int64_t most = 0;
+        wide all = 0;
         FOR_EACH (resident, node->host->residents) {
             const struct pod *pod = resident->pod;
             int64_t amount = resources_named(&pod->shape->resources, refusal->subject);
-            if (!pod->tied_to_node && !resources_accelerator(&pod->shape->resources) &&
-                (amount > most ||
-                 (largest && amount == most && strcmp(pod->meta.key, largest->meta.key) < 0)))
+            if (pod->tied_to_node || resources_accelerator(&pod->shape->resources))
+                continue;
+            all += amount;
+            if (amount > most ||
+                (largest && amount == most && strcmp(pod->meta.key, largest->meta.key) < 0))
                 largest = pod, most = amount;
         }
-        if (largest && refusal_is_of_room(refusal) &&
-            most >= (refusal->asked - refusal->free) / 2) {
+        if (largest && refusal_is_of_room(refusal) && all >= refusal->asked - refusal->free) {
             finding_blame(finding, inquiry_owner(doctor->inquiry, largest).ref);
             finding_advise(finding, "A taint on the GPU nodes would keep pods such as %s off them.",
                            largest->meta.key);

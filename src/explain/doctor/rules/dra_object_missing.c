@@ -2,19 +2,17 @@
 #include "explain/doctor/devices.h"
 #include "explain/doctor/rule.h"
 
-/* A dump with none of a kind may have left it out, unless it has other kinds of the same API. */
+/* Files may have left a kind out, so there it takes the scheduler's word too. */
 static bool is_missing(const struct doctor *doctor, const struct patient *patient, enum kind kind,
                        const char *name)
 {
-    bool has_api = false;
-    for (enum kind other = KIND_DEVICE_CLASS; other <= KIND_DEVICE_SLICE; other++)
-        has_api |= doctor->seen[kind] == STATE_OMITTED && doctor->records->of[other].count > 0;
     const char *ns = KINDS[kind].namespaced ? patient->record->ns : NULL;
-    bool is_said =
-        text_mentions_any(patient->complaint, WORDS("not exist", "not found", "not created"));
+    bool is_said = text_mentions_any(patient->complaint,
+                                     WORDS("not exist", "not found", "not find", "not created"));
     return name && !records_find(doctor->records, kind, ns, name) &&
-           (doctor_sees_all(doctor, kind, ns) || (has_api && is_said) ||
-            (is_said && text_mentions(patient->complaint, name)));
+           (doctor_sees_all(doctor, kind, ns) ||
+            (is_said &&
+             (devices_kind_is_known(doctor, kind, ns) || text_mentions(patient->complaint, name))));
 }
 
 static struct finding *report(struct doctor *doctor, const struct patient *patient, enum kind kind,
@@ -35,7 +33,7 @@ static struct finding *report(struct doctor *doctor, const struct patient *patie
             finding_cite(finding, "there is %s, but a pod can use only its own namespace's",
                          (*record)->ref);
     }
-    finding_cite(finding, "the %s that exist: %s", KINDS[kind].resource,
+    finding_cite(finding, "the %s that the pod could use: %s", KINDS[kind].resource,
                  text_or(text_list_join(doctor->arena, &names, 5), "none"));
     const char *meant = text_nearest(name, names.items, names.count);
     if (meant)

@@ -30,6 +30,8 @@ static const struct symptom SYMPTOMS[] = {
     {"driver not loaded", NOT_LOADED, LOAD_IT},
     {"DRIVER_NOT_LOADED", NOT_LOADED, LOAD_IT},
     {"couldn't communicate with the NVIDIA driver", NOT_LOADED, LOAD_IT},
+    {"/dev/nvidiactl: no such file", NOT_LOADED, LOAD_IT},
+    {"GPU driver been set up", NOT_LOADED, LOAD_IT},
     {"load library failed", NOT_LOADED, LOAD_IT},
     {"amdgpu driver unavailable", NOT_LOADED, LOAD_IT},
     {"/dev/kfd: no such file", NOT_LOADED, LOAD_IT},
@@ -64,6 +66,16 @@ static const struct part *find_waiting(const struct gpu_node *node)
     return waiting;
 }
 
+/* Some clouds install the driver from an init container of the plugin's pod. */
+static const struct part *find_installer(const struct gpu_node *node)
+{
+    FOR_EACH (part, node->parts)
+        if (part->purpose.role == ROLE_PLUGIN &&
+            container_mentions(clue_stuck_spec(part->record), WORDS("-installer")))
+            return part;
+    return stack_part(node, ROLE_DRIVER);
+}
+
 static struct finding *report_pod(struct doctor *doctor, const struct gpu_node *node,
                                   const struct part *driver)
 {
@@ -77,11 +89,11 @@ static struct finding *report_pod(struct doctor *doctor, const struct gpu_node *
     clue_cite(doctor, finding, driver->record, NULL);
     if (lacks_image) {
         finding_advise(
-            finding, "Choose a driver version that is published for the node's system, %s.",
-            text_or(record_text(node->record, "status.nodeInfo.osImage"), "whichever that is"));
+            finding, "Choose a driver version that is published for %s.",
+            text_or(record_text(node->record, "status.nodeInfo.osImage"), "the node's system"));
     } else {
-        finding_advise(finding, "Mend what stops the driver's pod; everything else waits for it.");
-        stack_advise_logs(doctor, finding, driver->record);
+        clue_advise(doctor, finding, driver->record,
+                    "Mend what stops the driver's pod; everything else waits for it.");
     }
     return finding;
 }
@@ -111,7 +123,7 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
     if (stack_find_clue(doctor, node, SYMPTOMS, &clue))
         return stack_report_clue(doctor, node, &clue, SUMMARY);
 
-    const struct part *driver = stack_part(node, ROLE_DRIVER);
+    const struct part *driver = find_installer(node);
     if (driver && !driver->pod->ready && (!node->offers || clue_restarts(driver->record) > 1))
         return report_pod(doctor, node, driver);
     return node->offers || (driver && driver->pod->ready) ? NULL : report_absence(doctor, node);

@@ -41,13 +41,13 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
         return finding;
     }
 
-    if (exam->device)
+    if (!exam->device)
+        finding_cite(finding, "with %" PRId64 " placed, no node has room for %s", gang->placed,
+                     gang->left_out->meta.name);
+    else
         finding_cite(
             finding, "that is %" PRId64 " x %" PRId64 " %s, and the cluster has %" PRId64 " in all",
             gang->minimum, exam->device_count, exam->device, cluster_total(doctor, exam->device));
-    if (closest && finding->is_new)
-        finding_cite(finding, "with %" PRId64 " placed, the closest node for the next is %s",
-                     gang->placed, closest->host->name->text);
     if (gang->placed > 0)
         finding_advise(finding,
                        "Shrink the job and its minimum to %" PRId64

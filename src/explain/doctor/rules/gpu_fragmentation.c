@@ -74,8 +74,10 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
     struct finding *finding = patient_open(
         doctor, patient,
         doctor_text(doctor,
-                    "%" PRId64 " %s are free, but not the %" PRId64 " together that %s needs.",
-                    total, measure.unit, measure.asked, patient->owner.ref));
+                    "%" PRId64 " %s are free, but no one %s has the %" PRId64 " that %s needs.",
+                    total, measure.unit, measure.reason == REASON_CARD_COUNT ? "node" : "card",
+                    measure.asked / (measure.reason == REASON_CARD_COUNT ? 1 : exam->device_count),
+                    patient->owner.ref));
     finding_blame(finding, records_of(doctor->records, &closest->host->node->meta)->ref);
     finding_cite(finding, "free: %s", text_list_join(doctor->arena, &scraps, 6));
     patient_cite_node(doctor, finding, patient, closest);

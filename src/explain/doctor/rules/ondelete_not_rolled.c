@@ -56,18 +56,16 @@ static bool is_managed(const struct doctor *doctor, const struct record *workloa
 {
     if (purpose_of(record_at(workload, "spec.template.spec"), workload->name).role != ROLE_DRIVER)
         return false;
-    FOR_EACH (node, doctor->records->of[KIND_NODE]) {
-        const char *state = text_or(record_label(*node, "nvidia.com/gpu-driver-upgrade-state"), "");
-        if (!words_contain(WORDS("", "upgrade-done", "upgrade-required"), state))
+    FOR_EACH (node, doctor->records->of[KIND_NODE])
+        if (stack_upgrade_is_under_way(*node))
             return true;
-    }
     return false;
 }
 
 static void advise_rolling(struct doctor *doctor, struct finding *finding,
                            const struct record *workload)
 {
-    const struct record *operator= stack_operator(doctor, workload);
+    const struct record *manager = stack_operator(doctor, workload);
     struct purpose purpose = purpose_of(record_at(workload, "spec.template.spec"), workload->name);
     if (purpose.role == ROLE_DRIVER) {
         finding_advise(finding, "A driver's pod takes the GPUs down with it: drain each node "
@@ -76,28 +74,29 @@ static void advise_rolling(struct doctor *doctor, struct finding *finding,
     }
     bool is_exporter = container_mentions(
         tree_first(record_at(workload, "spec.template.spec.containers")), WORDS("exporter"));
-    const char *path = !operator                             ? "spec.updateStrategy.type" :
-                       operator->kind == KIND_CLUSTER_POLICY ? "spec.daemonsets.updateStrategy"
+    const char *path = !manager                               ? "spec.updateStrategy.type"
+                       : manager->kind == KIND_CLUSTER_POLICY ? "spec.daemonsets.updateStrategy"
                        : is_exporter ? "spec.metricsExporter.upgradePolicy.upgradeStrategy"
                                      : "spec.devicePlugin.upgradePolicy.upgradeStrategy";
     finding_advise(finding, "Or have this change and later ones roll out by themselves.");
-    finding_command(finding, operand_merge_text(doctor->inquiry, operator ? operator : workload, path, "RollingUpdate"));
+    finding_command(finding, operand_merge_text(doctor->inquiry, manager ? manager : workload, path,
+                                                "RollingUpdate"));
 }
 
-static void report(struct doctor *doctor, const struct record *workload,
-                   const struct record_list *outdated, size_t all)
+static struct finding *report(struct doctor *doctor, const struct record *workload,
+                              const struct record_list *outdated, size_t all)
 {
     enum {
         MOST_COMMANDS = 3
     };
-    const struct record *operator= stack_operator(doctor, workload);
+    const struct record *manager = stack_operator(doctor, workload);
     struct finding *finding =
         doctor_open(doctor, workload->ref,
                     "%s has a new template, and %zu of its %zu pods still run the old: under "
                     "OnDelete a pod changes only when it is deleted.",
                     workload->ref, outdated->count, all);
     finding_blame(finding, workload->ref);
-    finding_blame(finding, operator ? operator->ref : NULL);
+    finding_blame(finding, manager ? manager->ref : NULL);
     finding_affect(finding, workload->ref);
     finding_advise(finding, "Delete the old pods, waiting each time for the new one to be ready.");
     FOR_EACH (pod, *outdated) {
@@ -109,10 +108,13 @@ static void report(struct doctor *doctor, const struct record *workload,
             finding_command(finding, kubectl_on(doctor->inquiry, "delete", (*pod)->ref));
     }
     advise_rolling(doctor, finding, workload);
+    return finding;
 }
 
-static void check(struct doctor *doctor, const struct record *workload)
+static struct finding *check(struct doctor *doctor, const struct record *workload)
 {
+    if (!tree_is_at(record_tree(workload), "spec.updateStrategy.type", "OnDelete"))
+        return NULL;
     AUTO_VEC struct record_list pods = {0}, outdated = {0};
     const char *hash = find_current_hash(doctor, workload);
     owner_list_pods(doctor->records, workload, &pods);
@@ -125,22 +127,38 @@ static void check(struct doctor *doctor, const struct record *workload)
         bool is_old = is_outdated(doctor, workload, hash, *record);
         if ((pod->meta.deleted_ms && !doctor_is_older(doctor, pod->meta.deleted_ms, MINUTES(5))) ||
             (!is_old && !pod->ready && !doctor_is_older(doctor, pod->meta.created_ms, MINUTES(10))))
-            return; /* someone is at it */
+            return NULL; /* someone is at it */
         if (is_old)
             VEC_PUSH(outdated, *record);
     }
-    if (outdated.count > 0 && !is_managed(doctor, workload))
-        report(doctor, workload, &outdated, pods.count);
+    return outdated.count > 0 && !is_managed(doctor, workload)
+               ? report(doctor, workload, &outdated, pods.count)
+               : NULL;
+}
+
+/* The template has been changed, perhaps mended, and the pod that fails is still of the old one. */
+static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
+{
+    const struct part *part = NULL;
+    FOR_EACH (each, node->parts)
+        part = part || each->pod->ready ? part : each;
+    const struct record *workload = records_get(doctor->records, part ? part->record->owner : NULL);
+    bool is_cause =
+        workload && !node->offers && compare_images(doctor, workload, part->record) &&
+        is_outdated(doctor, workload, find_current_hash(doctor, workload), part->record);
+    struct finding *finding = is_cause ? check(doctor, workload) : NULL;
+    if (finding)
+        clue_cite(doctor, finding, part->record, NULL);
+    return finding;
 }
 
 static void on_cluster(struct doctor *doctor)
 {
     for (enum kind kind = KIND_STATEFUL_SET; kind <= KIND_DAEMON_SET; kind++)
         FOR_EACH (workload, doctor->records->of[kind])
-            if (tree_is_at(record_tree(*workload), "spec.updateStrategy.type", "OnDelete") &&
-                (kind == KIND_DAEMON_SET || !(*workload)->owner))
+            if (kind == KIND_DAEMON_SET || !(*workload)->owner)
                 check(doctor, *workload);
 }
 
-const struct rule RULE_ONDELETE_NOT_ROLLED = {"ondelete-not-rolled", SEVERITY_NOTICE,
-                                              .on_cluster = on_cluster};
+const struct rule RULE_ONDELETE_NOT_ROLLED = {"ondelete-not-rolled", SEVERITY_NOTICE, on_node,
+                                              .on_pod = stack_find_cause, .on_cluster = on_cluster};

@@ -4,13 +4,13 @@
 #include "explain/doctor/rule.h"
 #include "model/budget.h"
 
-#define UPGRADE_LABEL "nvidia.com/gpu-driver-upgrade-state"
+static const struct symptom REFUSAL[] = {{.words = "disruption budget"}, {0}};
 
 /* What shows that something is evicting the node's pods, or NULL. */
 static const char *find_drain(struct doctor *doctor, const struct host *host, bool *ret_gpus_only)
 {
     const struct record *node = records_of(doctor->records, &host->node->meta);
-    const char *state = record_label(node, UPGRADE_LABEL);
+    const char *state = record_label(node, DRIVER_UPGRADE_LABEL);
     *ret_gpus_only = text_equal(state, "pod-deletion-required");
     if (words_contain(WORDS("pod-deletion-required", "drain-required"), state) ||
         (host->node->cordoned &&
@@ -43,20 +43,26 @@ static bool is_recovering(const struct doctor *doctor, const struct budget *budg
     return false;
 }
 
-/* The API server also refuses to evict a pod that two budgets cover. */
-static const struct budget *find_blocking(const struct doctor *doctor, const struct pod *pod)
+static void list_budgets(const struct doctor *doctor, const struct pod *pod,
+                         struct record_list *budgets)
 {
-    const struct budget *first = NULL;
     FOR_EACH (record, doctor->records->of[KIND_BUDGET]) {
         const struct budget *budget = cluster_get(doctor->cluster, KIND_BUDGET, (*record)->key);
-        if (!budget || !budget_covers(budget, &pod->meta))
-            continue;
-        if (first ||
-            budget_allowance(budget, &doctor->cluster->objects[KIND_POD], &(struct map){0}) <= 0)
-            return is_recovering(doctor, budget) ? NULL : budget;
-        first = budget;
+        if (budget && budget_covers(budget, &pod->meta))
+            VEC_PUSH(*budgets, *record);
     }
-    return NULL;
+}
+
+/* The API server also refuses to evict a pod that two budgets cover. */
+static bool is_protected(const struct doctor *doctor, const struct pod *pod)
+{
+    AUTO_VEC struct record_list budgets = {0};
+    list_budgets(doctor, pod, &budgets);
+    if (budgets.count != 1)
+        return budgets.count > 1;
+    const struct budget *budget = cluster_get(doctor->cluster, KIND_BUDGET, budgets.items[0]->key);
+    return budget_allowance(budget, &doctor->cluster->objects[KIND_POD], &(struct map){0}) <= 0 &&
+           !is_recovering(doctor, budget);
 }
 
 static bool is_evictable(const struct pod *pod)
@@ -68,14 +74,13 @@ static bool is_evictable(const struct pod *pod)
 static bool has_only_protected_pods(const struct doctor *doctor, const struct host *host)
 {
     FOR_EACH (resident, host->residents)
-        if (is_evictable(resident->pod) && !find_blocking(doctor, resident->pod))
+        if (is_evictable(resident->pod) && !is_protected(doctor, resident->pod))
             return false;
     return true;
 }
 
 static void cite_operator_log(struct doctor *doctor, struct finding *finding)
 {
-    static const struct symptom refusal[] = {{.words = "disruption budget"}, {0}};
     FOR_EACH (workload, doctor->records->of[KIND_DEPLOYMENT]) {
         const struct tree *container =
             tree_first(record_at(*workload, "spec.template.spec.containers"));
@@ -84,30 +89,37 @@ static void cite_operator_log(struct doctor *doctor, struct finding *finding)
             owner_list_pods(doctor->records, *workload, &pods);
         struct clue clue;
         FOR_EACH (pod, pods)
-            if (clue_find(doctor, *pod, refusal, &clue))
+            if (clue_find(doctor, *pod, REFUSAL, &clue))
                 finding_cite(finding, "%s: %s", clue.source, clue.line);
     }
 }
 
-static struct finding *report(struct doctor *doctor, const struct host *host, const char *drain,
-                              const struct pod *pod, const struct budget *budget)
+static struct finding *report_overlap(struct doctor *doctor, const struct pod *pod,
+                                      const struct record_list *budgets)
 {
-    const struct record *record = records_of(doctor->records, &budget->meta);
-    const struct record *node = records_of(doctor->records, &host->node->meta);
+    struct finding *finding =
+        doctor_open(doctor, budgets->items[0]->ref,
+                    "Several budgets cover the same pods, so no eviction of them is accepted.");
+    FOR_EACH (budget, *budgets) {
+        finding_blame(finding, (*budget)->ref);
+        finding_cite(finding, "%s covers %s", (*budget)->ref, pod->meta.key);
+    }
+    finding_advise(finding, "Keep one of them, or narrow their selectors.");
+    return finding;
+}
+
+static struct finding *report_spent(struct doctor *doctor, const struct pod *pod,
+                                    const struct record *record)
+{
     struct owner owner = inquiry_owner(doctor->inquiry, pod);
     struct finding *finding = doctor_open(
         doctor, record->ref, "%s allows no eviction, so a node cannot be drained.", record->ref);
     finding_blame(finding, record->ref);
-    finding_affect(finding, node->ref);
-    finding_affect(finding, records_of(doctor->records, &pod->meta)->ref);
-    finding_cite(finding, "%s is being drained: %s", node->ref, drain);
     finding_cite(finding,
                  "%s is still there; the budget has %" PRId64 " healthy of the %" PRId64
                  " that it needs",
                  pod->meta.key, tree_int_at(record_tree(record), "status.currentHealthy", 0),
                  tree_int_at(record_tree(record), "status.desiredHealthy", 0));
-    if (finding->is_new && record_label(node, UPGRADE_LABEL))
-        cite_operator_log(doctor, finding);
 
     if (tree_int_at(record_tree(record), "spec.minAvailable", 0) > 0 &&
         record_at(owner.record, "spec.replicas")) {
@@ -123,6 +135,22 @@ static struct finding *report(struct doctor *doctor, const struct host *host, co
     finding_command(finding,
                     kubectl_patch(doctor->inquiry, record->ref, "merge",
                                   "{\"spec\":{\"minAvailable\":null,\"maxUnavailable\":1}}"));
+    return finding;
+}
+
+static struct finding *report(struct doctor *doctor, const struct host *host, const char *drain,
+                              const struct pod *pod)
+{
+    AUTO_VEC struct record_list budgets = {0};
+    list_budgets(doctor, pod, &budgets);
+    struct finding *finding = budgets.count > 1 ? report_overlap(doctor, pod, &budgets)
+                                                : report_spent(doctor, pod, budgets.items[0]);
+    const struct record *node = records_of(doctor->records, &host->node->meta);
+    finding_affect(finding, node->ref);
+    finding_affect(finding, records_of(doctor->records, &pod->meta)->ref);
+    finding_cite(finding, "%s is being drained: %s", node->ref, drain);
+    if (finding->is_new && record_label(node, DRIVER_UPGRADE_LABEL))
+        cite_operator_log(doctor, finding);
     return finding;
 }
 
@@ -142,19 +170,23 @@ static struct finding *check_host(struct doctor *doctor, const struct host *host
     SORT(pods, object_compare_keys);
 
     struct finding *finding = NULL;
-    FOR_EACH (pod, pods) {
-        const struct budget *budget = find_blocking(doctor, *pod);
-        if (budget)
-            finding = report(doctor, host,
-                             text_or(drain, "it is cordoned, and only protected pods are left"),
-                             *pod, budget);
-    }
+    FOR_EACH (pod, pods)
+        if (is_protected(doctor, *pod))
+            finding =
+                report(doctor, host,
+                       text_or(drain, "it is cordoned, and only protected pods are left"), *pod);
     return finding;
 }
 
 static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
 {
-    return check_host(doctor, node->host);
+    struct finding *finding = check_host(doctor, node->host);
+    const struct part *driver = stack_part(node, ROLE_DRIVER);
+    struct clue clue;
+    if (finding && driver && !driver->pod->ready &&
+        clue_find(doctor, driver->record, REFUSAL, &clue))
+        clue_cite(doctor, finding, driver->record, &clue);
+    return finding;
 }
 
 static struct finding *on_pod(struct doctor *doctor, struct patient *patient)

@@ -69,19 +69,20 @@ static void advise_tolerations(struct doctor *doctor, struct finding *finding,
                                const struct exclusion *exclusion)
 {
     const struct record *target = exclusion->component->record;
-    const struct record *operator= stack_operator(doctor, target);
+    const struct record *manager = stack_operator(doctor, target);
     struct tree *list = tree_new(doctor->arena, TREE_LIST, NULL, 0);
     TREE_FOR_EACH (toleration, record_at(target, "spec.template.spec.tolerations"))
         tree_append(list, NULL, tree_copy(doctor->arena, toleration));
     for (size_t i = 0; i < exclusion->taint_count; i++)
         patch_add_toleration(doctor->arena, list, exclusion->taints[i]);
 
-    const char *path = !operator? "spec.template.spec.tolerations" :
-                       operator->kind == KIND_CLUSTER_POLICY
+    const char *path = !manager ? "spec.template.spec.tolerations"
+                       : manager->kind == KIND_CLUSTER_POLICY
                            ? "spec.daemonsets.tolerations"
                            : "spec.devicePlugin.devicePluginTolerations";
     finding_advise(finding, "Let it tolerate the taint.");
-    finding_command(finding, operand_merge(doctor->inquiry, operator ? operator : target, path, list));
+    finding_command(finding,
+                    operand_merge(doctor->inquiry, manager ? manager : target, path, list));
 }
 
 static void advise_label(struct doctor *doctor, struct finding *finding,
@@ -95,7 +96,8 @@ static void advise_label(struct doctor *doctor, struct finding *finding,
     }
     const char *label = doctor_text(doctor, "%s=%s", symbol_text(wanted->key),
                                     symbol_text(wanted->values.items[0]));
-    finding_advise(finding, "Give the node the label that it selects.");
+    finding_advise(finding, "%s the label that it selects.",
+                   node->is_guess ? "If this is a node with GPUs, give it" : "Give the node");
     finding_command(finding,
                     kubectl_with(doctor->inquiry, miss->found ? "label --overwrite" : "label",
                                  node->record->ref, label));
@@ -128,8 +130,9 @@ static struct finding *report(struct doctor *doctor, const struct gpu_node *node
     stack_blame(doctor, finding, node, NULL);
 
     FOR_EACH (miss, exclusion->misses) {
-        finding_cite(finding, "it selects nodes where %s, which %s is not",
-                     label_miss_wanted(doctor->arena, miss), node->record->name);
+        finding_cite(finding, "it selects nodes where %s; %s has %s",
+                     label_miss_wanted(doctor->arena, miss), node->record->name,
+                     miss->found ? symbol_text(miss->found->value) : "no such label");
         advise_label(doctor, finding, node, miss);
     }
     for (size_t i = 0; i < exclusion->taint_count; i++)
@@ -147,7 +150,19 @@ static struct finding *report(struct doctor *doctor, const struct gpu_node *node
     return finding;
 }
 
-/* A label may rightly keep a driver off a node that has its own; a taint does not. */
+/* A label may rightly keep a driver or a toolkit off a node that has its own. Then the rest gets as
+ * far as to run, or to fail. */
+static bool is_switched_off_in_vain(const struct gpu_node *node, const struct exclusion *exclusion)
+{
+    FOR_EACH (part, node->parts)
+        if (clue_restarts(part->record) > 0 ||
+            (part->pod->ready && part->purpose.role == ROLE_PLUGIN))
+            return false;
+    const struct label *found =
+        exclusion->misses.count == 1 ? exclusion->misses.items[0].found : NULL;
+    return !node->starting && found && symbol_is(found->value, "false");
+}
+
 static struct finding *check_dependencies(struct doctor *doctor, const struct gpu_node *node,
                                           enum role first, enum role last)
 {
@@ -155,7 +170,8 @@ static struct finding *check_dependencies(struct doctor *doctor, const struct gp
         struct exclusion exclusion = stack_part(node, role)
                                          ? (struct exclusion){0}
                                          : find_nearest(doctor, node, role, false);
-        if (exclusion.misses.count == 0 && (exclusion.taint_count > 0 || exclusion.pending))
+        if ((exclusion.misses.count == 0 && (exclusion.taint_count > 0 || exclusion.pending)) ||
+            is_switched_off_in_vain(node, &exclusion))
             return report(doctor, node, &exclusion);
     }
     return NULL;
@@ -177,10 +193,14 @@ static struct finding *report_no_plugin(struct doctor *doctor, const struct gpu_
     return finding;
 }
 
-static bool is_paused(const struct exclusion *exclusion)
+/* The operator takes its pods off a node while it changes the driver or the partitions there. */
+static bool is_paused(const struct gpu_node *node, const struct exclusion *exclusion)
 {
+    bool is_at_work = node->host->node->cordoned || stack_upgrade_is_under_way(node->record) ||
+                      words_contain(WORDS("pending", "rebooting"),
+                                    record_label(node->record, "nvidia.com/mig.config.state"));
     FOR_EACH (miss, exclusion->misses)
-        if (miss->found && text_mentions(symbol_text(miss->found->value), "paused"))
+        if (is_at_work && miss->found && text_mentions(symbol_text(miss->found->value), "paused"))
             return true;
     return false;
 }
@@ -222,7 +242,7 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
     if (deeper || !exclusion.component)
         return deeper ? deeper : report_no_plugin(doctor, node);
     bool is_lasting =
-        exclusion.taint_count > 0 || (!node->starting && !is_paused(&exclusion) &&
+        exclusion.taint_count > 0 || (!node->starting && !is_paused(node, &exclusion) &&
                                       (exclusion.misses.count > 0 || exclusion.pending));
     return is_lasting ? report(doctor, node, &exclusion) : NULL;
 }

@@ -51,7 +51,7 @@ static void cite_holders(struct doctor *doctor, struct finding *finding, const c
                                           inquiry_amount(doctor->inquiry, resource, amount)));
     }
     if (holders.count > 0)
-        finding_cite(finding, "its %s is held by %s", resource,
+        finding_cite(finding, "what it counts of %s is held by %s", resource,
                      text_list_join(doctor->arena, &holders, 5));
 }
 
@@ -96,8 +96,7 @@ static struct finding *on_shortfall(struct doctor *doctor, const struct shortfal
     const char *ref =
         name ? ref_make(doctor->arena, KINDS[KIND_QUOTA].name, ns, name) : shortfall->owner.ref;
     struct finding *finding =
-        name ? doctor_open(doctor, ref, "%s leaves no room for more pods, so they are never made.",
-                           ref)
+        name ? doctor_open(doctor, ref, "%s refuses these pods, so they are never made.", ref)
              : doctor_open(doctor, ns,
                            "No ResourceQuota in %s covers the priority class of these pods.", ns);
     finding_blame(finding, ref);
@@ -137,21 +136,25 @@ static struct finding *report_overdraft(struct doctor *doctor, const struct over
     return finding;
 }
 
-static struct finding *report_unadmitted(struct doctor *doctor, const struct record *workload)
+/* KAI's and the capacity plugin's limits are not worked out; their schedulers' word is taken. */
+static struct finding *report_complaint(struct doctor *doctor, const struct patient *patient)
 {
-    struct kueue_wait wait;
-    if (!kueue_explain(doctor, workload, &wait))
-        return NULL;
+    const struct record *pod = patient->record;
+    const char *queue =
+        text_or(record_label(pod, "kai.scheduler/queue"), record_label(pod, "runai/queue"));
+    const char *culprit = queue ? ref_make(doctor->arena, "Queue", "", queue) : NULL;
+    FOR_EACH (quota, doctor->records->of[KIND_ELASTIC_QUOTA])
+        if (text_equal((*quota)->ns, pod->ns) && text_mentions(patient->complaint, "ElasticQuota"))
+            culprit = (*quota)->ref;
+
     struct finding *finding =
-        doctor_open(doctor, doctor_text(doctor, "%s %s", wait.culprit, wait.problem),
-                    "%s %s, so Kueue admits no more.", wait.culprit, wait.problem);
-    finding_blame(finding, wait.culprit);
-    finding_affect(finding, workload->ref);
-    finding_cite(finding, "%s has waited for %s: %s", workload->ref,
-                 inquiry_age(doctor->inquiry, workload->created_ms), wait.message);
-    if (wait.usage)
-        finding_cite(finding, "%s", wait.usage);
-    finding_advise(finding, "%s", wait.advice);
+        doctor_open(doctor, text_or(culprit, patient->exam->key), "%s has no room for these pods.",
+                    text_or(culprit, "A quota"));
+    finding_blame(finding, text_or(culprit, patient->owner.ref));
+    if (finding->is_new)
+        finding_cite(finding, "%s says: %s", patient->pod->scheduler_name->text,
+                     clue_clip(doctor->arena, patient->complaint, patient->complaint));
+    finding_advise(finding, "Raise the quota, ask for less, or wait for any work that holds it.");
     return finding;
 }
 
@@ -159,9 +162,11 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
 {
     const struct record *workload = kueue_find_workload(doctor, patient->record);
     if (patient->pod->waiting->gates.count > 0 && workload && !kueue_has_quota(workload)) {
-        struct finding *finding = report_unadmitted(doctor, workload);
-        patient->excuse = finding ? NULL : "Kueue has not admitted it yet";
-        return finding;
+        struct kueue_wait wait;
+        if (kueue_explain(doctor, workload, &wait))
+            return wait.is_of_quota ? kueue_report(doctor, workload, &wait) : NULL;
+        patient->excuse = "Kueue has not admitted it yet";
+        return NULL;
     }
 
     struct overdraft draft = {0};
@@ -171,21 +176,18 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
         return report_overdraft(doctor, &draft);
     if (!text_mentions_any(patient->complaint, WORDS("quota", "OverLimit", "overused", "headroom")))
         return stack_find_cause(doctor, patient);
-
-    struct finding *finding = patient_open(
-        doctor, patient, "Their scheduler holds these pods to a quota that is used up.");
-    finding_advise(
-        finding, "Wait for the queue's running work, or raise the quota that the scheduler names.");
-    return finding;
+    return report_complaint(doctor, patient);
 }
 
 /* Neither Kueue nor Volcano makes any pod for work that is not admitted. */
 static void on_cluster(struct doctor *doctor)
 {
     FOR_EACH (workload, doctor->records->of[KIND_KUEUE_WORKLOAD]) {
-        struct finding *finding =
-            kueue_has_quota(*workload) ? NULL : report_unadmitted(doctor, *workload);
-        if (finding) {
+        struct kueue_wait wait;
+        if (!kueue_has_quota(*workload) &&
+            !report_find_affecting(doctor->report, (*workload)->ref) &&
+            kueue_explain(doctor, *workload, &wait)) {
+            struct finding *finding = kueue_report(doctor, *workload, &wait);
             finding->victims++;
             finding_affect(finding, (*workload)->owner);
         }

@@ -65,8 +65,11 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
     patient_cite_node(doctor, finding, patient, other);
     cite_reason(doctor, finding, other->host);
     patient_advise_fixes(doctor, finding, patient, NULL);
-    finding_advise(finding, "%s have the nodes' device plugin offer %s.",
-                   finding->fix.count ? "Or" : "Ask for what the nodes offer, or", lacking);
+    if (finding->fix.count == 0)
+        finding_advise(finding, "Ask for what the nodes offer.");
+    const char *offers = blockers_offers(doctor->inquiry, other->host);
+    if (text_mentions_any(offers, WORDS("/mig-", ".shared", "px_nps")))
+        finding_advise(finding, "Or set the nodes' device plugin to offer %s.", lacking);
     return finding;
 }
 

@@ -75,6 +75,10 @@ static struct finding *report(struct doctor *doctor, struct owner owner, const s
         finding,
         "Now: delete the old pod. The workload is short of it until the new one is ready.");
     finding_command(finding, kubectl_on(doctor->inquiry, "delete", old));
+    if (owner.is_custom) {
+        finding_advise(finding, "For good: give its strategy maxSurge 0 and maxUnavailable 1.");
+        return finding;
+    }
     finding_advise(finding, "For good: have old pods go first. That ends this jam too, even if the "
                             "old pod is replaced in kind.");
     finding_command(
@@ -152,26 +156,36 @@ static struct finding *check_deployment(struct doctor *doctor, struct patient *p
         return NULL;
     struct finding *finding =
         report(doctor, patient->owner, result.holder, result.obstacle, result.unjams);
-    cite_strategy(finding, &rollout);
+    if (generations->owner.record)
+        cite_strategy(finding, &rollout);
     return finding;
 }
 
 static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
 {
-    bool is_deployment = text_equal(patient->owner.kind, "Deployment");
-    if (patient->exam->fits || patient->owner.is_custom ||
-        !(is_deployment || text_equal(patient->owner.kind, "DaemonSet")))
+    bool is_deployment = symbol_is(patient->pod->owner_kind, "ReplicaSet");
+    if (patient->exam->fits || !(is_deployment || symbol_is(patient->pod->owner_kind, "DaemonSet")))
         return NULL;
     struct finding *known = report_find_affecting(doctor->report, patient->owner.ref);
     if (known && text_equal(known->cause, doctor->rule->cause))
         return known; /* also of an old pod's replacement, which finds the new one in its place */
 
+    /* A Deployment's rollout is played once, not for each of its pods. */
+    const char *key = doctor_text(doctor, "rollout of %s", patient->record->owner);
+    const char *excuse = map_get(&doctor->memos, key);
+    if (excuse) {
+        patient->excuse = text_or(excuse, NULL);
+        return NULL;
+    }
+
     SCOPED(generations_free) struct generations generations = {.owner = patient->owner};
     sort_out(doctor, &generations, patient->record);
-    if (generations.old.count == 0)
-        return NULL;
-    return is_deployment ? check_deployment(doctor, patient, &generations)
-                         : check_daemon_set(doctor, patient, &generations);
+    if (!is_deployment)
+        return check_daemon_set(doctor, patient, &generations);
+    struct finding *finding =
+        generations.old.count > 0 ? check_deployment(doctor, patient, &generations) : NULL;
+    map_put(&doctor->memos, key, (void *)text_or(patient->excuse, ""));
+    return finding;
 }
 
 static const struct claim *find_shared_disk(const struct doctor *doctor, const struct pod *new,

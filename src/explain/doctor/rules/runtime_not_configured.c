@@ -9,7 +9,8 @@
     "file that the runtime really reads, and restart the runtime."
 #define NO_LIBRARIES "containers start without the driver's libraries"
 #define USE_RUNTIME                                                                                \
-    "Run the pod with `runtimeClassName: nvidia`, or make that the node's default runtime "        \
+    "See that the node has the container toolkit, and the pod `runtimeClassName: nvidia`; or "     \
+    "make that the node's default runtime "                                                        \
     "(`nvidia-ctk runtime configure --set-as-default`, then restart the runtime)."
 
 /* clang-format off */
@@ -77,17 +78,19 @@ static struct finding *report_toolkit(struct doctor *doctor, const struct gpu_no
     if (!toolkit->pod->ready)
         clue_cite(doctor, finding, toolkit->record, NULL);
 
-    finding_advise(
-        finding,
+    const char *advice = doctor_text(
+        doctor,
         "Set CONTAINERD_CONFIG and CONTAINERD_SOCKET under toolkit.env to the paths that %s uses.",
         distribution ? distribution->name : "this node's containerd");
-    if (distribution && policy)
-        finding_command(finding,
-                        operand_set_variables(doctor->inquiry, policy, "toolkit",
-                                              WORDS("CONTAINERD_CONFIG", distribution->config,
-                                                    "CONTAINERD_SOCKET", distribution->socket)));
-    else
-        stack_advise_logs(doctor, finding, toolkit->record);
+    if (!distribution || !policy) {
+        clue_advise(doctor, finding, toolkit->record, advice);
+        return finding;
+    }
+    finding_advise(finding, "%s", advice);
+    finding_command(finding,
+                    operand_set_variables(doctor->inquiry, policy, "toolkit",
+                                          WORDS("CONTAINERD_CONFIG", distribution->config,
+                                                "CONTAINERD_SOCKET", distribution->socket)));
     return finding;
 }
 
@@ -103,6 +106,26 @@ static void advise_runtime_class(struct doctor *doctor, struct finding *finding,
         finding_command(finding,
                         operand_merge_text(doctor->inquiry, owner.record,
                                            "spec.template.spec.runtimeClassName", "nvidia"));
+}
+
+static void advise_setting_up(struct doctor *doctor, struct finding *finding,
+                              const struct gpu_node *node, const struct record *pod)
+{
+    const struct record *policy = stack_operator(doctor, pod);
+    const struct distribution *distribution = find_distribution(node->record);
+    if (record_at(policy, "spec.toolkit.enabled") &&
+        !tree_true_at(record_tree(policy), "spec.toolkit.enabled")) {
+        finding_cite(finding, "%s has toolkit.enabled=false, so the runtime is left to the host",
+                     policy->ref);
+        finding_advise(finding, "Or set toolkit.enabled=true, and have the operator do it.");
+    }
+    if (distribution)
+        finding_advise(finding,
+                       "%s writes containerd's file anew as it starts: keep changes in %s.",
+                       distribution->name, distribution->config);
+    else if (text_mentions(record_text(node->record, "status.nodeInfo.osImage"), "talos"))
+        finding_advise(finding, "On Talos the toolkit is a system extension, and the default "
+                                "runtime is set in the machine configuration.");
 }
 
 static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
@@ -127,6 +150,7 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
         return NULL;
     struct finding *finding = stack_report_clue(doctor, node, &clue, SUMMARY);
     advise_runtime_class(doctor, finding, clue.pod);
+    advise_setting_up(doctor, finding, node, clue.pod);
     return finding;
 }
 

@@ -31,8 +31,7 @@ static struct finding *report_down(struct doctor *doctor, const struct patient *
     if (server->pod) {
         finding_blame(finding, server->pod->ref);
         clue_cite(doctor, finding, server->pod, NULL);
-        finding_advise(finding, "Mend what stops its pod.");
-        stack_advise_logs(doctor, finding, server->pod);
+        clue_advise(doctor, finding, server->pod, "Mend what stops its pod.");
     } else {
         finding_cite(finding, "%s has no pod", server->workload->ref);
         finding_advise(finding, "Start it again.");

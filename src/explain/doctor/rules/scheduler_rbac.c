@@ -76,7 +76,7 @@ static void read_log(struct doctor *doctor, struct gaps *gaps, const struct serv
     TREE_FOR_EACH (container, record_at(server->pod, "spec.containers")) {
         const char *name = text_or(tree_text_at(container, "name"), "");
         add_refusals(doctor, gaps, account, doctor_text(doctor, "log of %s", name),
-                     clue_read_log(doctor, server->pod, name));
+                     clue_read_logs(doctor, server->pod, name));
     }
 }
 
@@ -103,6 +103,26 @@ static const char *rules_patch(struct doctor *doctor, const struct gaps *gaps)
     return arena_strdup(doctor->arena, out.bytes);
 }
 
+/* The account has no binding, and one names its namesake in another namespace. */
+static bool explain_misbinding(struct doctor *doctor, struct finding *finding,
+                               const struct account *account)
+{
+    FOR_EACH (binding, doctor->records->of[KIND_CLUSTER_BINDING]) {
+        const struct tree *subject =
+            tree_find(record_at(*binding, "subjects"), "name", account->name);
+        const char *ns = tree_text_at(subject, "namespace");
+        if (!ns || account->is_known || text_equal(ns, account->ns) ||
+            text_equal(account->name, "default"))
+            continue;
+        finding_blame(finding, (*binding)->ref);
+        finding_cite(finding, "%s names %s in the namespace %s", (*binding)->ref, account->name,
+                     ns);
+        finding_advise(finding, "In %s, change that subject's namespace to %s.", (*binding)->ref,
+                       account->ns);
+    }
+    return finding->fix.count > 0;
+}
+
 static struct finding *report(struct doctor *doctor, const struct server *server,
                               const struct account *account, const struct gaps *gaps)
 {
@@ -125,6 +145,8 @@ static struct finding *report(struct doctor *doctor, const struct server *server
     if (gaps->line)
         finding_cite(finding, "%s: %s", gaps->source, gaps->line);
 
+    if (explain_misbinding(doctor, finding, account))
+        return finding;
     FOR_EACH (right, gaps->rights) {
         if (account->is_known)
             finding_cite(finding, "no ClusterRole bound to %s lets it %.*s %s", who,

@@ -1,4 +1,4 @@
-/* A configuration for time-slicing or MPS exists, and the device plugin is not using it. */
+/* A configuration for time-slicing or MPS exists, and NVIDIA's device plugin is not using it. */
 #include <inttypes.h>
 
 #include "explain/doctor/operands.h"
@@ -158,39 +158,16 @@ static void explain(struct doctor *doctor, struct finding *finding, const struct
     }
 }
 
-/* Two plugins register the same resource, and the one that does not share came last. */
-static struct finding *check_rival(struct doctor *doctor, struct gpu_node *node,
-                                   const struct part *plain)
-{
-    const struct node *object = node->host->node;
-    int64_t slots = 0, offered = object->allocatable.fixed[RESOURCE_GPU + VENDOR_NVIDIA];
-    FOR_EACH (card, object->inventory.cards)
-        slots += card->slots;
-    if (offered >= slots)
-        return NULL;
-    node->resource = VENDORS[VENDOR_NVIDIA].count;
-    node->missing = slots - offered;
-    struct finding *finding = doctor_open(
-        doctor, "rival", "Another device plugin has displaced HAMi's, so cards are not shared.");
-    finding_blame(finding, plain->record->owner);
-    stack_blame(doctor, finding, node, plain->record);
-    finding_cite(finding, "%s offers %" PRId64 " %s, where HAMi has registered %" PRId64 " slots",
-                 node->record->ref, offered, node->resource, slots);
-    finding_advise(finding, "Keep %s off HAMi's nodes, and then restart HAMi's plugin there.",
-                   text_or(plain->record->owner, plain->record->ref));
-    return finding;
-}
-
 static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
 {
     const struct part *plugin = NULL;
     FOR_EACH (part, node->parts)
         if (part->purpose.role == ROLE_PLUGIN && !part->purpose.shares)
             plugin = part;
-    if (!plugin || node->starting || node->maker != maker_of_resource(VENDORS[VENDOR_NVIDIA].count))
+    if (!plugin || node->starting ||
+        node->maker != maker_of_resource(VENDORS[VENDOR_NVIDIA].count) ||
+        (node->offers && node->host->node->inventory.modes[VENDOR_NVIDIA] == GPUS_UNDER_HAMI))
         return NULL;
-    if (node->offers && node->host->node->inventory.modes[VENDOR_NVIDIA] == GPUS_UNDER_HAMI)
-        return check_rival(doctor, node, plugin);
 
     struct clue clue;
     struct wiring wiring = trace(doctor, node, plugin->record);

@@ -6,9 +6,8 @@
 #define SYMLINK_SWITCH "DISABLE_DEV_CHAR_SYMLINK_CREATION"
 #define NO_LINKS "it cannot make the links under /dev/char, though the driver works"
 #define SKIP_LINKS                                                                                 \
-    "Set " SYMLINK_SWITCH                                                                          \
-    "=true under spec.validator.driver.env of the ClusterPolicy (with Helm, "                      \
-    "the value validator.driver.env)."
+    "Set " SYMLINK_SWITCH "=true under spec.validator.driver.env of the ClusterPolicy "            \
+    "(with Helm, the value validator.driver.env)."
 
 /* clang-format off */
 static const struct symptom SYMPTOMS[] = {
@@ -20,6 +19,8 @@ static const struct symptom SYMPTOMS[] = {
      "Upgrade the driver, or use an operator release that suits it."},
     {"forward compatibility was attempted", "the driver is older than the validator's CUDA",
      "Upgrade the driver, or use an operator release that suits it."},
+    {"no CUDA-capable device", "CUDA finds no card",
+     "On the node, check that nvidia-smi lists the cards, and that each in MIG mode has instances."},
     {"busy or unavailable", "a card is busy, or in a mode that runs no CUDA",
      "On the node, check the cards' compute mode, and that each in MIG mode has instances."},
     {0},
@@ -34,20 +35,19 @@ static const char *stage_of(const struct part *validator)
 }
 
 /* The CUDA and plugin stages run a test pod, and it is that pod's log that tells. */
-static bool find_clue(struct doctor *doctor, const struct gpu_node *node,
-                      const struct part *validator, struct clue *ret)
+static const struct record *find_witness(const struct doctor *doctor, const struct gpu_node *node,
+                                         const struct part *validator)
 {
-    if (clue_find(doctor, validator->record, SYMPTOMS, ret))
-        return true;
-    FOR_EACH (pod, doctor->records->of[KIND_POD]) {
-        if (text_equal((*pod)->ns, validator->record->ns) &&
-            !text_starts_with(text_or((*pod)->owner, ""), "DaemonSet/") &&
-            tree_is_at(record_tree(*pod), "spec.nodeName", node->record->name) &&
-            container_mentions(clue_stuck_spec(*pod), WORDS("validat")) &&
-            clue_find(doctor, *pod, SYMPTOMS, ret))
-            return true;
+    const struct record *witness = NULL;
+    FOR_EACH (resident, node->host->residents) {
+        const struct pod *pod = resident->pod;
+        const struct record *record = records_of(doctor->records, &pod->meta);
+        if (pod->meta.ns == validator->pod->meta.ns && !symbol_is(pod->owner_kind, "DaemonSet") &&
+            container_mentions(clue_stuck_spec(record), WORDS("validat")) &&
+            (!witness || strcmp(record->key, witness->key) < 0))
+            witness = record;
     }
-    return false;
+    return witness ? witness : validator->record;
 }
 
 static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
@@ -60,7 +60,9 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
         return NULL; /* it is only the messenger */
 
     struct clue clue;
-    bool is_known = find_clue(doctor, node, validator, &clue);
+    const struct record *witness = find_witness(doctor, node, validator);
+    bool is_known = clue_find(doctor, validator->record, SYMPTOMS, &clue) ||
+                    clue_find(doctor, witness, SYMPTOMS, &clue);
     const char *meaning = is_known ? doctor_text(doctor, ": %s", clue.symptom->meaning) : "";
     struct finding *finding =
         doctor_open(doctor, doctor_text(doctor, "%s%s", stage, meaning),
@@ -69,16 +71,17 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
     finding_blame(finding, validator->record->ref);
     finding_blame(finding, validator->record->owner);
     finding_blame(finding, policy ? policy->ref : NULL);
-    clue_cite(doctor, finding, validator->record, is_known ? &clue : NULL);
-    if (!node->offers)
-        finding_cite(finding, "the toolkit and the device plugin on %s wait for this stage",
-                     node->record->name);
+    clue_cite(doctor, finding, is_known ? clue.pod : witness, is_known ? &clue : NULL);
+    const struct part *plugin = stack_part(node, ROLE_PLUGIN);
+    if (plugin && !plugin->pod->ready)
+        finding_cite(finding, "the device plugin on %s waits for this stage", node->record->name);
 
-    finding_advise(finding, "%s",
-                   is_known ? clue.symptom->advice : "Mend what the stage's log reports.");
-    if (!is_known)
-        stack_advise_logs(doctor, finding, validator->record);
-    else if (policy && text_equal(clue.symptom->meaning, NO_LINKS))
+    if (!is_known) {
+        clue_advise(doctor, finding, witness, "Mend what the stage reports.");
+        return finding;
+    }
+    finding_advise(finding, "%s", clue.symptom->advice);
+    if (policy && text_equal(clue.symptom->meaning, NO_LINKS))
         finding_command(finding, operand_set_variables(doctor->inquiry, policy, "validator.driver",
                                                        WORDS(SYMLINK_SWITCH, "true")));
     return finding;

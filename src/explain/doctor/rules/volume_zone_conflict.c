@@ -2,24 +2,40 @@
 #include "explain/doctor/rule.h"
 #include "explain/selection.h"
 
-static void cite_volume(struct doctor *doctor, struct finding *finding, const struct claim *claim,
-                        const struct node *node)
+/* The claim has no volume yet, and its class can make none there. */
+static void explain_unbound(struct doctor *doctor, struct finding *finding,
+                            const struct claim *claim, const struct node *node)
 {
-    const struct volume *volume =
-        cluster_get(doctor->cluster, KIND_VOLUME, symbol_text(claim->volume_name));
     const struct storage_class *storage =
         cluster_get(doctor->cluster, KIND_STORAGE_CLASS, symbol_text(claim->traits.class_name));
-    const struct object *source = volume ? &volume->meta : storage ? &storage->meta : NULL;
-    struct affinity reach = {0};
-    if (source)
-        reach.nodes = volume ? volume->affinity : storage->topologies;
-    struct label_misses misses = label_misses_find(doctor->arena, &reach, node);
-    if (source && misses.count > 0)
-        finding_blame(finding, records_of(doctor->records, source)->ref);
-    FOR_EACH (miss, misses)
-        finding_cite(finding, "%s can be only where %s; %s has %s", claim->meta.key,
+    struct label_misses misses = {0};
+    if (storage)
+        misses = label_misses_find(doctor->arena, &(struct affinity){.nodes = storage->topologies},
+                                   node);
+    FOR_EACH (miss, misses) {
+        finding_blame(finding, records_of(doctor->records, &storage->meta)->ref);
+        finding_cite(finding, "%s can be made only where %s; %s has %s", claim->meta.key,
                      label_miss_wanted(doctor->arena, miss), node->meta.name,
                      miss->found ? symbol_text(miss->found->value) : "no such label");
+    }
+    finding_advise(
+        finding,
+        misses.count > 0
+            ? "Add the place of %s to the class's allowedTopologies, or use another class."
+            : "Create a volume that suits the claim on %s.",
+        node->meta.name);
+}
+
+static void explain_bound(struct doctor *doctor, struct finding *finding, const struct claim *claim,
+                          const struct node *node)
+{
+    finding_blame(finding,
+                  ref_make(doctor->arena, KINDS[KIND_VOLUME].name, "", claim->volume_name->text));
+    finding_advise(
+        finding,
+        "Add or free a suitable node where the volume is, or restore it from a snapshot "
+        "where %s is. A StorageClass with WaitForFirstConsumer avoids this for new claims.",
+        node->meta.name);
 }
 
 static bool is_at_fault(const struct claim *claim, const struct refusal *refusal)
@@ -45,17 +61,16 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
         FOR_EACH (refusal, node->refusals) {
             if (claim && is_at_fault(claim, refusal)) {
                 finding_blame(finding, records_of(doctor->records, &claim->meta)->ref);
-                cite_volume(doctor, finding, claim, node->host->node);
+                (claim->volume_name ? explain_bound : explain_unbound)(doctor, finding, claim,
+                                                                       node->host->node);
             }
         }
     }
     finding_blame(finding, patient->owner.ref);
     patient_cite_node(doctor, finding, patient, node);
-    finding_advise(
-        finding,
-        "Add or free a suitable node where the volume is, or restore it from a snapshot "
-        "where %s is. A StorageClass with WaitForFirstConsumer avoids this for new claims.",
-        node->host->name->text);
+    if (finding->fix.count == 0)
+        finding_advise(finding, "Give its claims volumes that %s can reach.",
+                       node->host->name->text);
     patient_advise_fixes(doctor, finding, patient, NULL);
     return finding;
 }
