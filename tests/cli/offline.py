@@ -102,6 +102,29 @@ def workload(kind, name, template=None, namespace="default", **spec):
     return resource("batch/v1" if kind == "Job" else "apps/v1", kind, name, namespace, spec=spec)
 
 
+def running(workload, nodes, revision=1):
+    """A saved Deployment, with its ReplicaSet and a pod for each of `nodes`; None is pending."""
+    name, template = workload["metadata"]["name"], workload["spec"]["template"]
+    labels = template["metadata"]["labels"] | {"pod-template-hash": f"r{revision}"}
+    count = {"replicas": len(nodes)}
+    replicas = with_metadata(
+        workload | {"kind": "ReplicaSet", "spec": workload["spec"] | count, "status": count},
+        name=f"{name}-r{revision}",
+        annotations={"deployment.kubernetes.io/revision": str(revision)},
+    )
+    ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+    pods = [
+        with_metadata(pod(f"{name}-r{revision}-{i}"), labels=labels)
+        | {"spec": template["spec"] | {"nodeName": where}, "status": ready if where else {}}
+        for i, where in enumerate(nodes)
+    ]
+    return [
+        stored(workload),
+        stored(owned(replicas, "Deployment", name)),
+        *(stored(owned(each, "ReplicaSet", f"{name}-r{revision}")) for each in pods),
+    ]
+
+
 def node_term(key, operator, *values):
     return {"matchExpressions": [{"key": key, "operator": operator, "values": list(values)}]}
 

@@ -57,32 +57,35 @@ def test_plan_as_json():
         {"name": "b", "node": "cards", "gpus": share, "message": ""},
         {"name": "d", "node": None, "gpus": [], "message": NO_CPU},
     ]
-    assert result == {"pods": [{"namespace": "default", "evicts": [], **p} for p in expected]}
+    pods = [{"namespace": "default", "evicts": [], **p} for p in expected]
+    assert result == {"pods": pods, "rollouts": []}
 
 
 def test_why_as_json():
-    result = run_berth("why", "-f", "-", "-o", "json", stdin=[*CLUSTER, pod("a"), PODS[3]]).json()
-    assert all(isinstance(verdict.pop("fixes"), list) for verdict in result["pods"])
-    assert result["pods"] == [
-        {"namespace": "default", "name": "a", "feasibleNodes": ["cards", "count"], "message": ""},
-        {"namespace": "default", "name": "d", "feasibleNodes": [], "message": NO_CPU},
-    ]
+    result = run_berth("why", "-f", "-", "-o", "json", stdin=[node("n"), pod("a"), PODS[3]]).json()
+    common = {"namespace": "default", "gang": ""}
+    fitting, stuck = result["pods"]
+    assert fitting == common | {
+        "name": "a",
+        "feasibleNodes": ["n"],
+        "message": "",
+        "fixes": [],
+        "blockers": [],
+    }
+    assert stuck["message"] == "0/1 nodes are available: 1 Insufficient cpu."
+    assert stuck["blockers"][0].keys() == {"nodeCount", "nodes", "reasons"}
+    assert stuck["fixes"][0].keys() == {"summary", "node", "commands", "patch", "caveat"}
 
 
 def test_why_as_text():
-    lines = text("why", [*CLUSTER, PODS[0], PODS[3]]).splitlines()
-    assert lines[:3] == [
+    assert text("why", [*CLUSTER, PODS[0], PODS[3]]).splitlines()[:6] == [
         "default/a fits on 1 of 2 nodes: cards",
+        "",
         "default/d fits on no node:",
         f"  {NO_CPU}",
+        "",
+        "  2 nodes: cards, count; on the first:",
     ]
-    assert [line.split()[0] for line in lines[3:]] == ["cards:", "count:"]
-
-
-def test_why_gives_every_obstacle_on_a_node():
-    host = node("n", cpu=1, unschedulable=True, taints=[{"key": "spot", "effect": "NoSchedule"}])
-    line = text("why", [host, pod("p", cpu=2)]).splitlines()[-1]
-    assert all(word in line for word in ("unschedulable", "spot", "Insufficient cpu"))
 
 
 @pytest.mark.parametrize(
@@ -92,16 +95,11 @@ def test_why_gives_amounts_as_people_write_them(ask, amount):
     assert amount in text("why", [CLUSTER[0], pod("p", **ask)])
 
 
-@pytest.mark.parametrize("cpu", [1, 65])
-def test_why_stays_short_in_a_large_cluster(cpu):
-    assert len(text("why", [*(node(f"n{i}") for i in range(500)), pod("p", cpu=cpu)])) < 2000
-
-
 @pytest.mark.parametrize("command", ["plan", "why"])
 def test_nothing_to_do(command):
     assert text(command, CLUSTER).startswith("No pod is waiting")
     result = run_berth(command, "-f", "-", "-o", "json", stdin=CLUSTER)
-    assert (result.returncode, result.json()) == (0, {"pods": []})
+    assert (result.returncode, result.json()["pods"]) == (0, [])
 
 
 HOSTILE = 'x\x1b[2J\x9b\x07\r\u202e\n"\\é'

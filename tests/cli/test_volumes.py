@@ -184,3 +184,18 @@ WHOLE_POD = {
 def test_a_reason_for_the_whole_pod(reason, storage):
     message = why([*NODES, *storage, user("p", "c")])["p"]["message"]
     assert message.startswith(f"0/2 nodes are available: {reason}.")
+
+
+def test_a_claim_with_a_selected_node_is_judged_before_smaller_ones():
+    selected = {"volume.kubernetes.io/selected-node": "a"}
+    lacking = claim("small", "1Gi", storageClassName="tracked")
+    cluster = [
+        NODES[0],
+        LOCAL,
+        with_metadata(storage_class(), name="tracked"),
+        resource(STORAGE, "CSIDriver", DRIVER, spec={"storageCapacity": True}),
+        with_metadata(claim("large"), annotations=selected),
+        lacking,
+    ]
+    message = why([*cluster, user("p", "small", "large")])["p"]["message"]
+    assert "1 node(s) didn't find available persistent volumes to bind." in message

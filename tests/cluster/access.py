@@ -12,14 +12,14 @@ from tests.support.berth import ROOT
 RBAC = "rbac.authorization.k8s.io"
 
 
-def _kubeconfig(cluster, path, account, namespace, rules):
+def _kubeconfig(cluster, path, account, namespace, rules, within=None):
     """Returns once the authorizer, which has a cache, knows the account and all of `rules`."""
     token = cluster.api.token(account, namespace)
 
     def allowed(api, rule):
         resource, _, subresource = rule["resources"][0].partition("/")
         wanted = {
-            "namespace": namespace,
+            "namespace": within or namespace,
             "group": rule["apiGroups"][0],
             "resource": resource,
             "subresource": subresource,
@@ -49,6 +49,22 @@ def scheduler_account(cluster, path):
     return _kubeconfig(cluster, path, "berth-scheduler", "kube-system", rules)
 
 
+def reader_account(cluster, path, name, namespace=None):
+    """The same for default/`name` with the role that berth ships for reading, in one namespace or
+    in all."""
+    (role,) = yaml.safe_load_all((ROOT / "deploy/reader-rbac.yaml").read_text())
+    binding = {
+        "apiVersion": f"{RBAC}/v1",
+        "kind": "RoleBinding" if namespace else "ClusterRoleBinding",
+        "metadata": {"name": name} | ({"namespace": namespace} if namespace else {}),
+        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role["metadata"]["name"]},
+        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "default"}],
+    }
+    cluster.api.create({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})
+    cluster.api.create_all([role, binding])
+    return _kubeconfig(cluster, path, name, "default", role["rules"], within=namespace)
+
+
 def account(cluster, path, name, verbs, resources=("*",)):
     """Writes a kubeconfig for a new service account, default/`name`, with only these rights."""
     rules = [{"apiGroups": ["*"], "resources": list(resources), "verbs": list(verbs)}]
@@ -75,12 +91,15 @@ class AuditLog:
         self._path = directory / "audit.log"
         self.flags = [f"--audit-policy-file={policy}", f"--audit-log-path={self._path}"]
 
-    def verbs(self, name):
-        """Those that berth has used as this account."""
+    def requests(self, name):
+        """The verb and the resource of each that berth has made as this account."""
         records = map(json.loads, self._path.read_text().split("\n")[:-1])
         return {
-            record["verb"]
+            (record["verb"], record.get("objectRef", {}).get("resource"))
             for record in records
             if record["user"]["username"] == f"system:serviceaccount:default:{name}"
             and record.get("userAgent") != "berth-tests"
         }
+
+    def verbs(self, name):
+        return {verb for verb, _ in self.requests(name)}

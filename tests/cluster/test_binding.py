@@ -294,10 +294,11 @@ def test_undecodable_bound_pod_closes_its_node(api, scheduler):
 def test_unsupported_constraints_wait_and_say_so(api, scheduler):
     group = "scheduling.x-k8s.io/pod-group"
     api.create(node("a"))
-    api.create(pod("claim", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
+    claim = api.create(pod("claim", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
     api.create(pod("gang", labels={group: "g"}))
     scheduler()
-    assert "not supported" in wait_refusal(api, "claim", "resourceClaims")["message"]
+    if "resourceClaims" in claim["spec"]:  # an API server with DRA off drops the field
+        assert "not supported" in wait_refusal(api, "claim", "resourceClaims")["message"]
     assert "not supported" in wait_refusal(api, "gang", group)["message"]
 
     api.patch("Pod", "gang", {"metadata": {"labels": {group: None}}})

@@ -149,8 +149,14 @@ def test_nothing_is_evicted_blind_to_the_budgets(api, lister):
     assert 'resources: ["poddisruptionbudgets"]' in entry["message"]
 
 
-@pytest.mark.parametrize(("allowed", "forbidden"), [("nodes", "pods"), ("pods", "nodes")])
-def test_there_is_no_answer_without_nodes_and_pods(lister, allowed, forbidden):
-    answer = lister(allowed)("why")
+def test_there_is_no_answer_without_pods(lister):
+    answer = lister("nodes")("why")
     assert (answer.returncode, answer.stdout) == (2, "")
-    assert f'resources: ["{forbidden}"]' in answer.stderr
+    assert 'resources: ["pods"]' in answer.stderr
+
+
+def test_without_nodes_no_pod_is_judged(api, lister):
+    api.create_all([node("a"), pod("p")])
+    answer = lister("pods")("why", "-o", "json")
+    assert answer.returncode == 1
+    assert 'resources: ["nodes"]' in by_name(answer, "message")["p"]

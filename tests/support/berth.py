@@ -19,6 +19,7 @@ from .wait import wait_until
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("BERTH") or ROOT / "build" / "berth").resolve()
 
+_PROGRESS = re.compile(r"berth: loading: .*\n")
 _SANITIZER_EXIT = 99
 _SANITIZER_REPORT = re.compile(r"==\d+==ERROR: \w+Sanitizer|:\d+: runtime error: ")
 
@@ -44,6 +45,7 @@ class Result:
     returncode: int
     stdout: str
     stderr: str
+    progress: list[str]  # taken out of `stderr`, since it depends on the machine's speed
 
     def json(self) -> Any:
         assert self.stdout, f"berth printed nothing and exited {self.returncode}: {self.stderr}"
@@ -67,7 +69,9 @@ def run_berth(
         timeout=timeout,
         capture_output=True,
     )
-    result = Result(done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace"))
+    stderr = done.stderr.decode(errors="replace")
+    progress = _PROGRESS.findall(stderr)
+    result = Result(done.returncode, done.stdout.decode(), _PROGRESS.sub("", stderr), progress)
     _assert_no_crash(result.returncode, result.stderr)
     return result
 

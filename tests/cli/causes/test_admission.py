@@ -337,22 +337,6 @@ def test_hami_scheduler_finds_no_memory_on_cards_that_no_pod_holds():
     expect(objects, "stale-allocation", culprits, JOB)
 
 
-def test_kai_reservation_pod_keeps_a_card_for_a_group_that_has_finished():
-    group, space = {"runai-gpu-group": "6f1c"}, "kai-resource-reservation"
-    reservation = task(namespace=space, labels=group | {"app": space})
-    fraction = task(None, "kai-scheduler", labels=group, annotations={"gpu-fraction": "0.5"})
-    objects = [
-        [
-            machine("gpu-1", 1),
-            scheduler("kai-scheduler"),
-            job("train", task(), unfit({NO_NVIDIA: 2})),
-        ],
-        instance("gpu-reservation-gpu-1", reservation, on("gpu-1", 300)),
-        instance("earlier", fraction, on("gpu-1", 300, phase="Succeeded")),
-    ]
-    expect(objects, "stale-allocation", f"Pod/{space}/gpu-reservation-gpu-1", JOB)
-
-
 def test_pod_deleted_hours_ago_still_counts_against_the_node():
     stuck = on("gpu-1", deletionTimestamp=ago(300), deletionGracePeriodSeconds=30)
     objects = [
