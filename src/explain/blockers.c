@@ -158,6 +158,7 @@ static const char *describe_reach(struct inquiry *inquiry, const struct node *no
                                   const struct refusal *refusal)
 {
     const struct object *blocker = refusal->blocker;
+    assert(blocker);
     const struct volume *volume = cluster_get(
         inquiry->cluster, KIND_VOLUME,
         blocker->kind == KIND_CLAIM ? symbol_text(((const struct claim *)blocker)->volume_name)

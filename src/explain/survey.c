@@ -62,7 +62,7 @@ static void put_signature(struct buffer *out, const struct refusals *refusals)
 {
     FOR_EACH (refusal, *refusals) {
         buffer_putc(out, (char)('A' + refusal->reason));
-        buffer_putc(out, refusal->total == 0 ? '0' : refusal_is_of_room(refusal) ? '<' : '>');
+        buffer_puts(out, refusal->total == 0 ? "0" : refusal_is_of_room(refusal) ? "<" : ">");
         buffer_puts(out, text_or(refusal->subject, ""));
         buffer_putc(out, '\n');
     }

@@ -175,7 +175,7 @@ const char *clue_clip(struct arena *arena, const char *text, const char *positio
             start++;
 
     const char *line =
-        arena_strndup(arena, start, LESSER(strcspn(start, "\r\n"), LONGEST_LINE * 2));
+        arena_strndup(arena, start, LESSER(strcspn(start, "\r\n"), (size_t)LONGEST_LINE * 2));
     length = text_cut_length(line, LONGEST_LINE);
     bool cuts_end = line[length];
     while (length > 0 && line[length - 1] == ' ')

@@ -21,8 +21,9 @@ static const char *summarise(const struct attempt *attempt)
     }
     if (!text_ends_with(buffer_text(&text), "?"))
         buffer_putc(&text, '.');
-    text.bytes[0] = (char)toupper((unsigned char)text.bytes[0]);
-    return arena_strdup(&attempt->inquiry->arena, text.bytes);
+    char *summary = arena_strdup(&attempt->inquiry->arena, buffer_text(&text));
+    *summary = (char)toupper((unsigned char)*summary);
+    return summary;
 }
 
 static struct tree *in_template(struct arena *arena, const struct tree *patch)

@@ -38,7 +38,7 @@ struct records {
 };
 
 /* Of two versions of an object the newer stands. Passes over one that has no name. */
-void records_add(struct records *records, enum kind kind, const struct tree *tree);
+void records_add(struct records *records, enum kind kind, const struct tree *whole);
 void records_forget(struct records *records, enum kind kind);
 
 /* Call once, after the last records_add and before any of the following. */

@@ -142,7 +142,7 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
     const struct part *part = NULL;
     FOR_EACH (each, node->parts)
         part = part || each->pod->ready ? part : each;
-    const struct record *workload = records_get(doctor->records, part ? part->record->owner : NULL);
+    const struct record *workload = part ? records_get(doctor->records, part->record->owner) : NULL;
     bool is_cause =
         workload && !node->offers && compare_images(doctor, workload, part->record) &&
         is_outdated(doctor, workload, find_current_hash(doctor, workload), part->record);

@@ -143,6 +143,7 @@ static struct finding *report(struct doctor *doctor, const struct host *host, co
 {
     AUTO_VEC struct record_list budgets = {0};
     list_budgets(doctor, pod, &budgets);
+    assert(budgets.count > 0);
     struct finding *finding = budgets.count > 1 ? report_overlap(doctor, pod, &budgets)
                                                 : report_spent(doctor, pod, budgets.items[0]);
     const struct record *node = records_of(doctor->records, &host->node->meta);

@@ -170,6 +170,8 @@ static struct finding *check_dependencies(struct doctor *doctor, const struct gp
         struct exclusion exclusion = stack_part(node, role)
                                          ? (struct exclusion){0}
                                          : find_nearest(doctor, node, role, false);
+        if (!exclusion.component)
+            continue;
         if ((exclusion.misses.count == 0 && (exclusion.taint_count > 0 || exclusion.pending)) ||
             is_switched_off_in_vain(node, &exclusion))
             return report(doctor, node, &exclusion);
@@ -212,9 +214,8 @@ static struct finding *check_sharing_plugin(struct doctor *doctor, struct gpu_no
         if (part->purpose.shares || !part->pod->ready)
             return NULL;
     struct exclusion exclusion = find_nearest(doctor, node, ROLE_PLUGIN, true);
-    bool is_alone =
-        tree_int_at(record_tree(exclusion.component ? exclusion.component->record : NULL),
-                    "status.desiredNumberScheduled", 1) == 0;
+    bool is_alone = exclusion.component && tree_int_at(record_tree(exclusion.component->record),
+                                                       "status.desiredNumberScheduled", 1) == 0;
     return is_alone && exclusion.misses.count + exclusion.taint_count > 0
                ? report(doctor, node, &exclusion)
                : NULL;

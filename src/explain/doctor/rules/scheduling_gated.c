@@ -25,7 +25,7 @@ static void explain_kueue(struct doctor *doctor, struct finding *finding,
         finding_cite(finding, "%s has no ready pod", stopped->ref);
         finding_advise(finding, "Bring Kueue's controller back.");
     }
-    TREE_FOR_EACH (check, record_at(workload, "status.admissionChecks")) {
+    TREE_FOR_EACH (check, workload ? record_at(workload, "status.admissionChecks") : NULL) {
         const char *name = text_or(tree_text_at(check, "name"), "");
         if (tree_is_at(check, "state", "Ready"))
             continue;

@@ -180,7 +180,7 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
     bool is_unmountable =
         !node->offers && wiring.map_name &&
         !records_find(doctor->records, KIND_CONFIG_MAP, plugin->record->ns, wiring.map_name);
-    if (wiring.replicas == 0 ||
+    if (!wiring.map || wiring.replicas == 0 ||
         !(is_unmountable || (node->offers && measure_loss(doctor, node, &wiring))))
         return NULL;
 
