@@ -97,6 +97,17 @@ int http_server_start(struct loop *loop, const char *address, const struct http_
     return 0;
 }
 
+int http_server_start_usual(struct loop *loop, const char *address, const char *port, bool in_pod,
+                            const struct http_route *routes, void *context,
+                            struct http_server **ret, struct error *err)
+{
+    AUTO_FREE char *usual = xasprintf("%s%s", in_pod ? ":" : "", port);
+    int result = http_server_start(loop, address ? address : usual, routes, context, ret, err);
+    return result == 0 || address || in_pod
+               ? result
+               : http_server_start(loop, "0", routes, context, ret, err);
+}
+
 void http_server_free(struct http_server *server)
 {
     evhttp_free(server->http);

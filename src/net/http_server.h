@@ -17,6 +17,12 @@ struct http_server;
  * any that is free. The routes are borrowed. */
 int http_server_start(struct loop *loop, const char *address, const struct http_route *routes,
                       void *context, struct http_server **ret, struct error *err);
+
+/* At `address` or, if that is NULL, on a daemon's usual port: of every interface in a pod, and
+ * otherwise of loopback, where any other port will do if that one is taken. */
+int http_server_start_usual(struct loop *loop, const char *address, const char *port, bool in_pod,
+                            const struct http_route *routes, void *context,
+                            struct http_server **ret, struct error *err);
 void http_server_free(struct http_server *server);
 
 /* HOST:PORT, with the port that was taken. */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "base/text.h"
+
 struct metric metric_begin(struct buffer *out, const char *name, enum metric_type type,
                            const char *help)
 {
@@ -19,20 +21,26 @@ static void put_label_value(struct buffer *out, const char *value)
     }
 }
 
-void metric_sample(struct metric metric, double value, ...)
+void metric_sample_with(struct metric metric, double value, const char *const *labels, size_t count)
 {
     buffer_puts(metric.out, metric.name);
-
-    va_list labels;
-    va_start(labels, value);
-    bool any = false;
-    for (const char *name; (name = va_arg(labels, const char *)); any = true) {
-        buffer_printf(metric.out, "%c%s=\"", any ? ',' : '{', name);
-        put_label_value(metric.out, va_arg(labels, const char *));
+    for (size_t i = 0; i + 1 < count; i += 2) {
+        buffer_printf(metric.out, "%c%s=\"", i ? ',' : '{', labels[i]);
+        put_label_value(metric.out, labels[i + 1]);
         buffer_putc(metric.out, '"');
     }
-    va_end(labels);
-    buffer_printf(metric.out, "%s %.15g\n", any ? "}" : "", value);
+    buffer_printf(metric.out, "%s %.15g\n", count ? "}" : "", value);
+}
+
+void metric_sample(struct metric metric, double value, ...)
+{
+    AUTO_VEC struct text_list labels = {0};
+    va_list arguments;
+    va_start(arguments, value);
+    for (const char *text; (text = va_arg(arguments, const char *));)
+        VEC_PUSH(labels, text);
+    va_end(arguments);
+    metric_sample_with(metric, value, labels.items, labels.count);
 }
 
 static int64_t bound_us(size_t bucket)

@@ -26,6 +26,10 @@ struct metric metric_begin(struct buffer *out, const char *name, enum metric_typ
 /* Followed by the names and values of labels, then NULL. */
 void metric_sample(struct metric metric, double value, ...) __attribute__((sentinel));
 
+/* The same, with those in an array. */
+void metric_sample_with(struct metric metric, double value, const char *const *labels,
+                        size_t count);
+
 enum {
     HISTOGRAM_BUCKETS = 11
 };

@@ -85,20 +85,6 @@ static void begin_stopping(void *context)
     continue_stopping(daemon);
 }
 
-static int start_server(struct daemon *daemon, bool in_pod, struct http_server **ret,
-                        struct error *err)
-{
-    const char *address = daemon->options->listen;
-    if (address || in_pod)
-        return http_server_start(daemon->loop, address ? address : ":" DEFAULT_PORT, PAGES, daemon,
-                                 ret, err);
-
-    /* Someone trying two on one machine has not asked for this port. */
-    if (http_server_start(daemon->loop, DEFAULT_PORT, PAGES, daemon, ret, err) == 0)
-        return 0;
-    return http_server_start(daemon->loop, "0", PAGES, daemon, ret, err);
-}
-
 static void stand_for_election(struct daemon *daemon)
 {
     const struct scheduler_options *options = daemon->options;
@@ -125,7 +111,8 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
     loop_on_termination(loop, begin_stopping, &daemon);
 
     struct http_server *server;
-    if (start_server(&daemon, config->in_pod, &server, err) < 0)
+    if (http_server_start_usual(loop, options->listen, DEFAULT_PORT, config->in_pod, PAGES, &daemon,
+                                &server, err) < 0)
         return -1;
     log_info("starting", "version", BERTH_VERSION, "server", config->server, "dry_run",
              options->control.shadows ? "true" : NULL);
