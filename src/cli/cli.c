@@ -4,8 +4,8 @@
 
 #include "cli/terminal.h"
 
-static const struct command *const COMMANDS[] = {&COMMAND_PLAN, &COMMAND_WHY, &COMMAND_DOCTOR,
-                                                 &COMMAND_DUMP, &COMMAND_SCHEDULER};
+static const struct command *const COMMANDS[] = {&COMMAND_PLAN, &COMMAND_WHY,       &COMMAND_DOCTOR,
+                                                 &COMMAND_DUMP, &COMMAND_SCHEDULER, &COMMAND_AGENT};
 
 static void print_usage(FILE *file)
 {

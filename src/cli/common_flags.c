@@ -1,5 +1,7 @@
 #include "cli/common_flags.h"
 
+#include "base/log.h"
+
 const struct flag *connection_flags(struct arena *arena, struct connection_options *options)
 {
     const struct flag flags[] = {
@@ -11,6 +13,23 @@ const struct flag *connection_flags(struct arena *arena, struct connection_optio
         {0},
     };
     return FLAGS_COPY(arena, flags);
+}
+
+const struct flag *log_flags(struct arena *arena, struct log_options *options)
+{
+    *options = (struct log_options){LOG_LEVEL_INFO, LOG_FORMAT_TEXT};
+    const struct flag flags[] = {
+        {"log-level", 0, "debug|info|warn|error", "Default: info.", .choice = &options->level},
+        {"log-format", 0, "text|json", "key=value pairs (the default) or JSON, a record to a line.",
+         .choice = &options->format},
+        {0},
+    };
+    return FLAGS_COPY(arena, flags);
+}
+
+void log_options_apply(struct log_options options)
+{
+    log_configure((enum log_level)options.level, (enum log_format)options.format);
 }
 
 const struct flag *policy_flags(struct arena *arena, struct policy_options *options)

@@ -23,3 +23,10 @@ struct engine_settings policy_settings(struct arena *arena, const struct policy_
                                        const char *default_names);
 
 #define FLAGS_COPY(arena, array) arena_copy(arena, array, COUNT_OF(array), sizeof(struct flag))
+
+struct log_options {
+    int level, format;
+};
+
+const struct flag *log_flags(struct arena *arena, struct log_options *options);
+void log_options_apply(struct log_options options);

@@ -1,6 +1,5 @@
 #include "scheduler/scheduler.h"
 
-#include "base/log.h"
 #include "cli/cli.h"
 #include "cli/common_flags.h"
 
@@ -8,7 +7,8 @@ struct scheduler_flags {
     struct scheduler_options options;
     struct connection_options connection;
     struct policy_options policy;
-    int preemption, log_level, log_format;
+    struct log_options log;
+    int preemption;
     int64_t max_evictions, max_binds;
 };
 
@@ -39,9 +39,7 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
         {"listen", 0, "HOST:PORT",
          "For /metrics, /healthz and /readyz. Default: port 9395, on loopback outside a pod.",
          .text = &options->listen},
-        {"log-level", 0, "debug|info|warn|error", "Default: info.", .choice = &given->log_level},
-        {"log-format", 0, "text|json", "key=value pairs (the default) or JSON, a record to a line.",
-         .choice = &given->log_format},
+        {.more = log_flags(&invocation->arena, &given->log)},
         {0},
     };
     return flags_parse(invocation, flags, 0, err);
@@ -55,7 +53,6 @@ static int run(struct invocation *invocation, struct error *err)
                     .lease_name = "berth-scheduler",
                     .lease_duration_ms = 15000},
         .preemption = PREEMPT_ON,
-        .log_level = LOG_LEVEL_INFO,
         .max_evictions = 60,
         .max_binds = 16,
     };
@@ -76,7 +73,7 @@ static int run(struct invocation *invocation, struct error *err)
     control->max_binds_in_flight = (size_t)given.max_binds;
     given.options.elects_leader &= !control->shadows;
 
-    log_configure((enum log_level)given.log_level, (enum log_format)given.log_format);
+    log_options_apply(given.log);
     return scheduler_run(&config, &given.options, err);
 }
 

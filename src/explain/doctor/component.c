@@ -71,6 +71,10 @@ struct purpose purpose_of(const struct tree *spec, const char *name)
     }
     put_traits(&runs, tree_first(tree_get(spec, "containers")));
 
+    const struct tree *first = tree_first(tree_get(spec, "containers"));
+    if (text_mentions(runs.bytes, "berth") && tree_lists(tree_get(first, "args"), "agent"))
+        return (struct purpose){.role = ROLE_PLUGIN};
+
     struct purpose purpose = {.is_dra = text_mentions(runs.bytes, "dra-"),
                               .shares = text_mentions(runs.bytes, "hami")};
     if (!find_role(deploys, &purpose.role) && !find_role(runs.bytes, &purpose.role) &&

@@ -115,6 +115,13 @@ static void identify(struct doctor *doctor, struct gpu_node *node)
         if (!node->maker && entry->key && (node->maker = maker_of_resource(entry->key)))
             node->sign = doctor_text(doctor, "%s in its capacity", entry->key);
     }
+    const struct tree *verdict = record_condition(node->record, AGENT_CONDITION);
+    if (!node->maker && verdict) /* its message starts with the vendor */
+        node->maker = maker_of_resource(
+            VENDORS[text_starts_with(text_or(tree_text_at(verdict, "message"), ""), "AMD")
+                        ? VENDOR_AMD
+                        : VENDOR_NVIDIA]
+                .count);
     FOR_EACH (component, doctor->stack.components) {
         if (!node->maker && component->purpose.role == ROLE_PLUGIN &&
             is_selected(record_at(component->record, "spec.template.spec"), node)) {

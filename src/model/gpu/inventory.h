@@ -5,6 +5,7 @@
 #include "model/object.h"
 
 #define INVENTORY_ANNOTATION "berth.dev/inventory"
+#define AGENT_CONDITION "GPUReady"
 
 enum {
     MAX_CARDS_PER_NODE = 128,

@@ -139,7 +139,7 @@ static void blank_command_line(struct tree *words)
     bool names_scheduler = false;
     EDIT_EACH (word, words) {
         const char *text = text_or(word->text, "");
-        bool is_kept = names_scheduler || text_equal(text, "scheduler") ||
+        bool is_kept = names_scheduler || words_contain(WORDS("scheduler", "agent"), text) ||
                        (text_starts_with(text, "--scheduler-name") && !strchr(text, ' '));
         names_scheduler = text_equal(text, "--scheduler-name");
         if (!is_kept)

@@ -92,6 +92,11 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
     finding_blame(finding, node->record->ref);
     finding_blame(finding, plugin ? plugin->record->ref : NULL);
     finding_cite(finding, "%s", evidence);
+    const char *verdict = tree_text_at(record_condition(node->record, AGENT_CONDITION), "message");
+    if (text_mentions(verdict, "is withdrawn")) {
+        finding_advise(finding, "berth's agent says: %s", verdict);
+        return finding;
+    }
     if (plugin && clue_find(doctor, plugin->record, WITHDRAWALS, &clue))
         finding_cite(finding, "%s: %s", clue.source, clue.line);
     FOR_EACH (label, node->host->node->meta.labels)

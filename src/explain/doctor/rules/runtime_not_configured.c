@@ -131,7 +131,8 @@ static void advise_setting_up(struct doctor *doctor, struct finding *finding,
 static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
 {
     struct clue clue;
-    if (node->starting)
+    if (node->starting &&
+        !(node->offers && tree_true_at(record_condition(node->record, AGENT_CONDITION), "status")))
         return NULL;
     bool has_clue = stack_find_clue(doctor, node, SYMPTOMS, &clue);
     const struct part *toolkit = stack_part(node, ROLE_TOOLKIT);

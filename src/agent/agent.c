@@ -1,0 +1,303 @@
+#include <stdio.h>
+#include <unistd.h>
+
+#include "agent/state.h"
+#include "base/log.h"
+#include "net/clock.h"
+
+#define DEFAULT_PORT "9400" /* dcgm-exporter's */
+
+enum {
+    QUICK_START_MS = 500,
+    SECOND_LOOK_MS = 250, /* a new socket exists a moment before it answers */
+    STOP_WITHIN_MS = 2 * 1000,
+};
+
+void agent_wake(void *agent)
+{
+    timer_start(((struct agent *)agent)->waker, 0);
+}
+
+bool agent_has_waited(const struct agent *agent)
+{
+    return clock_steady_ms() - agent->started_ms >= QUICK_START_MS;
+}
+
+static bool has_cards(const struct agent *agent)
+{
+    return agent->supplies[VENDOR_NVIDIA].stock.cards.count +
+               agent->supplies[VENDOR_AMD].stock.cards.count >
+           0;
+}
+
+static void publish(struct agent *agent)
+{
+    struct node_wish wish = {0};
+    if (agent_has_role(agent, AGENT_LABELLER))
+        labeller_wish(agent, &wish);
+    if (agent_has_role(agent, AGENT_DEVICE_PLUGIN)) {
+        wish.condition = validation_conclude(agent);
+        wish.lifted_taint = wish.condition.holds ? agent->options->startup_taint : NULL;
+        if (agent->cleared)
+            VEC_PUSH(wish.annotations, (struct gpu_label){CLEAR_ANNOTATION, NULL});
+
+        /* It would promise that a container gets the card that the scheduler chose. */
+        FOR_EACH_SUPPLY (supply, agent)
+            if (supply->plugins.count > 0 && !supply->rival.title)
+                VEC_PUSH(wish.annotations, (struct gpu_label){INVENTORY_ANNOTATION, NULL});
+    }
+    publisher_pursue(agent->publisher, &wish);
+    VEC_FREE(wish.labels);
+    VEC_FREE(wish.annotations);
+}
+
+static bool is_closed(const struct agent *agent)
+{
+    FOR_EACH_SUPPLY (supply, agent)
+        if (!hardware_is_closed(supply->hardware))
+            return false;
+    return true;
+}
+
+static bool is_settled(const struct agent *agent)
+{
+    FOR_EACH_SUPPLY (supply, agent)
+        if (!hardware_is_settled(supply->hardware))
+            return false;
+    return agent->runtime.is_settled && agent->lister.is_settled;
+}
+
+/* Until it ends, the agent goes on serving the kubelet as before: a pod that meets no plugin fails.
+ */
+static void continue_stopping(struct agent *agent)
+{
+    FOR_EACH_SUPPLY (supply, agent)
+        hardware_let_go(supply->hardware, true);
+    int64_t left_ms = agent->stop_by_ms - clock_steady_ms();
+    if (is_closed(agent) || left_ms <= 0)
+        loop_stop(agent->loop);
+    else
+        timer_start(agent->waker, left_ms);
+}
+
+static void make_pass(void *context)
+{
+    struct agent *agent = context;
+    if (agent->stop_by_ms) {
+        continue_stopping(agent);
+        return;
+    }
+
+    bool is_plugin = agent_has_role(agent, AGENT_DEVICE_PLUGIN);
+    arena_reset(&agent->pass);
+    orders_follow(agent);
+    if (is_plugin && agent->publisher)
+        wellbeing_publish(agent);
+    FOR_EACH_SUPPLY (supply, agent) {
+        if (is_plugin)
+            offers_update(supply);
+        validation_update(supply);
+    }
+
+    if (!agent->publisher && is_settled(agent))
+        loop_stop(agent->loop);
+    if (agent->publisher && publisher_node(agent->publisher))
+        publish(agent);
+    if (!agent_has_waited(agent))
+        timer_start(agent->waker, agent->started_ms + QUICK_START_MS + 1 - clock_steady_ms());
+}
+
+static void look_around(void *context)
+{
+    struct agent *agent = context;
+    if (agent->lister.is_settled && !has_cards(agent))
+        return;
+    lister_refresh(&agent->lister);
+    if (!agent_has_role(agent, AGENT_DEVICE_PLUGIN))
+        return;
+
+    runtime_refresh(&agent->runtime);
+    lookout_add(agent->lookout, agent->plugin_directory);
+    lookout_add(agent->lookout, agent->registry_directory);
+    const char *socket = agent->runtime.socket;
+    if (socket)
+        lookout_add(agent->lookout,
+                    arena_strndup(&agent->pass, socket, (size_t)(basename(socket) - socket)));
+}
+
+static void on_tick(void *context)
+{
+    struct agent *agent = context;
+    timer_start(agent->ticker, agent->options->interval_ms);
+    look_around(agent);
+    if (!has_cards(agent))
+        agent_wake(agent); /* otherwise the lister's answer does */
+}
+
+static void on_files_changed(void *context)
+{
+    struct agent *agent = context;
+    FOR_EACH_SUPPLY (supply, agent)
+        FOR_EACH (plugin, supply->plugins)
+            plugin_hurry(*plugin);
+    timer_start(agent->second_look, SECOND_LOOK_MS);
+    agent_wake(agent);
+}
+
+static void on_listed(void *context)
+{
+    wellbeing_tell_holders(context);
+    agent_wake(context);
+}
+
+static void on_condition(void *context, struct node_condition condition)
+{
+    struct agent *agent = context;
+    log_write(condition.holds ? LOG_LEVEL_INFO : LOG_LEVEL_WARN,
+              condition.holds ? "the GPUs are ready" : "the GPUs are not ready", "reason",
+              condition.reason, "message", condition.message, NULL);
+    announce_on_node(&agent->announcer,
+                     (struct event_class){condition.holds ? "Normal" : "Warning",
+                                          text_or(condition.reason, "Unknown"), "Validate"},
+                     text_or(condition.message, ""));
+}
+
+static void begin_stopping(void *context)
+{
+    struct agent *agent = context;
+    agent->stop_by_ms = clock_steady_ms() + (agent->stop_by_ms ? 0 : STOP_WITHIN_MS);
+    agent_wake(agent);
+}
+
+static void start(struct agent *agent, struct loop *loop, const struct agent_options *options,
+                  bool may_write)
+{
+    *agent = (struct agent){options,
+                            loop,
+                            timer_new(loop, make_pass, agent),
+                            timer_new(loop, on_tick, agent),
+                            timer_new(loop, look_around, agent),
+                            lookout_new(loop, on_files_changed, agent),
+                            clock_steady_ms(),
+                            .health.recovery_ms = options->recovery_ms};
+    struct sysroot root = {options->host_root, &agent->arena};
+    agent->plugin_directory = sysroot_locate(root, "%s/device-plugins", options->kubelet_directory);
+    agent->registry_directory =
+        sysroot_locate(root, "%s/plugins_registry", options->kubelet_directory);
+    agent->lister = (struct lister){
+        loop, sysroot_locate(root, "%s/pod-resources/kubelet.sock", options->kubelet_directory),
+        on_listed, .context = agent};
+    agent->runtime =
+        runtime_make(loop, options->host_root, options->runtime_socket, agent_wake, agent);
+    if (agent_has_role(agent, AGENT_DEVICE_PLUGIN))
+        wellbeing_load(agent);
+
+    may_write &= agent_has_role(agent, AGENT_DEVICE_PLUGIN);
+    struct hardware_settings settings = {
+        {options->host_root, may_write, may_write, options->hides_profiles},
+        agent_has_role(agent, AGENT_EXPORTER),
+        options->interval_ms,
+        options->patience_ms};
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
+        struct supply *supply = &agent->supplies[vendor];
+        *supply = (struct supply){agent, GPU_BACKENDS[vendor],
+                                  .hardware = hardware_new(loop, GPU_BACKENDS[vendor], settings,
+                                                           wellbeing_hooks(supply))};
+    }
+    on_tick(agent);
+    timer_start(agent->second_look, SECOND_LOOK_MS);
+}
+
+/* After the loop has been stopped by continue_stopping. */
+static void finish(struct agent *agent, int status)
+{
+    FOR_EACH_SUPPLY (supply, agent)
+        FOR_EACH (plugin, supply->plugins)
+            plugin_free(*plugin);
+    if (!is_closed(agent)) {
+        log_warn("ending with a call to the driver still under way");
+        fflush(stdout);
+        _exit(status); /* its thread still uses what would be freed */
+    }
+
+    FOR_EACH_SUPPLY (supply, agent) {
+        hardware_free(supply->hardware);
+        stock_free(&supply->stock);
+        VEC_FREE(supply->plugins);
+        VEC_FREE(supply->checks);
+    }
+    if (agent->publisher)
+        publisher_free(agent->publisher);
+    announcer_free(&agent->announcer);
+    lister_free(&agent->lister);
+    runtime_free(&agent->runtime);
+    health_free(&agent->health);
+    free(agent->saved_health);
+    free(agent->cleared);
+    VEC_FREE(agent->to_tell_holders);
+    VEC_FREE(agent->unknown_cards);
+    lookout_free(agent->lookout);
+    timer_free(agent->waker);
+    timer_free(agent->ticker);
+    timer_free(agent->second_look);
+    arena_free(&agent->arena);
+    arena_free(&agent->pass);
+}
+
+int agent_run(const struct kube_config *config, const struct agent_options *options,
+              struct error *err)
+{
+    AUTO(loop_free) struct loop *loop = loop_new();
+    AUTO(kube_client_free) struct kube_client *client = kube_client_new(loop, config);
+    struct agent agent;
+    struct http_server *server;
+    if (http_server_start_usual(loop, options->listen, DEFAULT_PORT, config->in_pod, AGENT_PAGES,
+                                &agent, &server, err) < 0)
+        return -1;
+    loop_on_termination(loop, begin_stopping, &agent);
+    log_info("starting", "version", BERTH_VERSION, "node", options->node_name);
+    log_info("listening", "address", http_server_address(server));
+
+    start(&agent, loop, options, true);
+    agent.publisher = publisher_start(client, options->node_name,
+                                      (struct publisher_hooks){agent_wake, on_condition, &agent});
+    agent.announcer = (struct announcer){client, .node_name = options->node_name};
+    make_pass(&agent);
+    loop_run(loop);
+
+    http_server_free(server);
+    finish(&agent, 0);
+    log_info("stopped");
+    return 0;
+}
+
+int agent_inspect(const struct agent_options *options,
+                  int (*report)(const struct inspection inspections[VENDOR_COUNT]))
+{
+    AUTO(loop_free) struct loop *loop = loop_new();
+    struct agent agent;
+    start(&agent, loop, options, false);
+    loop_run(loop);
+    make_pass(&agent); /* for whatever came in the loop's last round */
+
+    struct inspection inspections[VENDOR_COUNT];
+    FOR_EACH_SUPPLY (supply, &agent) {
+        const struct gpu_set *set = hardware_set(supply->hardware);
+        size_t count = set ? set->cards.count : 0;
+        const char **withdrawals = arena_alloc(&agent.pass, count, sizeof(*withdrawals));
+        for (size_t card = 0; card < count; card++)
+            withdrawals[card] =
+                offers_have_driver(supply)
+                    ? health_withdrawal(supply->stock.cards.items[card].health, &agent.pass)
+                    : checks_worst(&supply->checks)->message;
+        inspections[supply - agent.supplies] =
+            (struct inspection){supply->backend, set, supply->checks, withdrawals};
+    }
+    int status = report(inspections);
+
+    begin_stopping(&agent);
+    while (!is_closed(&agent) && clock_steady_ms() < agent.stop_by_ms)
+        loop_run(loop);
+    finish(&agent, status);
+    return status;
+}
