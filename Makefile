@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint bench sanitize clean
+.PHONY: all demo test lint bench gpu-check sanitize clean
 
 all:
 	@cmake -S . -B build --log-level=WARNING
@@ -19,7 +19,7 @@ test:
 	@scripts/setup test
 	@$(MAKE) sanitize
 	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
-	BERTH=build/sanitize/berth $(PYTHON) -m pytest tests/support tests/cli tests/cluster
+	BERTH=build/sanitize/berth $(PYTHON) -m pytest
 
 lint:
 	@scripts/setup lint
@@ -30,6 +30,13 @@ bench:
 	@scripts/setup test
 	@$(MAKE) all
 	$(PYTHON) -m bench.trace
+	$(PYTHON) -m bench.agent
+
+# On a machine with real GPUs.
+gpu-check:
+	@scripts/setup test
+	@$(MAKE) all
+	$(PYTHON) -m pytest tests/hardware
 
 sanitize:
 	@cmake -S . -B build/sanitize --log-level=WARNING \

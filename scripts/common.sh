@@ -4,6 +4,8 @@
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/berth
 
+k8s_mirror=${BERTH_K8S_MIRROR:-https://dl.k8s.io/release}
+
 # One version for everyone, because each formats a little differently.
 ruff_version=0.16.9
 ruff_prefix=$cache/ruff-$ruff_version
@@ -60,4 +62,42 @@ keep() { # PROGRAM PREFIX
 	chmod +x "$1"
 	mkdir -p "$2/bin"
 	mv "$1" "$2/bin/"
+}
+
+architecture() {
+	case $(uname -m) in
+	x86_64) echo amd64 ;;
+	aarch64) echo arm64 ;;
+	*) uname -m ;;
+	esac
+}
+
+version_of() { # PROGRAM: prints X.Y.Z, or nothing
+	local ask=(--version)
+	[[ $1 != */kubectl ]] || ask=(version --client)
+	"$1" "${ask[@]}" 2>/dev/null | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1 || true
+}
+
+installed() { # NAME VERSION_PATTERN: prints the first such program on PATH
+	local program
+	while read -r program; do
+		if [[ $(version_of "$program") =~ $2 ]]; then
+			realpath --no-symlinks "$program"
+			return
+		fi
+	done < <(type -aP "$1")
+	return 1
+}
+
+# print_links PROGRAM...: prints a directory of links to them. There is one for each choice of
+# programs, so that runs with different ones do not collide.
+print_links() {
+	local links
+	links=$cache/tools/$(echo "$*" | sha256sum | head -c 12)
+	if [[ ! -d $links ]]; then
+		mkdir -p "$cache/tools" "$scratch/links"
+		ln -s "$@" "$scratch/links/"
+		mv "$scratch/links" "$links"
+	fi
+	echo "$links"
 }

@@ -40,13 +40,22 @@ def _kubeconfig(cluster, path, account, namespace, rules, within=None):
     return cluster.write_kubeconfig(path, token)
 
 
+def _shipped_account(cluster, path, manifest, name):
+    objects = list(yaml.safe_load_all((ROOT / "deploy" / manifest).read_text()))
+    for obj in objects:
+        if obj["kind"] != "DaemonSet":
+            cluster.api.create(obj)
+    rules = [rule for obj in objects for rule in obj.get("rules", [])]
+    return _kubeconfig(cluster, path, name, "kube-system", rules)
+
+
 def scheduler_account(cluster, path):
     """Writes a kubeconfig for the service account that berth ships."""
-    objects = list(yaml.safe_load_all((ROOT / "deploy/scheduler-rbac.yaml").read_text()))
-    for obj in objects:
-        cluster.api.create(obj)
-    rules = [rule for obj in objects for rule in obj.get("rules", [])]
-    return _kubeconfig(cluster, path, "berth-scheduler", "kube-system", rules)
+    return _shipped_account(cluster, path, "scheduler-rbac.yaml", "berth-scheduler")
+
+
+def agent_account(cluster, path):
+    return _shipped_account(cluster, path, "agent.yaml", "berth-agent")
 
 
 def reader_account(cluster, path, name, namespace=None):
@@ -80,26 +89,29 @@ def account(cluster, path, name, verbs, resources=("*",)):
 
 
 class AuditLog:
-    """Every request of the default namespace's accounts, noted before it is served or refused."""
+    """Every request of one namespace's accounts, noted before it is served or refused."""
 
-    def __init__(self, directory: Path):
-        rule = {"level": "Metadata", "userGroups": ["system:serviceaccounts:default"]}
+    def __init__(self, directory: Path, namespace="default"):
+        rule = {"level": "Metadata", "userGroups": [f"system:serviceaccounts:{namespace}"]}
         policy = directory / "audit-policy.json"
         policy.write_text(
             json.dumps({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": [rule]})
         )
-        self._path = directory / "audit.log"
+        self._path, self._namespace = directory / "audit.log", namespace
         self.flags = [f"--audit-policy-file={policy}", f"--audit-log-path={self._path}"]
 
-    def requests(self, name):
-        """The verb and the resource of each that berth has made as this account."""
-        records = map(json.loads, self._path.read_text().split("\n")[:-1])
-        return {
-            (record["verb"], record.get("objectRef", {}).get("resource"))
-            for record in records
-            if record["user"]["username"] == f"system:serviceaccount:default:{name}"
+    def records(self, name):
+        """Those that berth has made as this account."""
+        return [
+            record
+            for record in map(json.loads, self._path.read_text().split("\n")[:-1])
+            if record["user"]["username"] == f"system:serviceaccount:{self._namespace}:{name}"
+            and record["stage"] == "RequestReceived"
             and record.get("userAgent") != "berth-tests"
-        }
+        ]
+
+    def requests(self, name):
+        return {(r["verb"], r.get("objectRef", {}).get("resource")) for r in self.records(name)}
 
     def verbs(self, name):
         return {verb for verb, _ in self.requests(name)}

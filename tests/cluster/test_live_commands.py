@@ -1,5 +1,7 @@
 """`plan` and `why` on a live cluster, as an account that may only list."""
 
+import re
+
 import pytest
 
 from tests.cluster.access import AuditLog, account
@@ -56,7 +58,8 @@ def test_a_cluster_and_its_dump_give_the_same_answer(cluster, api, lister, comma
     berth = lister()
     live = berth(command, "-o", "json")
     dump = cluster.kubectl("get", "nodes,pods,pvc,storageclasses,namespaces", "-A", "-o", "yaml")
-    assert live.json() == run_berth(command, "-o", "json", "-f", "-", stdin=dump).json()
+    saved = run_berth(command, "-o", "json", "-f", "-", stdin=dump)
+    assert re.sub(r" --kubeconfig \S+", "", live.stdout) == saved.stdout
     assert (live.returncode, live.stderr) == (1, "")
     messages = by_name(live, "message")
     assert messages.keys() == {"share", "pair", "huge"}

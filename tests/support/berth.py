@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .objects import Object, Objects, Strings, as_json
 from .wait import wait_until
@@ -19,6 +19,7 @@ from .wait import wait_until
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("BERTH") or ROOT / "build" / "berth").resolve()
 
+_Self = TypeVar("_Self")
 _PROGRESS = re.compile(r"berth: loading: .*\n")
 _SANITIZER_EXIT = 99
 _SANITIZER_REPORT = re.compile(r"==\d+==ERROR: \w+Sanitizer|:\d+: runtime error: ")
@@ -27,7 +28,7 @@ _SANITIZER_REPORT = re.compile(r"==\d+==ERROR: \w+Sanitizer|:\d+: runtime error:
 def _environment(extra: Mapping[str, object] | None) -> Strings:
     """Leaves berth no way to find the developer's own cluster."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(("KUBECONFIG", "KUBERNETES_"))}
-    env |= {"HOME": "/nonexistent", "no_proxy": "127.0.0.1,localhost"}
+    env |= {"HOME": "/nonexistent", "no_proxy": "127.0.0.1,localhost,10.96.0.1"}
     for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
         env[name] = f"{env.get(name, '')}:exitcode={_SANITIZER_EXIT}"
     env["UBSAN_OPTIONS"] += ":halt_on_error=1:print_stacktrace=1"
@@ -76,8 +77,10 @@ def run_berth(
     return result
 
 
-class Scheduler:
-    """A running `berth scheduler`. It dies, at the latest, with the thread that started it."""
+class Daemon:
+    """A running command of berth's. It dies, at the latest, with the thread that started it."""
+
+    COMMAND: str
 
     def __init__(
         self,
@@ -86,7 +89,7 @@ class Scheduler:
         env: Mapping[str, object] | None = None,
         wrapper: Sequence[object] = (),  # a command that execs its remaining arguments
     ) -> None:
-        command: list[object] = [*wrapper, "setpriv", "--pdeathsig", "KILL", BINARY, "scheduler"]
+        command: list[object] = [*wrapper, "setpriv", "--pdeathsig", "KILL", BINARY, self.COMMAND]
         command += ["--kubeconfig", kubeconfig] if kubeconfig else []
         command += ["--listen", "127.0.0.1:0", "--log-format", "json", *flags]
         self._ended = False
@@ -98,7 +101,7 @@ class Scheduler:
             stderr=self._log,
         )
 
-    def __enter__(self) -> "Scheduler":
+    def __enter__(self: _Self) -> _Self:
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
@@ -127,11 +130,11 @@ class Scheduler:
                 self.assert_running()
             return records
 
-        return wait_until(look, f"the scheduler to log {msg!r} {fields or ''}", timeout)[0]
+        return wait_until(look, f"the {self.COMMAND} to log {msg!r} {fields or ''}", timeout)[0]
 
     def assert_running(self) -> None:
         code = self.process.poll()
-        assert code is None, f"the scheduler exited {code}:\n{self.log_text()[-8000:]}"
+        assert code is None, f"the {self.COMMAND} exited {code}:\n{self.log_text()[-8000:]}"
 
     @property
     def address(self) -> str:
@@ -172,7 +175,7 @@ class Scheduler:
         except subprocess.TimeoutExpired:
             self.process.kill()
             self.process.wait()
-            raise AssertionError(f"the scheduler did not exit in {timeout:g} s") from None
+            raise AssertionError(f"the {self.COMMAND} did not exit in {timeout:g} s") from None
         _assert_no_crash(code, self.log_text())
         return code
 
@@ -181,9 +184,17 @@ class Scheduler:
         self.signal(signal.SIGCONT)  # in case a test froze it
         self.process.terminate()
         code = self.wait()
-        assert code == 0, f"the scheduler exited {code} on SIGTERM:\n{self.log_text()[-8000:]}"
+        assert code == 0, f"the {self.COMMAND} exited {code} on SIGTERM:\n{self.log_text()[-8000:]}"
 
     def close(self) -> None:
         """Stops it, unless the test has seen it end. An exit that nobody waited for fails."""
         if not self._ended:
             self.stop()
+
+
+class Scheduler(Daemon):
+    COMMAND = "scheduler"
+
+
+class Agent(Daemon):
+    COMMAND = "agent"

@@ -17,9 +17,9 @@ from .wait import wait_until
 _RIG = Path(__file__).resolve().parents[1] / "rig" / "cluster"
 
 
-def _run(*command: object, env: Strings | None = None, stdin: str = "") -> str:
+def run(*command: object, env: Strings | None = None, stdin: str = "") -> str:
     argv = [str(word) for word in command]
-    environment = {**os.environ, "no_proxy": "127.0.0.1"} if env is None else env
+    environment = {**os.environ, "no_proxy": "127.0.0.1,10.96.0.1"} if env is None else env
     done = subprocess.run(argv, env=environment, input=stdin, capture_output=True, text=True)
     assert done.returncode == 0, f"`{' '.join(argv)}` exited {done.returncode}:\n{done.stderr}"
     return done.stdout
@@ -33,18 +33,20 @@ class ControlPlane:
         *,
         controllers: bool = False,
         kube_scheduler: bool = False,
+        for_kubelets: bool = False,
         apiserver_flags: Sequence[str] = (),
         controller_flags: Sequence[str] = (),
         kube_scheduler_flags: Sequence[str] = (),
     ) -> None:
         self.dir = Path(tempfile.mkdtemp(prefix="berth-cluster-")).resolve()
         options = ["--controllers"] * controllers + ["--scheduler"] * kube_scheduler
+        options += ["--for-kubelets"] * for_kubelets
         flags = {
             "APISERVER_ARGS": " ".join(apiserver_flags),
             "KCM_ARGS": " ".join(controller_flags),
             "SCHEDULER_ARGS": " ".join(kube_scheduler_flags),
         }
-        _run(_RIG, "up", self.dir, *options, "--owner", os.getpid(), env={**os.environ, **flags})
+        run(_RIG, "up", self.dir, *options, "--owner", os.getpid(), env={**os.environ, **flags})
 
         self.kubeconfig = self.dir / "kubeconfig"
         self.ca = self.dir / "ca.crt"
@@ -62,22 +64,22 @@ class ControlPlane:
 
     def close(self) -> None:
         self.api.close()
-        _run(_RIG, "down", self.dir)
+        run(_RIG, "down", self.dir)
         shutil.rmtree(self.dir, ignore_errors=True)
 
     def stop_apiserver(self) -> None:
-        _run(_RIG, "stop-apiserver", self.dir)
+        run(_RIG, "stop-apiserver", self.dir)
 
     def start_apiserver(self) -> None:
         """On the same port and store. Returns when it is ready."""
-        _run(_RIG, "start-apiserver", self.dir)
+        run(_RIG, "start-apiserver", self.dir)
 
     def restart_apiserver(self) -> None:
-        _run(_RIG, "restart-apiserver", self.dir)
+        run(_RIG, "restart-apiserver", self.dir)
 
     def kubectl(self, *args: object, stdin: str = "") -> str:
         files = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir}/kubectl"]
-        return _run(self.dir / "bin" / "kubectl", *files, *args, stdin=stdin)
+        return run(self.dir / "bin" / "kubectl", *files, *args, stdin=stdin)
 
     def apply(self, manifest: str | Path) -> None:
         """Applies YAML text, or a file or directory of it."""
