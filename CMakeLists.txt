@@ -48,7 +48,7 @@ berth_layer(net USES base LINKS PkgConfig::event PkgConfig::curl PkgConfig::nght
 berth_layer(kube USES net format LINKS PkgConfig::crypto)
 berth_layer(scheduler USES control explain kube)
 berth_layer(gpu USES model LINKS ${CMAKE_DL_LIBS})
-berth_layer(agent USES gpu kube LINKS protocols)
+berth_layer(agent USES gpu engine kube LINKS protocols)
 berth_layer(cli USES scheduler agent)
 
 add_executable(berth src/main.c)

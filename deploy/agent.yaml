@@ -10,9 +10,10 @@ rules:
   # Labels, annotations and the start-up taint; the condition.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
-  # Events, and the UIDs of the pods that they are about.
+  # The records of its node's pods, and the eviction of one that cannot have its cards.
+  - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
+  - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
-  - {apiGroups: [""], resources: [pods], verbs: [get]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -30,6 +31,7 @@ spec:
     spec:
       serviceAccountName: berth-agent
       priorityClassName: system-node-critical
+      hostPID: true # the driver shows only the processes that the agent can see
       nodeSelector: {kubernetes.io/os: linux}
       tolerations: [{operator: Exists}]
       containers:

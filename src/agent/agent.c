@@ -18,9 +18,31 @@ void agent_wake(void *agent)
     timer_start(((struct agent *)agent)->waker, 0);
 }
 
-bool agent_has_waited(const struct agent *agent)
+bool agent_has_passed(struct agent *agent, int64_t time_ms)
 {
-    return clock_steady_ms() - agent->started_ms >= QUICK_START_MS;
+    int64_t now_ms = clock_steady_ms();
+    if (time_ms > now_ms && (!agent->alarm_ms || time_ms < agent->alarm_ms)) {
+        agent->alarm_ms = time_ms;
+        timer_start(agent->alarm, time_ms - now_ms);
+    }
+    return time_ms <= now_ms;
+}
+
+static void on_alarm(void *context)
+{
+    ((struct agent *)context)->alarm_ms = 0;
+    agent_wake(context);
+}
+
+bool agent_has_waited(struct agent *agent)
+{
+    return agent_has_passed(agent, agent->started_ms + QUICK_START_MS);
+}
+
+static bool has_twin(const struct agent *agent)
+{
+    return agent->supplies[VENDOR_NVIDIA].rival.is_twin ||
+           agent->supplies[VENDOR_AMD].rival.is_twin;
 }
 
 static bool has_cards(const struct agent *agent)
@@ -40,11 +62,7 @@ static void publish(struct agent *agent)
         wish.lifted_taint = wish.condition.holds ? agent->options->startup_taint : NULL;
         if (agent->cleared)
             VEC_PUSH(wish.annotations, (struct gpu_label){CLEAR_ANNOTATION, NULL});
-
-        /* It would promise that a container gets the card that the scheduler chose. */
-        FOR_EACH_SUPPLY (supply, agent)
-            if (supply->plugins.count > 0 && !supply->rival.title)
-                VEC_PUSH(wish.annotations, (struct gpu_label){INVENTORY_ANNOTATION, NULL});
+        inventory_wish(agent, &wish);
     }
     publisher_pursue(agent->publisher, &wish);
     VEC_FREE(wish.labels);
@@ -91,20 +109,25 @@ static void make_pass(void *context)
     bool is_plugin = agent_has_role(agent, AGENT_DEVICE_PLUGIN);
     arena_reset(&agent->pass);
     orders_follow(agent);
-    if (is_plugin && agent->publisher)
-        wellbeing_publish(agent);
-    FOR_EACH_SUPPLY (supply, agent) {
+    FOR_EACH_SUPPLY (supply, agent)
         if (is_plugin)
+            offers_prepare(supply);
+    if (has_twin(agent))
+        free(MOVE(agent->saved_health)); /* to be read again once the file is this agent's */
+    else if (is_plugin && agent->publisher)
+        wellbeing_publish(agent);
+    if (agent->publisher)
+        handover_update(agent);
+    FOR_EACH_SUPPLY (supply, agent) {
+        if (is_plugin && agent->publisher)
             offers_update(supply);
         validation_update(supply);
     }
 
     if (!agent->publisher && is_settled(agent))
         loop_stop(agent->loop);
-    if (agent->publisher && publisher_node(agent->publisher))
+    if (agent->publisher && publisher_node(agent->publisher) && !has_twin(agent))
         publish(agent);
-    if (!agent_has_waited(agent))
-        timer_start(agent->waker, agent->started_ms + QUICK_START_MS + 1 - clock_steady_ms());
 }
 
 static void look_around(void *context)
@@ -113,10 +136,10 @@ static void look_around(void *context)
     if (agent->lister.is_settled && !has_cards(agent))
         return;
     lister_refresh(&agent->lister);
+    runtime_refresh(&agent->runtime);
     if (!agent_has_role(agent, AGENT_DEVICE_PLUGIN))
         return;
 
-    runtime_refresh(&agent->runtime);
     lookout_add(agent->lookout, agent->plugin_directory);
     lookout_add(agent->lookout, agent->registry_directory);
     const char *socket = agent->runtime.socket;
@@ -169,6 +192,15 @@ static void begin_stopping(void *context)
     agent_wake(agent);
 }
 
+/* The kubelet keeps it in one place whatever its root, unless a distribution has patched that. */
+static const char *find_plugin_directory(struct sysroot root, const char *kubelet_directory)
+{
+    const char *own = sysroot_locate(root, "%s/device-plugins", kubelet_directory);
+    return sysroot_has((struct sysroot){"", root.arena}, "%s/kubelet.sock", own)
+               ? own
+               : sysroot_locate(root, USUAL_KUBELET_DIRECTORY "/device-plugins");
+}
+
 static void start(struct agent *agent, struct loop *loop, const struct agent_options *options,
                   bool may_write)
 {
@@ -177,11 +209,12 @@ static void start(struct agent *agent, struct loop *loop, const struct agent_opt
                             timer_new(loop, make_pass, agent),
                             timer_new(loop, on_tick, agent),
                             timer_new(loop, look_around, agent),
+                            timer_new(loop, on_alarm, agent),
                             lookout_new(loop, on_files_changed, agent),
                             clock_steady_ms(),
                             .health.recovery_ms = options->recovery_ms};
     struct sysroot root = {options->host_root, &agent->arena};
-    agent->plugin_directory = sysroot_locate(root, "%s/device-plugins", options->kubelet_directory);
+    agent->plugin_directory = find_plugin_directory(root, options->kubelet_directory);
     agent->registry_directory =
         sysroot_locate(root, "%s/plugins_registry", options->kubelet_directory);
     agent->lister = (struct lister){
@@ -191,6 +224,7 @@ static void start(struct agent *agent, struct loop *loop, const struct agent_opt
         runtime_make(loop, options->host_root, options->runtime_socket, agent_wake, agent);
     if (agent_has_role(agent, AGENT_DEVICE_PLUGIN))
         wellbeing_load(agent);
+    handover_start(agent);
 
     may_write &= agent_has_role(agent, AGENT_DEVICE_PLUGIN);
     struct hardware_settings settings = {
@@ -229,6 +263,7 @@ static void finish(struct agent *agent, int status)
     if (agent->publisher)
         publisher_free(agent->publisher);
     announcer_free(&agent->announcer);
+    handover_free(&agent->handover);
     lister_free(&agent->lister);
     runtime_free(&agent->runtime);
     health_free(&agent->health);
@@ -240,6 +275,7 @@ static void finish(struct agent *agent, int status)
     timer_free(agent->waker);
     timer_free(agent->ticker);
     timer_free(agent->second_look);
+    timer_free(agent->alarm);
     arena_free(&agent->arena);
     arena_free(&agent->pass);
 }
@@ -291,7 +327,7 @@ int agent_inspect(const struct agent_options *options,
                     ? health_withdrawal(supply->stock.cards.items[card].health, &agent.pass)
                     : checks_worst(&supply->checks)->message;
         inspections[supply - agent.supplies] =
-            (struct inspection){supply->backend, set, supply->checks, withdrawals};
+            (struct inspection){supply->backend, set, options, supply->checks, withdrawals};
     }
     int status = report(inspections);
 

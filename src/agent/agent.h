@@ -4,6 +4,8 @@
 #include "gpu/gpu.h"
 #include "kube/config.h"
 
+#define USUAL_KUBELET_DIRECTORY "/var/lib/kubelet"
+
 enum agent_role {
     AGENT_DEVICE_PLUGIN = 1 << 0,
     AGENT_LABELLER = 1 << 1,
@@ -29,6 +31,11 @@ struct agent_options {
     const char *amd_metric_prefix;
     struct texts ignored_xids;
     int64_t interval_ms, recovery_ms, patience_ms;
+
+    bool follows_kubelet; /* in its choice of card, and not the scheduler */
+    bool uses_limiter, writes_hamis_records;
+    int64_t slots, memory_percent; /* of each card */
+    int64_t grant_timeout_ms;
 };
 
 /* Until SIGTERM. */
@@ -39,6 +46,7 @@ int agent_run(const struct kube_config *config, const struct agent_options *opti
 struct inspection {
     const struct gpu_backend *backend;
     const struct gpu_set *set; /* NULL if discovery did not end */
+    const struct agent_options *options;
     struct checks checks;
     const char **withdrawals; /* for each of the set's cards: why it is not offered, or NULL */
 };

@@ -91,12 +91,17 @@ static void on_pod(void *context, const struct kube_response *response)
         post(notice);
 }
 
-void announce_on_pod(struct announcer *announcer, const char *ns, const char *name,
+void announce_on_pod(struct announcer *announcer, const char *ns, const char *name, const char *uid,
                      struct event_class class, const char *note)
 {
     struct notice *notice = draft(announcer, ns, name, class, note);
     if (!notice)
         return;
+    if (uid) {
+        notice->event.uid = arena_strdup(&notice->arena, uid);
+        post(notice);
+        return;
+    }
     SCOPED(buffer_free) struct buffer path = {0};
     kube_put_path(&path, "", "pods", ns, name);
     notice->call =

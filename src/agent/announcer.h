@@ -16,8 +16,8 @@ struct announcer {
 
 void announce_on_node(struct announcer *announcer, struct event_class class, const char *note);
 
-/* Looks the pod up first: `kubectl describe` finds events by UID. */
-void announce_on_pod(struct announcer *announcer, const char *ns, const char *name,
+/* `kubectl describe` finds events by UID, so given none it looks the pod up first. */
+void announce_on_pod(struct announcer *announcer, const char *ns, const char *name, const char *uid,
                      struct event_class class, const char *note);
 
 void announcer_free(struct announcer *announcer);

@@ -1,10 +1,12 @@
 #include "agent/delivery.h"
 
-#include "format/json_writer.h"
+#include "agent/cdi.h"
 
 #define ENABLE_CDI                                                                                 \
     "Set enable_cdi = true in the CRI section of containerd's configuration, and restart "         \
     "containerd"
+#define USE_TOOLKIT                                                                                \
+    "; or install NVIDIA's container toolkit, and give --device-list-strategy=envvar"
 #define UPGRADE "Use containerd 1.7.2 or later with enable_cdi = true, or CRI-O"
 
 static enum delivery conclude(struct check *check, enum delivery delivery, enum check_status status,
@@ -37,8 +39,7 @@ static enum delivery choose_without_cdi(const struct gpu_set *set,
     return conclude(
         check, DELIVERY_NONE, CHECK_FAILED,
         arena_printf(arena, "%s, and would start pods without their GPUs", lack),
-        arena_printf(arena, "%s%s.", fix,
-                     strategy == STRATEGY_AUTO ? "; or install NVIDIA's container toolkit" : ""));
+        arena_printf(arena, "%s%s.", fix, strategy == STRATEGY_AUTO ? USE_TOOLKIT : ""));
 }
 
 enum delivery delivery_choose(const struct gpu_set *set, const struct runtime *runtime,
@@ -72,86 +73,6 @@ enum delivery delivery_choose(const struct gpu_set *set, const struct runtime *r
                     arena_printf(arena, "%s has CDI on", facts->title), NULL);
 }
 
-static const char *cdi_kind(struct arena *arena, const struct gpu_set *set)
-{
-    return arena_printf(arena, "berth.dev/%s", VENDORS[set->backend->vendor].name);
-}
-
-static const char *cdi_name(struct arena *arena, const struct gpu_device *device)
-{
-    char *name = arena_strdup(arena, device->uuid);
-    for (char *colon; (colon = strchr(name, ':'));)
-        *colon = '-';
-    return name;
-}
-
-static void write_nodes(struct json_writer *json, struct arena *arena, const struct gpu_set *set,
-                        struct texts nodes)
-{
-    json_begin_array(json, "deviceNodes");
-    FOR_EACH (node, nodes) {
-        json_begin_object(json, NULL);
-        json_string(json, "path", *node);
-        json_string(json, "hostPath", arena_printf(arena, "%s%s", set->dev_root, *node));
-        json_string(json, "permissions", "rw");
-        json_end_object(json);
-    }
-    json_end_array(json);
-}
-
-static void write_common_edits(struct json_writer *json, struct arena *arena,
-                               const struct gpu_set *set)
-{
-    static const char *options[] = {"ro", "nosuid", "nodev", "bind"};
-    json_begin_object(json, "containerEdits");
-    write_nodes(json, arena, set, (struct texts){set->common_nodes.items, set->common_nodes.count});
-    json_begin_array(json, "mounts");
-    FOR_EACH (mount, set->mounts) {
-        json_begin_object(json, NULL);
-        json_string(json, "hostPath", mount->host_path);
-        json_string(json, "containerPath", mount->container_path);
-        json_strings(json, "options", &(struct text_list){options, .count = COUNT_OF(options)});
-        json_end_object(json);
-    }
-    json_end_array(json);
-
-    /* CUDA images say "all", and the vendor's runtime, if it is there, would obey. */
-    json_begin_array(json, "env");
-    if (set->backend->visibility_variable)
-        json_string(json, NULL, arena_printf(arena, "%s=void", set->backend->visibility_variable));
-    json_end_array(json);
-    json_end_object(json);
-}
-
-int delivery_write_spec(const struct gpu_set *set, const struct runtime *runtime, struct error *err)
-{
-    SCOPED(arena_free) struct arena arena = {0};
-    SCOPED(buffer_free) struct buffer out = {0};
-    struct json_writer json = {.out = &out};
-    json_begin_object(&json, NULL);
-    json_string(&json, "cdiVersion", "0.5.0");
-    json_string(&json, "kind", cdi_kind(&arena, set));
-    json_begin_array(&json, "devices");
-    FOR_EACH (device, set->devices) {
-        json_begin_object(&json, NULL);
-        json_string(&json, "name", cdi_name(&arena, device));
-        json_begin_object(&json, "containerEdits");
-        write_nodes(&json, &arena, set, device->nodes);
-        json_end_object(&json);
-        json_end_object(&json);
-    }
-    json_end_array(&json);
-    write_common_edits(&json, &arena, set);
-    json_end_object(&json);
-
-    struct sysroot root = {set->root.path, &arena};
-    const char *path = arena_printf(&arena, "%s/berth-%s.json", runtime->facts.cdi_directory,
-                                    VENDORS[set->backend->vendor].name);
-    bool is_current = set->devices.count == 0 ||
-                      text_equal(sysroot_read(root, "%s", sysroot_resolve(root, path)), out.bytes);
-    return is_current ? 0 : sysroot_write(root, path, out.bytes, false, err);
-}
-
 static void add_nodes(struct handout *handout, const struct gpu_set *set, struct texts nodes)
 {
     FOR_EACH (node, nodes) {
@@ -170,8 +91,7 @@ void delivery_hand_out(enum delivery delivery, const struct gpu_set *set,
 {
     struct arena *arena = handout->arena;
     if (delivery == DELIVERY_CDI) {
-        VEC_PUSH(handout->cdi_devices,
-                 arena_printf(arena, "%s=%s", cdi_kind(arena, set), cdi_name(arena, device)));
+        VEC_PUSH(handout->cdi_devices, cdi_device_name(arena, set, device));
         return;
     }
 

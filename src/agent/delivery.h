@@ -16,9 +16,5 @@ enum delivery {
 enum delivery delivery_choose(const struct gpu_set *set, const struct runtime *runtime,
                               enum strategy strategy, struct arena *arena, struct check *ret_check);
 
-/* Writes the set's CDI spec, unless it is there as it should be. */
-int delivery_write_spec(const struct gpu_set *set, const struct runtime *runtime,
-                        struct error *err);
-
 void delivery_hand_out(enum delivery delivery, const struct gpu_set *set,
                        const struct gpu_device *device, struct handout *handout);

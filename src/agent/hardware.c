@@ -6,6 +6,7 @@
 enum {
     RETRY_MS = 5 * 1000,
     INTERVALS_WHEN_UNLIKELY = 4, /* between discoveries that will probably find nothing new */
+    MOST_DOUBLINGS = 4,          /* of that: no Xid is heard while a driver is being reopened */
     PREPARE_EVERY_MS = 60 * 1000,
 };
 
@@ -31,6 +32,7 @@ struct hardware {
     bool is_open, is_switching, lets_go, is_due, is_stale, is_doubted;
     int64_t waiting_since_ms; /* to open or to close; or 0 */
     int64_t prepared_ms;
+    int doubts; /* in a row, of an open driver */
 
     bool is_listening, has_event;
     atomic_bool stops_listening;
@@ -133,6 +135,8 @@ static void on_tick(void *context)
 {
     struct hardware *hardware = context;
     timer_start(hardware->ticker, hardware->settings.interval_ms);
+    if (!hardware->is_doubted && hardware_is_settled(hardware))
+        hardware->doubts = 0;
     if (hardware->is_open && !hardware->is_switching && !hardware->lets_go)
         probe_all(hardware);
     if (hardware_is_stuck(hardware))
@@ -271,9 +275,13 @@ void hardware_let_go(struct hardware *hardware, bool lets_go)
 
 void hardware_doubt(struct hardware *hardware)
 {
-    if (!hardware->is_doubted)
-        timer_start(hardware->reopener, hardware->settings.interval_ms * INTERVALS_WHEN_UNLIKELY);
+    if (hardware->is_doubted)
+        return;
     hardware->is_doubted = true;
+    hardware->doubts = hardware->is_open ? hardware->doubts : 0;
+    timer_start(hardware->reopener,
+                hardware->settings.interval_ms * INTERVALS_WHEN_UNLIKELY << hardware->doubts);
+    hardware->doubts = LESSER(hardware->doubts + 1, MOST_DOUBLINGS);
 }
 
 const struct gpu_set *hardware_set(const struct hardware *hardware)

@@ -56,6 +56,7 @@ bool health_note_fault(struct card_health *card, const char *fault, bool is_unco
 bool health_note_reading(const struct health *health, struct card_health *card,
                          const struct gpu_reading *reading, int64_t now_ms)
 {
+    card->was_probed = true;
     bool was_reset = reading->uncorrectable >= 0 && reading->uncorrectable < card->forgiven;
     card->forgiven = was_reset ? 0 : card->forgiven;
     card->uncorrectable =
@@ -74,6 +75,13 @@ bool health_note_reading(const struct health *health, struct card_health *card,
         return was_reset;
     free(MOVE(card->fault));
     return true;
+}
+
+void health_note_absence(struct card_health *card, int64_t now_ms)
+{
+    card->fault_ms = now_ms;
+    if (!card->fault)
+        card->fault = xstrdup("the driver no longer reports it");
 }
 
 void health_clear(struct card_health *card)

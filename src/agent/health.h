@@ -17,6 +17,7 @@ struct card_health {
     int64_t fault_ms; /* when it was last seen */
     int64_t uncorrectable;
     int last_code;
+    bool was_probed; /* since the agent started */
 
     /* These outlast the agent. */
     char *quarantine;            /* why, or NULL */
@@ -40,6 +41,9 @@ bool health_note_fault(struct card_health *card, const char *fault, bool is_unco
                        int64_t now_ms);
 bool health_note_reading(const struct health *health, struct card_health *card,
                          const struct gpu_reading *reading, int64_t now_ms);
+
+/* A fault that is no strike: a driver that is being loaded shows only some of its cards. */
+void health_note_absence(struct card_health *card, int64_t now_ms);
 
 void health_clear(struct card_health *card);
 

@@ -1,8 +1,10 @@
+#include "agent/cdi.h"
 #include "agent/state.h"
 #include "gpu/choice.h"
 
 enum {
-    ADMISSION_MS = 1000 /* after which the kubelet lists a pod that it has been allocating for */
+    ADMISSION_MS = 1000, /* after which the kubelet lists a pod that it has been allocating for */
+    FIRST_PROBE_MS = 2000,
 };
 
 bool offers_have_driver(const struct supply *supply)
@@ -16,34 +18,68 @@ static bool can_deliver(const struct supply *supply)
     return offers_have_driver(supply) && supply->delivery != DELIVERY_NONE;
 }
 
-static int allocate(void *context, struct texts ids, struct handout *handout, struct error *err)
+const char *offers_find_withdrawal(struct supply *supply, const struct stock_card *card)
+{
+    if (!can_deliver(supply))
+        return GPUS_NOT_READY;
+    return text_or(health_withdrawal(card->health, &supply->agent->pass),
+                   card->health->was_probed ? NULL : "it has yet to answer a probe");
+}
+
+bool offers_are_informed(struct supply *supply)
+{
+    struct agent *agent = supply->agent;
+    return (agent->lister.is_settled || agent_has_waited(agent)) &&
+           (hardware_is_settled(supply->hardware) ||
+            agent_has_passed(agent, supply->discovered_ms + FIRST_PROBE_MS));
+}
+
+static int write_spec(const struct supply *supply, struct error *err)
+{
+    return cdi_write_vendor(hardware_set(supply->hardware),
+                            supply->agent->runtime.facts.cdi_directory, err);
+}
+
+static int allocate(void *context, const char *resource, struct texts ids, struct handout *handout,
+                    struct error *err)
 {
     struct supply *supply = context;
     const struct gpu_set *set = hardware_set(supply->hardware);
     if (!can_deliver(supply))
-        return error_set(err, "the GPUs are not ready; the node's condition " AGENT_CONDITION
-                              " says why");
-    if (supply->delivery == DELIVERY_CDI &&
-        delivery_write_spec(set, &supply->agent->runtime, err) < 0)
+        return error_set(err, GPUS_NOT_READY);
+    if (supply->delivery == DELIVERY_CDI && write_spec(supply, err) < 0)
         return -1;
+    timer_start(supply->agent->second_look, ADMISSION_MS);
+    if (handover_covers(supply, resource)) {
+        tickets_issue(supply, handout);
+        return 0;
+    }
+
     FOR_EACH (id, ids) {
         const struct gpu_device *device = gpu_find_device(set, *id);
-        const char *why = device ? health_withdrawal(supply->stock.cards.items[device->card].health,
-                                                     handout->arena)
-                                 : "the driver does not report it";
+        const char *why =
+            device ? offers_find_withdrawal(supply, &supply->stock.cards.items[device->card])
+                   : "the driver does not report it";
         if (why)
             return error_set(err, "%s is withdrawn: %s", *id, why);
         delivery_hand_out(supply->delivery, set, device, handout);
     }
-    timer_start(supply->agent->second_look, ADMISSION_MS);
     return 0;
 }
 
-static void prefer(void *context, struct texts available, size_t count, struct text_list *chosen)
+static void prefer(void *context, const char *resource, struct texts available, size_t count,
+                   struct text_list *chosen)
 {
-    const struct supply *supply = context;
-    if (can_deliver(supply))
+    struct supply *supply = context;
+    if (can_deliver(supply) && handover_covers(supply, resource))
+        tickets_prefer(supply, available, count, chosen);
+    else if (can_deliver(supply))
         gpu_choose(hardware_set(supply->hardware), available, count, chosen);
+}
+
+static int check_start(void *context, struct texts ids, struct error *err)
+{
+    return handover_check_start(context, ids, err);
 }
 
 static void on_change(void *context)
@@ -67,18 +103,24 @@ static void add_plugins(struct supply *supply)
         if (!offers_find_plugin(supply, *resource))
             VEC_PUSH(supply->plugins,
                      plugin_new(supply->agent->loop, supply->agent->plugin_directory, *resource,
-                                (struct plugin_hooks){allocate, prefer, on_change, supply}));
+                                (struct plugin_hooks){
+                                    allocate, prefer,
+                                    handover_covers(supply, *resource) ? check_start : NULL,
+                                    on_change, supply}));
 }
 
 static void update_plugin(struct supply *supply, struct plugin *plugin)
 {
     AUTO_VEC struct plugin_devices devices = {0};
-    bool is_open = can_deliver(supply);
+    int64_t slots = supply->rival.title ? 0 : handover_slots(supply, plugin_resource(plugin));
     FOR_EACH (card, supply->stock.cards) {
-        bool is_healthy = is_open && !health_withdrawal(card->health, &supply->agent->pass);
+        bool is_healthy = !offers_find_withdrawal(supply, card);
         FOR_EACH (device, card->devices)
-            if (!supply->rival.title && text_equal(device->resource, plugin_resource(plugin)))
-                VEC_PUSH(devices, (struct plugin_device){device->id, card->card.numa, is_healthy});
+            for (int64_t slot = 0;
+                 slot < slots && text_equal(device->resource, plugin_resource(plugin)); slot++)
+                VEC_PUSH(devices,
+                         (struct plugin_device){slot_id(&supply->agent->pass, device->id, slot),
+                                                card->card.numa, is_healthy});
     }
     plugin_offer(plugin, &devices);
     if (!supply->rival.title && devices.count > 0)
@@ -94,7 +136,7 @@ static void choose_delivery(struct supply *supply)
                                        &supply->runtime_check);
     if (supply->delivery != DELIVERY_CDI || !agent->publisher || supply->rival.title)
         return;
-    if (delivery_write_spec(set, &agent->runtime, &err) < 0) {
+    if (write_spec(supply, &err) < 0) {
         supply->delivery = DELIVERY_NONE;
         supply->runtime_check =
             (struct check){STAGE_RUNTIME, CHECK_FAILED, arena_strdup(&agent->pass, err.message),
@@ -104,24 +146,25 @@ static void choose_delivery(struct supply *supply)
                 sysroot_locate(agent_root(agent), "%s", agent->runtime.facts.cdi_directory));
 }
 
-void offers_update(struct supply *supply)
+void offers_prepare(struct supply *supply)
 {
-    struct agent *agent = supply->agent;
     supply->rival = rivals_find(supply);
     supply->delivery = DELIVERY_NONE;
     if (offers_have_driver(supply))
         choose_delivery(supply);
-    if (!agent->publisher)
-        return;
+    if (supply->delivery != DELIVERY_NONE)
+        supply->last_delivery = supply->delivery;
+}
 
+void offers_update(struct supply *supply)
+{
     /* Whatever a displaced plugin said would overwrite its rival's list. */
     if (supply->rival.may_be_namesake) {
         supply->was_displaced = true;
         return;
     }
-    bool is_informed = agent_has_waited(agent) ||
-                       (agent->lister.is_settled && hardware_is_settled(supply->hardware));
-    if (is_informed && can_deliver(supply) && !supply->rival.title)
+    if (can_deliver(supply) && !supply->rival.title && offers_are_informed(supply) &&
+        inventory_is_in_place(supply->agent))
         add_plugins(supply);
     FOR_EACH (plugin, supply->plugins)
         update_plugin(supply, *plugin);

@@ -30,23 +30,15 @@ static void push_pair(struct text_list *labels, const char *name, const char *va
     VEC_PUSH(*labels, value);
 }
 
-/* Another plugin may offer replicas of a device, as "ID::N". */
-static const struct listed_device *find_holder(const struct agent *agent,
-                                               const struct gpu_device *device)
-{
-    size_t length = strlen(device->id);
-    FOR_EACH (held, agent->lister.held)
-        if (strncmp(held->id, device->id, length) == 0 &&
-            (!held->id[length] || held->id[length] == ':'))
-            return held;
-    return NULL;
-}
-
 static void put_sample(const struct exposition *page, struct metric metric,
                        const struct gpu_device *device, double value, struct gpu_label extra)
 {
     const struct agent *agent = page->supply->agent;
-    const struct listed_device *holder = find_holder(agent, device);
+    AUTO_VEC struct holders holders = {0};
+    holders_find(page->supply, device->resource, device->id, device->uuid, &holders);
+
+    /* The figures of a card that is shared are no one container's. */
+    const struct holder *holder = holders.count == 1 ? holders.items : NULL;
     AUTO_VEC struct text_list labels = {0};
     for (const char *const *text = device->metric_labels; *text; text++)
         VEC_PUSH(labels, *text);
@@ -143,6 +135,8 @@ static int serve_metrics(void *context, struct buffer *body)
     FOR_EACH_SUPPLY (supply, agent)
         if (agent_has_role(agent, AGENT_EXPORTER) && offers_have_driver(supply))
             put_vendors(&(struct exposition){body, supply, hardware_set(supply->hardware), &arena});
+    if (agent_has_role(agent, AGENT_EXPORTER) && agent->handover.state == HANDOVER_ON)
+        usage_put_metrics(agent, body);
     return STATUS_OK;
 }
 
@@ -161,6 +155,8 @@ static int serve_readiness(void *context, struct buffer *body)
         buffer_puts(body, "stopping\n");
     if (publisher_failure(agent->publisher))
         buffer_printf(body, "%s\n", publisher_failure(agent->publisher));
+    if (*agent->handover.tenants.failure.message)
+        buffer_printf(body, "%s\n", agent->handover.tenants.failure.message);
     FOR_EACH_SUPPLY (supply, agent)
         if (!checks_allow(&supply->checks))
             buffer_printf(body, "%s: %s\n", supply->backend->title,

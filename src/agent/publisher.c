@@ -31,7 +31,9 @@ struct publisher {
     struct error read_failure, write_failure;
 
     struct kube_call *call;
-    bool changes_reason; /* the write that is under way */
+    bool wrote_condition, changes_reason; /* of the last write */
+    char *last_patch;                     /* of the node itself */
+    bool is_repeat;                       /* the last write was that again */
     struct timer *pause;
     int64_t pause_ms;
     bool is_pausing;
@@ -119,10 +121,11 @@ static void on_written(void *context, const struct kube_response *response)
         log_warn("cannot write the node", "error", response->failure);
     }
 
-    /* A pause follows a success too, since another program may keep undoing the write. */
-    publisher->pause_ms = *publisher->write_failure.message
-                              ? LESSER(publisher->pause_ms * 2, LONGEST_PAUSE_MS)
-                              : FIRST_PAUSE_MS;
+    /* Another program may keep undoing a write that succeeds. */
+    bool is_in_vain = *publisher->write_failure.message ||
+                      (publisher->is_repeat && response->status != HTTP_CONFLICT);
+    publisher->pause_ms =
+        is_in_vain ? LESSER(publisher->pause_ms * 2, LONGEST_PAUSE_MS) : FIRST_PAUSE_MS;
     publisher->is_pausing = true;
     timer_start(publisher->pause, publisher->pause_ms);
 }
@@ -169,6 +172,11 @@ static bool patch_node(struct publisher *publisher, struct arena *arena,
     if (tree_count(patch) == 0)
         return false;
 
+    const char *changes = json_text(arena, patch);
+    publisher->is_repeat = text_equal(changes, publisher->last_patch);
+    free(publisher->last_patch);
+    publisher->last_patch = xstrdup(changes);
+
     /* So that no taint or order that has come meanwhile is lost. */
     tree_set_text(arena, tree_ensure_at(arena, patch, "metadata"), "resourceVersion",
                   tree_text_at(node, "metadata.resourceVersion"));
@@ -198,6 +206,7 @@ static bool patch_condition(struct publisher *publisher, struct arena *arena,
     if (!tree_is_at(known, "status", status))
         tree_set_text(arena, condition, "lastTransitionTime", now.text);
     publisher->changes_reason = !tree_is_at(known, "reason", wanted.reason);
+    publisher->wrote_condition = true;
     send_patch(publisher, "/status", KUBE_STRATEGIC_PATCH, json_text(arena, patch));
     return true;
 }
@@ -207,7 +216,10 @@ void publisher_pursue(struct publisher *publisher, const struct node_wish *wish)
     if (!publisher->node || publisher->call || publisher->is_pausing)
         return;
     SCOPED(arena_free) struct arena arena = {0};
-    publisher->changes_reason = false;
+    bool is_struggling = publisher->pause_ms > FIRST_PAUSE_MS && !publisher->wrote_condition;
+    publisher->changes_reason = publisher->is_repeat = publisher->wrote_condition = false;
+    if (is_struggling && patch_condition(publisher, &arena, wish->condition))
+        return; /* which is not to wait for a patch that may never hold */
     if (!patch_node(publisher, &arena, wish) &&
         !patch_condition(publisher, &arena, wish->condition))
         *publisher->write_failure.message = '\0';
@@ -238,6 +250,7 @@ void publisher_free(struct publisher *publisher)
     timer_free(publisher->pause);
     arena_free(&publisher->arena);
     free(publisher->selector);
+    free(publisher->last_patch);
     free(publisher);
 }
 

@@ -1,6 +1,7 @@
 /* A rival is never asked what it offers: a second ListAndWatch would take its health updates from
  * the kubelet. Its socket's name, or the kubelet's own list, gives it away. */
 #include "agent/state.h"
+#include "net/clock.h"
 
 static bool is_ours(const struct supply *supply, const char *name)
 {
@@ -43,20 +44,40 @@ static const char *find_resource(const struct supply *supply)
     return NULL;
 }
 
-struct rival rivals_find(struct supply *supply)
+static struct rival find_present(struct supply *supply)
 {
     struct agent *agent = supply->agent;
     const char *vendor = VENDORS[supply->backend->vendor].name, *name;
-    if (supply->stock.cards.count == 0)
-        return (struct rival){0};
     if ((name = find_socket(supply, agent->registry_directory,
                             WORDS(arena_printf(&agent->pass, "gpu.%s.com", vendor)))))
-        return (struct rival){arena_printf(&agent->pass, "the DRA driver at %s", name), false};
+        return (struct rival){.title = arena_printf(&agent->pass, "the DRA driver at %s", name)};
 
     const char *resource = find_resource(supply);
     if ((name = find_socket(supply, agent->plugin_directory, WORDS(vendor))))
         return (struct rival){arena_printf(&agent->pass, "the device plugin at %s", name),
-                              !resource};
+                              !resource, text_starts_with(name, "berth-")};
     return (struct rival){
-        resource ? arena_printf(&agent->pass, "the device plugin for %s", resource) : NULL, false};
+        .title =
+            resource ? arena_printf(&agent->pass, "the device plugin for %s", resource) : NULL};
+}
+
+/* One that is restarting, or whose kubelet is, looks just like one that has been removed. */
+struct rival rivals_find(struct supply *supply)
+{
+    struct agent *agent = supply->agent;
+    if (supply->stock.cards.count == 0)
+        return (struct rival){0};
+    struct rival rival = find_present(supply), last = supply->rival;
+    if (rival.title) {
+        supply->rival_left_ms = 0;
+        return rival;
+    }
+    if (!last.title || last.is_twin)
+        return rival;
+
+    supply->rival_left_ms = supply->rival_left_ms ? supply->rival_left_ms : clock_steady_ms();
+    if (!agent_has_passed(agent, supply->rival_left_ms + agent->options->recovery_ms))
+        rival = (struct rival){"another plugin or driver, which may only be restarting",
+                               .may_be_namesake = last.may_be_namesake};
+    return rival;
 }

@@ -4,6 +4,7 @@
 
 #include "agent/announcer.h"
 #include "agent/delivery.h"
+#include "agent/handover/handover.h"
 #include "agent/hardware.h"
 #include "agent/kubelet/lister.h"
 #include "agent/publisher.h"
@@ -14,11 +15,13 @@
 #define CORDON_ANNOTATION "berth.dev/cordoned-cards"
 #define CLEAR_ANNOTATION "berth.dev/clear-quarantine"
 #define RELEASE_ANNOTATION "berth.dev/release-driver"
+#define GPUS_NOT_READY "the GPUs are not ready; the node's condition " AGENT_CONDITION " says why"
 
 /* Another program that offers the same cards. */
 struct rival {
     const char *title;    /* NULL if there is none */
     bool may_be_namesake; /* it may have registered one of our resources */
+    bool is_twin;         /* another berth agent, which speaks for the node meanwhile */
 };
 
 /* One vendor's cards, from the driver to the kubelet. */
@@ -30,6 +33,8 @@ struct supply {
     VEC(struct plugin *) plugins;
     bool was_displaced; /* by a rival that may have taken its resources */
     bool is_let_go;     /* the driver has been, and no discovery has come since */
+    int64_t discovered_ms, rival_left_ms;
+    enum delivery last_delivery; /* other than DELIVERY_NONE, if there has been one */
 
     /* Worked out anew by each pass, in its arena. */
     const char *release; /* why the driver is to be let go of, or NULL */
@@ -42,9 +47,9 @@ struct supply {
 struct agent {
     const struct agent_options *options;
     struct loop *loop;
-    struct timer *waker, *ticker, *second_look;
+    struct timer *waker, *ticker, *second_look, *alarm;
     struct lookout *lookout;
-    int64_t started_ms, stop_by_ms;
+    int64_t started_ms, stop_by_ms, alarm_ms;
     const char *plugin_directory, *registry_directory; /* as this process finds them */
 
     struct supply supplies[VENDOR_COUNT];
@@ -53,6 +58,7 @@ struct agent {
     struct error health_failure; /* of its file */
     struct runtime runtime;
     struct lister lister;
+    struct handover handover;
     VEC(struct card_health *) to_tell_holders;
 
     struct publisher *publisher; /* NULL when it only inspects */
@@ -81,8 +87,11 @@ static inline struct sysroot agent_root(struct agent *agent)
 /* agent.c */
 void agent_wake(void *agent);
 
+/* Whether that time has come. If not, a pass follows when it does. */
+bool agent_has_passed(struct agent *agent, int64_t time_ms);
+
 /* Whether a quick start has had time enough to hear from the API server and from every card. */
-bool agent_has_waited(const struct agent *agent);
+bool agent_has_waited(struct agent *agent);
 
 /* orders.c: what labels and annotations on the node ask for. */
 void orders_follow(struct agent *agent);
@@ -93,11 +102,30 @@ void wellbeing_load(struct agent *agent);
 void wellbeing_publish(struct agent *agent);
 void wellbeing_tell_holders(struct agent *agent);
 
+/* holders.c */
+struct holders {
+    struct holder {
+        const char *ns, *pod, *container;
+    } * items;
+    size_t count, capacity;
+};
+
+/* Adds the containers that hold a device. */
+void holders_find(const struct supply *supply, const char *resource, const char *id,
+                  const char *uuid, struct holders *holders);
+
 /* rivals.c */
 struct rival rivals_find(struct supply *supply);
 
 /* offers.c: the device plugins. */
+void offers_prepare(struct supply *supply);
 void offers_update(struct supply *supply);
+
+/* Whether the kubelet and every card have been heard from, or have had their time. */
+bool offers_are_informed(struct supply *supply);
+
+/* Why the card is not to be given out, or NULL. */
+const char *offers_find_withdrawal(struct supply *supply, const struct stock_card *card);
 
 /* Whether the driver is open and works. */
 bool offers_have_driver(const struct supply *supply);

@@ -1,5 +1,7 @@
 #include "agent/stock.h"
 
+#include "gpu/pci.h"
+
 static struct stock_card *add_card(struct stock *stock, const struct gpu_card *card, size_t devices)
 {
     struct arena *arena = &stock->arena;
@@ -11,11 +13,12 @@ static struct stock_card *add_card(struct stock *stock, const struct gpu_card *c
     return &stock->cards.items[stock->cards.count - 1];
 }
 
-static void add_device(struct stock *stock, struct stock_card *card, const char *id,
-                       const char *resource)
+static void add_device(struct stock *stock, struct stock_card *card, struct stock_device device)
 {
-    card->devices.items[card->devices.count++] = (struct stock_device){
-        arena_strdup(&stock->arena, id), arena_strdup(&stock->arena, resource)};
+    device.id = arena_strdup(&stock->arena, device.id);
+    device.uuid = arena_strdup(&stock->arena, device.uuid);
+    device.resource = arena_strdup(&stock->arena, device.resource);
+    card->devices.items[card->devices.count++] = device;
 }
 
 void stock_update(struct stock *stock, const struct gpu_set *set, struct health *health)
@@ -26,20 +29,26 @@ void stock_update(struct stock *stock, const struct gpu_set *set, struct health 
         added->health = health_of(health, card->uuid);
         FOR_EACH (device, set->devices)
             if (&set->cards.items[device->card] == card)
-                add_device(&next, added, device->id, device->resource);
+                add_device(&next, added,
+                           (struct stock_device){device->id, device->uuid, device->resource,
+                                                 device->memory_mib, device->compute});
     }
 
+    struct sysroot root = {set->root.path, &next.arena};
     FOR_EACH (old, stock->cards) {
         struct stock_card *kept = stock_find(&next, old->card.uuid);
-        if (!kept && !stock_find(&next, old->card.bus_id)) {
+        if (!kept && !stock_find(&next, old->card.bus_id) &&
+            !pci_is_passed_through(root, old->card.bus_id)) {
             kept = add_card(&next, &old->card, old->devices.count);
             kept->health = old->health;
             kept->is_absent = true;
             FOR_EACH (device, old->devices)
-                add_device(&next, kept, device->id, device->resource);
+                add_device(&next, kept, *device);
         }
-        if (kept)
+        if (kept) {
+            kept->card.index = old->card.index; /* which an order may name it by */
             kept->announced = MOVE(old->announced);
+        }
     }
     stock_free(stock);
     *stock = next;
@@ -61,7 +70,7 @@ struct stock_card *stock_find(const struct stock *stock, const char *name)
                        strcasecmp(name, card->card.bus_id) == 0 ||
                        (text_to_int(name, &index) && index == card->card.index);
         FOR_EACH (device, card->devices)
-            matches |= text_equal(device->id, name);
+            matches |= text_equal(device->id, name) || text_equal(device->uuid, name);
         if (matches)
             return card;
     }

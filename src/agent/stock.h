@@ -5,7 +5,9 @@
 #include "agent/health.h"
 
 struct stock_device {
-    const char *id, *resource;
+    const char *id, *uuid, *resource;
+    int64_t memory_mib;
+    struct gpu_compute compute;
 };
 
 struct stock_card {

@@ -23,6 +23,15 @@ static void add(struct supply *supply, enum stage stage, enum check_status statu
     va_end(arguments);
 }
 
+/* Beside another vendor's cards that work, a display adapter with no driver is no failure. */
+static bool is_bystander(const struct supply *supply, const struct gpu_set *set)
+{
+    FOR_EACH_SUPPLY (other, supply->agent)
+        if (offers_have_driver(other))
+            return set->may_be_for_display && supply->stock.cards.count == 0;
+    return false;
+}
+
 static void check_driver(struct supply *supply)
 {
     const struct gpu_set *set = hardware_set(supply->hardware);
@@ -39,8 +48,9 @@ static void check_driver(struct supply *supply)
         add(supply, STAGE_LIBRARY, CHECK_PENDING, NULL, "the cards are being looked for");
     } else {
         /* The set may be replaced before the next pass. */
+        enum check_status worst = is_bystander(supply, set) ? CHECK_WARNING : CHECK_FAILED;
         FOR_EACH (check, set->checks)
-            add(supply, check->stage, check->status,
+            add(supply, check->stage, LESSER(check->status, worst),
                 check->fix ? arena_strdup(&supply->agent->pass, check->fix) : NULL, "%s",
                 check->message);
     }
@@ -53,7 +63,7 @@ static void check_registration(struct supply *supply, const char *resource)
         add(supply, STAGE_REGISTRATION, CHECK_PASSED, NULL, "%s is registered", resource);
     else
         add(supply, STAGE_REGISTRATION, CHECK_PENDING,
-            "See that the kubelet runs, and that --kubelet-dir is its root directory.",
+            "See that the kubelet runs, and that the agent has the host's root.",
             "%s is not registered: %s", resource,
             text_or(plugin ? plugin_failure(plugin) : NULL, "the kubelet has not answered"));
 }
@@ -65,7 +75,7 @@ static int64_t count_healthy(struct supply *supply, const char *resource)
         FOR_EACH (device, card->devices)
             count += text_equal(device->resource, resource) &&
                      !health_withdrawal(card->health, &supply->agent->pass);
-    return count;
+    return count * handover_slots(supply, resource);
 }
 
 static void check_allocatable(struct supply *supply, const char *resource)
@@ -130,6 +140,7 @@ static void check_cards(struct supply *supply)
             card->health->quarantine
                 ? arena_printf(
                       arena,
+                      "A reset needs the annotation " RELEASE_ANNOTATION "=true meanwhile. "
                       "Once it is reset or repaired: kubectl annotate node %s " CLEAR_ANNOTATION
                       "=%s",
                       supply->agent->options->node_name, card->card.uuid)
@@ -139,6 +150,28 @@ static void check_cards(struct supply *supply)
             add(supply, STAGE_ALLOCATABLE, CHECK_WARNING, fix, "%s is withdrawn: %s",
                 stock_title(card, arena), why);
     }
+}
+
+static void check_surroundings(struct supply *supply)
+{
+    struct agent *agent = supply->agent;
+    if (*agent->health_failure.message)
+        add(supply, STAGE_ALLOCATABLE, CHECK_WARNING,
+            "Until that is mended, a quarantine does not outlast the agent.", "%s",
+            agent->health_failure.message);
+    FOR_EACH (name, agent->unknown_cards)
+        add(supply, STAGE_ALLOCATABLE, CHECK_WARNING, "Name a card by its UUID, index or bus ID.",
+            "an annotation names the card %.80s, and there is none such", *name);
+    if (agent->publisher && agent->lister.is_settled && !agent->lister.has_answered &&
+        agent_has_passed(agent, agent->started_ms + agent->options->patience_ms))
+        add(supply, STAGE_ALLOCATABLE, CHECK_WARNING,
+            "Give the kubelet's root directory as --kubelet-dir.",
+            "nothing answers under %s/pod-resources, so other plugins and DRA drivers may go "
+            "unseen",
+            agent->options->kubelet_directory);
+    FOR_EACH (check, agent->handover.checks)
+        if (supply->plugins.count > 0)
+            VEC_PUSH(supply->checks, *check);
 }
 
 void validation_update(struct supply *supply)
@@ -171,13 +204,7 @@ void validation_update(struct supply *supply)
         if (agent->publisher)
             check_allocatable(supply, *resource);
     check_cards(supply);
-    if (*agent->health_failure.message)
-        add(supply, STAGE_ALLOCATABLE, CHECK_WARNING,
-            "Until that is mended, a quarantine does not outlast the agent.", "%s",
-            agent->health_failure.message);
-    FOR_EACH (name, agent->unknown_cards)
-        add(supply, STAGE_ALLOCATABLE, CHECK_WARNING, "Name a card by its UUID, index or bus ID.",
-            "an annotation names the card %.80s, and there is none such", *name);
+    check_surroundings(supply);
 }
 
 static void put_check(struct buffer *out, const struct supply *supply, const struct check *check)
@@ -226,9 +253,12 @@ struct node_condition validation_conclude(struct agent *agent)
     bool holds = worst->status < CHECK_PENDING;
     if (!holds)
         put_check(&message, owner, worst);
+
+    /* A driver that fails is tried more often than modprobe, whose warning would come and go. */
     FOR_EACH_SUPPLY (supply, agent)
         FOR_EACH (check, supply->checks)
-            if (check->status == CHECK_WARNING || (holds && check->stage == STAGE_ALLOCATABLE))
+            if (check->status == CHECK_WARNING ? holds || check->stage > STAGE_LIBRARY
+                                               : holds && check->stage == STAGE_ALLOCATABLE)
                 put_check(&message, supply, check);
     const char *reason = !holds                           ? STAGES[worst->stage].reason
                          : stands_aside                   ? "OfferedByAnother"

@@ -10,12 +10,13 @@ static void on_discovery(void *context, struct hardware *hardware)
 {
     struct supply *supply = context;
     supply->is_let_go = supply->release != NULL;
+    supply->agent->handover.specs_are_stale = true;
+    supply->discovered_ms = clock_steady_ms();
     if (gpu_set_works(hardware_set(hardware)))
         stock_update(&supply->stock, hardware_set(hardware), &supply->agent->health);
     FOR_EACH (card, supply->stock.cards) {
         if (card->is_absent) {
-            health_note_fault(card->health, "the driver no longer reports it", false,
-                              clock_steady_ms());
+            health_note_absence(card->health, clock_steady_ms());
             hardware_doubt(hardware);
         }
     }
@@ -32,6 +33,7 @@ static void on_reading(void *context, struct hardware *hardware, size_t card,
     if (health_note_reading(&supply->agent->health, supply->stock.cards.items[card].health, reading,
                             clock_steady_ms()))
         agent_wake(supply->agent);
+    usage_note_reading(supply, card);
 }
 
 static void on_event(void *context, struct hardware *hardware, const struct gpu_event *event)
@@ -137,16 +139,17 @@ static void tell_holders_of(struct agent *agent, const struct supply *supply,
                             const struct stock_card *card)
 {
     SCOPED(arena_free) struct arena arena = {0};
+    AUTO_VEC struct holders holders = {0};
     AUTO_VEC struct text_list told = {0};
-    FOR_EACH (held, agent->lister.held) {
+    FOR_EACH (device, card->devices)
+        holders_find(supply, device->resource, device->id, device->uuid, &holders);
+    FOR_EACH (holder, holders) {
         size_t before = told.count;
-        if (text_starts_with(held->resource, VENDORS[supply->backend->vendor].prefix) &&
-            stock_find(&supply->stock, held->id) == card)
-            text_list_add_once(&told, arena_printf(&arena, "%s/%s", held->ns, held->pod));
+        text_list_add_once(&told, arena_printf(&arena, "%s/%s", holder->ns, holder->pod));
         if (told.count > before)
-            announce_on_pod(&agent->announcer, held->ns, held->pod, FAULT,
+            announce_on_pod(&agent->announcer, holder->ns, holder->pod, NULL, FAULT,
                             arena_printf(&arena, "container %s holds %s, which is withdrawn: %s",
-                                         held->container, stock_title(card, &arena),
+                                         holder->container, stock_title(card, &arena),
                                          card->announced));
     }
 }

@@ -8,13 +8,17 @@
 #include "cli/cli.h"
 #include "cli/common_flags.h"
 
+enum {
+    MOST_SLOTS = 256 /* which keeps the largest node within the 4 MiB that a kubelet takes */
+};
+
 struct agent_flags {
     struct agent_options options;
     struct connection_options connection;
     struct log_options log;
     bool inspects;
     const char *roles, *ignored_xids;
-    int strategy, mig_strategy, output;
+    int strategy, mig_strategy, card_choice, output;
 };
 
 static int parse(struct invocation *invocation, struct agent_flags *given, struct error *err)
@@ -33,7 +37,7 @@ static int parse(struct invocation *invocation, struct agent_flags *given, struc
          .text = &options->host_root},
         {"kubelet-dir", 0, "DIR", "On the host. Default: /var/lib/kubelet.",
          .text = &options->kubelet_directory},
-        {"state-dir", 0, "DIR", "On the host, for quarantines. Default: /var/lib/berth.",
+        {"state-dir", 0, "DIR", "On the host, for quarantines and grants. Default: /var/lib/berth.",
          .text = &options->state_directory},
         {"runtime-socket", 0, "FILE",
          "The container runtime's, on the host. Default: the usual ones.",
@@ -44,6 +48,21 @@ static int parse(struct invocation *invocation, struct agent_flags *given, struc
         {"mig-strategy", 0, "mixed|single",
          "Offer MIG devices by profile (the default), or as nvidia.com/gpu.",
          .choice = &given->mig_strategy},
+        {"card-choice", 0, "scheduler|kubelet",
+         "Whose choice of card a container gets. Default: the scheduler's, if the runtime has CDI.",
+         .choice = &given->card_choice},
+        {"slots", 0, "N", "How many containers may share a card. Default: 1, which is no sharing.",
+         .count = &options->slots, .least = 1},
+        {"memory-overcommit", 0, "PERCENT",
+         "How much of each card's memory is offered. Default: 100.",
+         .count = &options->memory_percent, .least = 10},
+        {"limiter", 0, NULL, "Hold shares of NVIDIA cards to their limits. Default: true.",
+         .truth = &options->uses_limiter},
+        {"grant-timeout", 0, "DURATION",
+         "After which a pod that cannot have its cards is evicted. Default: 5m.",
+         .duration_ms = &options->grant_timeout_ms},
+        {"hami-annotations", 0, NULL, "Also write HAMi's records on the node and its pods.",
+         .truth = &options->writes_hamis_records},
         {"startup-taint", 0, "KEY",
          "Lifted once the GPUs are ready. Default: berth.dev/gpu-not-ready.",
          .text = &options->startup_taint},
@@ -111,6 +130,11 @@ static int complete(struct arena *arena, struct agent_flags *given, struct error
     options->node_name = text_or(options->node_name, find_node_name(arena));
     options->strategy = (enum strategy)given->strategy;
     options->hides_profiles = given->mig_strategy == 1;
+    options->follows_kubelet = given->card_choice == 1;
+    if (options->slots > MOST_SLOTS)
+        return error_set(err, "--slots: the most is %d", MOST_SLOTS);
+    if (options->slots > 1 && (options->follows_kubelet || options->strategy == STRATEGY_ENVVAR))
+        return error_set(err, "--slots: sharing needs CDI and the scheduler's choice of card");
     options->ignored_xids = text_split(arena, given->ignored_xids, ',');
     FOR_EACH (xid, options->ignored_xids)
         if ((*xid)[strspn(*xid, "0123456789")])
@@ -129,13 +153,17 @@ static int run(struct invocation *invocation, struct error *err)
 {
     struct agent_flags given = {
         .options = {.host_root = "/",
-                    .kubelet_directory = "/var/lib/kubelet",
+                    .kubelet_directory = USUAL_KUBELET_DIRECTORY,
                     .state_directory = "/var/lib/berth",
                     .startup_taint = "berth.dev/gpu-not-ready",
                     .amd_metric_prefix = "",
                     .interval_ms = 15000,
                     .recovery_ms = 60000,
-                    .patience_ms = 60000},
+                    .patience_ms = 60000,
+                    .uses_limiter = true,
+                    .slots = 1,
+                    .memory_percent = 100,
+                    .grant_timeout_ms = 300000},
         .roles = "device-plugin,labeller,exporter",
         .ignored_xids = "",
     };

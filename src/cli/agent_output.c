@@ -89,7 +89,10 @@ static void write_device(struct json_writer *json, const struct inspection *insp
     json_string(json, "model", card->model);
     json_int(json, "memoryMiB", device->memory_mib);
     json_int(json, "numa", card->numa);
-    json_int(json, "slots", 1);
+    json_int(json, "slots",
+             text_equal(device->resource, VENDORS[set->backend->vendor].count)
+                 ? inspection->options->slots
+                 : 1);
     json_bool(json, "healthy", !inspection->withdrawals[device->card]);
     json_string(json, "resource", device->resource);
     json_string(json, "id", device->id);

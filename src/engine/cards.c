@@ -267,7 +267,7 @@ static struct allocation list_grants(const struct search *search)
                                                 gpu_ask_memory_mib(ask, card), ask->cores});
         }
     }
-    struct allocation allocation;
+    struct allocation allocation = {0};
     SPAN_COPY(search->query->arena, allocation, grants);
     return allocation;
 }

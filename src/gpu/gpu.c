@@ -1,9 +1,11 @@
 #include "gpu/gpu.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 enum {
-    LONGEST_LABEL = 63
+    LONGEST_LABEL = 63,
+    CONTAINER_ID_LENGTH = 64,
 };
 
 const struct gpu_backend *const GPU_BACKENDS[VENDOR_COUNT] = {
@@ -46,11 +48,28 @@ static const char *find_missing(const struct gpu_set *set, struct arena *arena,
     return NULL;
 }
 
+/* Every runtime names a container's cgroup by its ID. False if the process has ended. */
+static bool find_container(struct sysroot root, struct gpu_process *process)
+{
+    const char *groups = sysroot_read(root, "/proc/%" PRId64 "/cgroup", process->pid);
+    for (const char *next = groups; next && *next && !process->container_id;) {
+        size_t digits = strspn(next, "0123456789abcdef");
+        if (digits == CONTAINER_ID_LENGTH)
+            process->container_id = arena_strndup(root.arena, next, digits);
+        next += GREATER(digits, 1);
+    }
+    return groups;
+}
+
 void gpu_probe(const struct gpu_set *set, size_t card, bool with_metrics,
                struct gpu_reading *reading)
 {
     reading->uncorrectable = -1;
     set->backend->probe(set, card, with_metrics, reading);
+    for (size_t i = reading->processes.count; i-- > 0;)
+        if (!find_container((struct sysroot){set->root.path, &reading->arena},
+                            &reading->processes.items[i]))
+            VEC_REMOVE(reading->processes, i);
     if (gpu_set_works(set) &&
         find_missing(set, &reading->arena, set->common_nodes.items, set->common_nodes.count))
         reading->is_stale = true;
@@ -67,6 +86,7 @@ void gpu_probe(const struct gpu_set *set, size_t card, bool with_metrics,
 void gpu_reading_free(struct gpu_reading *reading)
 {
     VEC_FREE(reading->samples);
+    VEC_FREE(reading->processes);
     arena_free(&reading->arena);
     *reading = (struct gpu_reading){0};
 }

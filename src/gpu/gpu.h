@@ -10,6 +10,7 @@
 enum {
     NO_NUMA_NODE = -1,
     GPU_MOST_METRIC_LABELS = 10,
+    GPU_MOST_UNITS = 1024,
 };
 
 /* A physical card. Faults are of cards. */
@@ -18,12 +19,19 @@ struct gpu_card {
     int index, numa;
 };
 
+/* The compute units that a mask can select, in groups that go together. Zero if it takes no mask.
+ */
+struct gpu_compute {
+    int units, group;
+};
+
 /* What a container can be given: a whole card, a MIG device or a partition. */
 struct gpu_device {
     const char *id; /* for the kubelet, and the same as the vendor's own plugin uses */
     const char *uuid, *resource;
     size_t card;
     int64_t memory_mib;
+    struct gpu_compute compute;
     struct texts nodes;                                        /* its own, under /dev */
     const char *metric_labels[2 * GPU_MOST_METRIC_LABELS + 1]; /* names and values, then NULL */
 };
@@ -42,8 +50,9 @@ struct gpu_set {
     struct checks checks; /* up to STAGE_LIBRARY; none if there is no sign of this vendor */
     VEC(struct gpu_card) cards;
     VEC(struct gpu_device) devices;
-    int *closeness;      /* of each two cards, higher being better; see gpu_closeness */
-    bool is_provisional; /* something was missing that may yet appear */
+    int *closeness;          /* of each two cards, higher being better; see gpu_closeness */
+    bool is_provisional;     /* something was missing that may yet appear */
+    bool may_be_for_display; /* all that is on the bus could be a console or an integrated GPU */
     VEC(struct gpu_label) labels;
 
     /* What every container gets beside its devices' own nodes. */
@@ -69,6 +78,13 @@ struct gpu_sample {
     struct gpu_label label; /* one more, if it has a key */
 };
 
+struct gpu_process {
+    size_t device;
+    int64_t pid, memory_bytes;
+    int busy_percent;
+    const char *container_id; /* NULL outside any */
+};
+
 /* One look at one card. Zeroed, it is empty and ready. */
 struct gpu_reading {
     bool is_stale;      /* the driver or the partitions have changed, so the rest means nothing */
@@ -76,6 +92,8 @@ struct gpu_reading {
     const char *defect; /* why it needs repair, or NULL */
     int64_t uncorrectable; /* errors since the driver was loaded; -1 if that is unknown */
     VEC(struct gpu_sample) samples;
+    VEC(struct gpu_process) processes;
+    bool knows_busy; /* of those */
     struct arena arena;
 };
 
@@ -100,6 +118,8 @@ struct gpu_backend {
     const struct gpu_metric *metrics; /* ends with an empty one */
     /* Its exporter's names for what only the agent knows; each may be NULL. */
     const char *last_event_metric, *health_metric, *count_metric;
+    const char *used_mib_metric, *busy_metric; /* among its metrics */
+    int64_t context_mib; /* what a container's contexts may take, beside all that it allocates */
     const char *const *host_labels;  /* what its exporter calls the node's name */
     const char *visibility_variable; /* that its container runtime obeys, or NULL */
 

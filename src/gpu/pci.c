@@ -2,8 +2,14 @@
 
 enum {
     CLASS_DISPLAY = 0x03,
-    CLASS_ACCELERATOR = 0x12
+    CLASS_ACCELERATOR = 0x12,
+    SUBCLASS_VGA = 0x0300,
 };
+
+bool pci_is_passed_through(struct sysroot root, const char *bus_id)
+{
+    return text_mentions(sysroot_link_name(root, PCI_DEVICES "/%s/driver", bus_id), "vfio");
+}
 
 struct pci_gpus pci_list_gpus(struct sysroot root, int vendor_id)
 {
@@ -12,12 +18,13 @@ struct pci_gpus pci_list_gpus(struct sysroot root, int vendor_id)
     FOR_EACH (name, names) {
         if (sysroot_number(sysroot_read(root, PCI_DEVICES "/%s/vendor", *name), 0) != vendor_id)
             continue;
-        int64_t class = sysroot_number(sysroot_read(root, PCI_DEVICES "/%s/class", *name), 0) >> 16;
+        int64_t class = sysroot_number(sysroot_read(root, PCI_DEVICES "/%s/class", *name), 0) >> 8;
         const char *driver = sysroot_link_name(root, PCI_DEVICES "/%s/driver", *name);
 
         /* What `radeon` drives is too old to compute on, and is often a server's console. */
-        if ((class == CLASS_DISPLAY || class == CLASS_ACCELERATOR) && !text_equal(driver, "radeon"))
-            VEC_PUSH(found, (struct pci_gpu){*name, driver});
+        if ((class >> 8 == CLASS_DISPLAY || class >> 8 == CLASS_ACCELERATOR) &&
+            !text_equal(driver, "radeon") && !pci_is_passed_through(root, *name))
+            VEC_PUSH(found, (struct pci_gpu){*name, driver, class == SUBCLASS_VGA});
     }
     struct pci_gpus gpus;
     SPAN_COPY(root.arena, gpus, found);
@@ -73,8 +80,9 @@ void pci_check(struct gpu_set *set, struct pci_gpus gpus, const char *module)
               plural((int64_t)count));
     check_module(set, gpus, module);
 
-    /* A card that another driver has, as for a virtual machine, is not missed. */
+    set->may_be_for_display = true;
     FOR_EACH (gpu, gpus) {
+        set->may_be_for_display &= gpu->is_vga;
         if (set->cards.count == 0 || was_discovered(set, gpu->bus_id) ||
             (gpu->driver && !text_equal(gpu->driver, module)))
             continue;

@@ -8,6 +8,7 @@
 struct pci_gpu {
     const char *bus_id;
     const char *driver; /* that is bound to it, or NULL */
+    bool is_vga;
 };
 
 struct pci_gpus {
@@ -15,7 +16,10 @@ struct pci_gpus {
     size_t count;
 };
 
-/* That vendor's display controllers and accelerators. */
+/* Whether it is set aside for virtual machines. */
+bool pci_is_passed_through(struct sysroot root, const char *bus_id);
+
+/* That vendor's display controllers and accelerators, but for those. */
 struct pci_gpus pci_list_gpus(struct sysroot root, int vendor_id);
 
 int pci_numa_node(struct sysroot root, const char *bus_id);

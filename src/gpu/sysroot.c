@@ -10,7 +10,7 @@
 
 enum {
     MOST_LINKS = 40,
-    LARGEST_FILE_BYTES = 1 << 20,
+    LARGEST_FILE_BYTES = 16 << 20,
 };
 
 /* Declares `name` as the path that the function's format and arguments give. */
@@ -61,22 +61,35 @@ bool sysroot_has(struct sysroot root, const char *format, ...)
     return access(path, F_OK) == 0;
 }
 
-const char *sysroot_read(struct sysroot root, const char *format, ...)
+static char *read_whole(struct arena *arena, const char *path, size_t *ret_length)
 {
-    FORMAT_PATH(path, root, root.path, format);
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
 
-    SCOPED(buffer_free) struct buffer text = {0};
+    SCOPED(buffer_free) struct buffer whole = {0};
     char chunk[4096];
     ssize_t length;
-    while ((length = read(fd, chunk, sizeof(chunk))) > 0 && text.length < LARGEST_FILE_BYTES)
-        buffer_append(&text, chunk, (size_t)length);
+    while ((length = read(fd, chunk, sizeof(chunk))) > 0 && whole.length < LARGEST_FILE_BYTES)
+        buffer_append(&whole, chunk, (size_t)length);
     close(fd);
-    while (text.length > 0 && isspace((unsigned char)text.bytes[text.length - 1]))
-        buffer_truncate(&text, text.length - 1);
-    return length == 0 ? arena_strdup(root.arena, buffer_text(&text)) : NULL;
+    *ret_length = whole.length;
+    return length == 0 ? arena_copy(arena, buffer_text(&whole), whole.length + 1, 1) : NULL;
+}
+
+const char *sysroot_read(struct sysroot root, const char *format, ...)
+{
+    FORMAT_PATH(path, root, root.path, format);
+    size_t length;
+    char *text = read_whole(root.arena, path, &length);
+    while (text && length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+const char *sysroot_read_bytes(struct sysroot root, const char *path, size_t *ret_length)
+{
+    return read_whole(root.arena, sysroot_locate(root, "%s", path), ret_length);
 }
 
 const char *sysroot_link_name(struct sysroot root, const char *format, ...)
@@ -120,11 +133,18 @@ static void make_parents(char *path)
 int sysroot_write(struct sysroot root, const char *path, const char *text, bool durable,
                   struct error *err)
 {
+    return sysroot_write_bytes(root, path, text, strlen(text), durable, err);
+}
+
+int sysroot_write_bytes(struct sysroot root, const char *path, const char *bytes, size_t length,
+                        bool durable, struct error *err)
+{
     const char *located = sysroot_locate(root, "%s", path);
     char *draft = arena_printf(root.arena, "%s.tmp", located);
     make_parents(draft);
     FILE *file = fopen(draft, "we");
-    bool is_whole = file && fputs(text, file) >= 0 && fflush(file) == 0 &&
+    bool is_whole = file && fchmod(fileno(file), 0644) == 0 &&
+                    fwrite(bytes, 1, length, file) == length && fflush(file) == 0 &&
                     (!durable || fsync(fileno(file)) == 0);
     if ((file && fclose(file) != 0) || !is_whole || rename(draft, located) < 0) {
         error_format_errno(err, "cannot write %s", path);

@@ -32,6 +32,11 @@ struct texts sysroot_list(struct sysroot root, const char *format, ...) PRINTF_L
 int sysroot_write(struct sysroot root, const char *path, const char *text, bool durable,
                   struct error *err);
 
+/* The same two for a file that is not text. */
+const char *sysroot_read_bytes(struct sysroot root, const char *path, size_t *ret_length);
+int sysroot_write_bytes(struct sysroot root, const char *path, const char *bytes, size_t length,
+                        bool durable, struct error *err);
+
 /* The number, decimal or 0x, that the text starts with; or `absent`. Takes NULL. */
 int64_t sysroot_number(const char *text, int64_t absent);
 

@@ -1,11 +1,11 @@
 #include "kube/config.h"
 
 #include <ctype.h>
-#include <openssl/evp.h>
 #include <unistd.h>
 
 #include "format/file.h"
 #include "format/input.h"
+#include "kube/base64.h"
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount/"
 
@@ -131,20 +131,6 @@ static const char *resolve_path(struct arena *arena, struct entry entry, const c
     return arena_printf(arena, "%.*s/%s", (int)(slash - entry.path), entry.path, path);
 }
 
-static const char *decode_base64(struct arena *arena, const char *text)
-{
-    size_t length = strlen(text);
-    unsigned char *bytes = arena_alloc(arena, length + 1, 1);
-    int count, last;
-    EVP_ENCODE_CTX *decoder = EVP_ENCODE_CTX_new();
-    EVP_DecodeInit(decoder);
-    bool valid =
-        EVP_DecodeUpdate(decoder, bytes, &count, (const unsigned char *)text, (int)length) >= 0 &&
-        EVP_DecodeFinal(decoder, bytes + count, &last) >= 0;
-    EVP_ENCODE_CTX_free(decoder);
-    return valid ? (const char *)bytes : NULL;
-}
-
 /* From KEY-data, else from the file that KEY names. */
 static int read_pem(const struct loader *loader, struct entry entry, const char *key,
                     const char **ret)
@@ -152,7 +138,7 @@ static int read_pem(const struct loader *loader, struct entry entry, const char 
     const struct tree *data = tree_get(entry.fields, arena_printf(loader->arena, "%s-data", key));
     const char *path = resolve_path(loader->arena, entry, text_of(entry.fields, key));
     if (data && data->text && *data->text) {
-        *ret = decode_base64(loader->arena, data->text);
+        *ret = base64_decode(loader->arena, data->text, NULL);
         if (!*ret || !strstr(*ret, "-----BEGIN"))
             return error_set(loader->err, "%s:%u: %s: expected PEM text in base64", entry.path,
                              data->line, data->key);

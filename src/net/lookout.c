@@ -4,7 +4,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-#include "base/alloc.h"
+#include "base/text.h"
 
 struct lookout {
     int fd;
@@ -17,10 +17,17 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
     const struct lookout *lookout = argument;
-    char records[4096];
-    while (read(fd, records, sizeof(records)) > 0)
-        continue;
-    lookout->on_change(lookout->context);
+    _Alignas(struct inotify_event) char records[4096];
+    bool is_news = false;
+    for (ssize_t length; (length = read(fd, records, sizeof(records))) > 0;) {
+        for (const char *next = records; next < records + length;) {
+            const struct inotify_event *record = (const struct inotify_event *)next;
+            is_news |= record->len == 0 || !text_ends_with(record->name, ".tmp");
+            next = record->name + record->len;
+        }
+    }
+    if (is_news)
+        lookout->on_change(lookout->context);
 }
 
 struct lookout *lookout_new(struct loop *loop, loop_callback *on_change, void *context)

@@ -1,4 +1,5 @@
-/* Notices files that come and go in some directories. */
+/* Notices files that come and go in some directories. Drafts, named *.tmp, do not count: one that
+ * fails on a full disk would otherwise start the next at once. */
 #pragma once
 
 #include "net/loop.h"

@@ -31,6 +31,8 @@ TYPES = {
     "nvml_field": "nvmlFieldValue_t",
     "nvml_gpm_metric": "nvmlGpmMetric_t",
     "nvml_gpm_request": "nvmlGpmMetricsGet_t",
+    "nvml_process": "nvmlProcessInfo_t",
+    "nvml_process_sample": "nvmlProcessUtilizationSample_t",
     "nvml_feature": "nvmlGridLicensableFeature_t",
     "nvml_features": "nvmlGridLicensableFeatures_t",
 }

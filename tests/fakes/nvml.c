@@ -216,6 +216,29 @@ unsigned nvmlDeviceGetGridLicensableFeatures_v4(nvml_device device, nvml_feature
     return answer(device, "licensed", "%u", &features->gridLicensableFeatures[0].featureState);
 }
 
+/* Each of the files KIND0, KIND1 and so on has "PID BYTES PERCENT". */
+static unsigned list_processes(nvml_device device, const char *kind, unsigned *count,
+                               nvml_process *list)
+{
+    unsigned found = 0;
+    while (found < *count && answer(device, KEY("%s%u", kind, found), "%u %llu", &list[found].pid,
+                                    &list[found].usedGpuMemory) == NV_SUCCESS)
+        found++;
+    *count = found;
+    return obstacle(device);
+}
+
+unsigned nvmlDeviceGetProcessUtilization(nvml_device device, nvml_process_sample *samples,
+                                         unsigned *count, unsigned long long since_us)
+{
+    unsigned found = 0;
+    while (found < *count && answer(device, KEY("compute%u", found), "%u %*u %u",
+                                    &samples[found].pid, &samples[found].smUtil) == NV_SUCCESS)
+        samples[found++].timeStamp = since_us + 1;
+    *count = found;
+    return found ? NV_SUCCESS : NV_ERROR_NOT_FOUND;
+}
+
 unsigned nvmlGpmSampleAlloc(nvml_gpm_sample *sample)
 {
     *sample = calloc(1, sizeof(**sample));
@@ -283,7 +306,7 @@ unsigned nvmlEventSetWait_v2(nvml_event_set set, nvml_event *event, unsigned tim
 /* clang-format off */
 #define D nvml_device device
 unsigned nvmlSystemGetDriverVersion(char *text, unsigned size) { return answer_text(NULL, "driver", text, size); }
-unsigned nvmlSystemGetCudaDriverVersion_v2(int *version) { return answer(NULL, "cuda", "%d", version); }
+unsigned nvmlSystemGetCudaDriverVersion(int *version) { return answer(NULL, "cuda", "%d", version); }
 unsigned nvmlDeviceGetCount_v2(unsigned *count) { return answer(NULL, "count", "%u", count); }
 unsigned nvmlDeviceGetUUID(D, char *text, unsigned size) { return answer_text(device, "uuid", text, size); }
 unsigned nvmlDeviceGetName(D, char *text, unsigned size) { return answer_text(device, "name", text, size); }
@@ -312,5 +335,7 @@ unsigned nvmlDeviceGetEncoderUtilization(D, unsigned *use, unsigned *period) { *
 unsigned nvmlDeviceGetDecoderUtilization(D, unsigned *use, unsigned *period) { *period = 1; return answer(device, "decoder", "%u", use); }
 unsigned nvmlDeviceGetTotalEccErrors(D, unsigned type, unsigned since, unsigned long long *count) { return answer(device, KEY("ecc%u-%u", type, since), "%llu", count); }
 unsigned nvmlDeviceGetRemappedRows(D, unsigned *c, unsigned *u, unsigned *pending, unsigned *failed) { return answer(device, "rows", "%u %u %u %u", c, u, pending, failed); }
+unsigned nvmlDeviceGetComputeRunningProcesses_v3(D, unsigned *count, nvml_process *list) { return list_processes(device, "compute", count, list); }
+unsigned nvmlDeviceGetGraphicsRunningProcesses_v3(D, unsigned *count, nvml_process *list) { return list_processes(device, "graphics", count, list); }
 unsigned nvmlDeviceGetSupportedEventTypes(D, unsigned long long *types) { *types = NV_EVENT_XID | NV_EVENT_DOUBLE_BIT_ECC; return obstacle(device); }
 /* clang-format on */

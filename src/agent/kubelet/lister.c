@@ -56,6 +56,7 @@ static void on_pods(void *context, const void *response, const char *failure)
 
     lister->call = NULL;
     lister->is_settled = true;
+    lister->has_answered |= !failure;
     if (lister->is_wanted_again)
         lister_refresh(lister);
     else

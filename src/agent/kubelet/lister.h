@@ -24,6 +24,7 @@ struct lister {
 
     struct listed_devices healthy, held;
     bool is_settled; /* a refresh has ended */
+    bool has_answered;
 
     /* Private. */
     struct grpc_client *call;

@@ -37,17 +37,18 @@ struct plugin {
     ((message)->n_##field = (count),                                                               \
      (message)->field = arena_alloc(arena, count, sizeof(*(message)->field)))
 
-static Plugin__Options options(void)
+static Plugin__Options options(const struct plugin *plugin)
 {
     Plugin__Options result = PLUGIN__OPTIONS__INIT;
     result.prefers = true;
+    result.pre_start_required = plugin->hooks.check_start != NULL;
     return result;
 }
 
 static void serve_options(void *context, struct grpc_call *call, const void *request)
 {
-    (void)context, (void)request;
-    Plugin__Options reply = options();
+    (void)request;
+    Plugin__Options reply = options(context);
     grpc_reply(call, &reply);
 }
 
@@ -73,7 +74,7 @@ static void serve_preference(void *context, struct grpc_call *call, const void *
         AUTO_VEC struct text_list chosen = {0};
         for (size_t j = 0; j < wish->n_required; j++)
             VEC_PUSH(chosen, wish->required[j]);
-        plugin->hooks.prefer(plugin->hooks.context,
+        plugin->hooks.prefer(plugin->hooks.context, plugin->resource,
                              (struct texts){(const char **)wish->available, wish->n_available},
                              (size_t)GREATER(wish->count, 0), &chosen);
 
@@ -121,7 +122,8 @@ static void serve_allocation(void *context, struct grpc_call *call, const void *
                             choices->containers[i]->n_ids};
         struct handout handout = {.arena = &arena};
         struct error err;
-        int result = plugin->hooks.allocate(plugin->hooks.context, ids, &handout, &err);
+        int result =
+            plugin->hooks.allocate(plugin->hooks.context, plugin->resource, ids, &handout, &err);
         reply.containers[i] = encode_handout(&arena, &handout);
         VEC_FREE(handout.cdi_devices);
         VEC_FREE(handout.nodes);
@@ -134,11 +136,25 @@ static void serve_allocation(void *context, struct grpc_call *call, const void *
     grpc_reply(call, &reply);
 }
 
+static void serve_start(void *context, struct grpc_call *call, const void *request)
+{
+    const struct plugin *plugin = context;
+    const Plugin__Ids *ids = request;
+    struct error err;
+    if (plugin->hooks.check_start &&
+        plugin->hooks.check_start(plugin->hooks.context,
+                                  (struct texts){(const char **)ids->ids, ids->n_ids}, &err) < 0)
+        grpc_fail(call, err.message);
+    else
+        grpc_reply(call, &(Plugin__Empty)PLUGIN__EMPTY__INIT);
+}
+
 static const struct grpc_method METHODS[] = {
     {SERVICE "GetDevicePluginOptions", &plugin__empty__descriptor, serve_options},
     {SERVICE "ListAndWatch", &plugin__empty__descriptor, serve_list},
     {SERVICE "GetPreferredAllocation", &plugin__wishes__descriptor, serve_preference},
     {SERVICE "Allocate", &plugin__choices__descriptor, serve_allocation},
+    {SERVICE "PreStartContainer", &plugin__ids__descriptor, serve_start},
     {0},
 };
 
@@ -238,7 +254,7 @@ void plugin_register(struct plugin *plugin, bool anew)
         return;
     }
 
-    Plugin__Options wanted = options();
+    Plugin__Options wanted = options(plugin);
     Plugin__Registration request = PLUGIN__REGISTRATION__INIT;
     request.version = "v1beta1";
     request.endpoint = basename(plugin->socket);

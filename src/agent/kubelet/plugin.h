@@ -32,10 +32,15 @@ struct handout {
 };
 
 struct plugin_hooks {
-    int (*allocate)(void *context, struct texts ids, struct handout *handout, struct error *err);
+    int (*allocate)(void *context, const char *resource, struct texts ids, struct handout *handout,
+                    struct error *err);
 
     /* As gpu_choose. */
-    void (*prefer)(void *context, struct texts available, size_t count, struct text_list *chosen);
+    void (*prefer)(void *context, const char *resource, struct texts available, size_t count,
+                   struct text_list *chosen);
+
+    /* Optional. Before each start of a container; the kubelet tries again after a failure. */
+    int (*check_start)(void *context, struct texts ids, struct error *err);
     loop_callback *on_change;
     void *context;
 };

@@ -6,7 +6,6 @@
 #include "format/json.h"
 #include "runtime.pb-c.h"
 
-#define SERVICE "/runtime.v1.RuntimeService/"
 #define USUAL_CDI_DIRECTORY "/var/run/cdi"
 
 /* A host with one of the first few may have Docker's containerd too. */
@@ -96,6 +95,9 @@ static void on_status(void *context, const void *response, const char *failure)
         runtime->facts = (struct runtime_facts){runtime->facts.title, true, true,
                                                 .cdi_directory = USUAL_CDI_DIRECTORY};
     *runtime->failure.message = '\0';
+
+    /* While it restarts, another runtime on the host must not be taken for it. */
+    runtime->given_socket = text_or(runtime->given_socket, SOCKETS[runtime->next - 1]);
     settle(runtime);
 }
 
@@ -111,7 +113,7 @@ static void on_version(void *context, const void *response, const char *failure)
     Cri__StatusRequest request = CRI__STATUS_REQUEST__INIT;
     request.verbose = true;
     runtime->call = grpc_client_start(
-        runtime->loop, &(struct grpc_request){runtime->socket, SERVICE "Status", &request,
+        runtime->loop, &(struct grpc_request){runtime->socket, RUNTIME_SERVICE "Status", &request,
                                               &cri__status__descriptor, on_status, runtime});
 }
 
@@ -126,7 +128,7 @@ static void try_next(struct runtime *runtime)
             continue;
         runtime->socket = socket;
         runtime->call = grpc_client_start(
-            runtime->loop, &(struct grpc_request){socket, SERVICE "Version",
+            runtime->loop, &(struct grpc_request){socket, RUNTIME_SERVICE "Version",
                                                   &(Cri__VersionRequest)CRI__VERSION_REQUEST__INIT,
                                                   &cri__version__descriptor, on_version, runtime});
         return;

@@ -7,6 +7,8 @@
 #include "gpu/sysroot.h"
 #include "net/grpc/client.h"
 
+#define RUNTIME_SERVICE "/runtime.v1.RuntimeService/"
+
 struct runtime_facts {
     const char *title; /* "containerd 1.7.24"; NULL if none has answered */
     bool has_cdi, could_have_cdi;

@@ -4,6 +4,7 @@
 #include "gpu/gpu.h"
 
 #define KFD_TOPOLOGY "/sys/class/kfd/kfd/topology"
+#define KFD_PROCESSES "/sys/class/kfd/kfd/proc"
 
 /* A node of KFD's topology, in step with the set's devices. */
 struct amd_device {

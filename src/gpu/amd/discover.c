@@ -102,6 +102,17 @@ const char *amd_read_mode(struct gpu_set *set, size_t card, const char *name)
     return mode;
 }
 
+/* RDNA has its units in pairs, and a mask's bits go round the dies, each of which needs some. */
+static struct gpu_compute count_units(const char *properties)
+{
+    int64_t per_unit = amd_property(properties, "simd_per_cu");
+    return (struct gpu_compute){
+        per_unit > 0
+            ? (int)LESSER(amd_property(properties, "simd_count") / per_unit, GPU_MOST_UNITS)
+            : 0,
+        (int)GREATER(amd_property(properties, "num_xcc"), 2)};
+}
+
 static void add_device(struct gpu_set *set, struct amd_device own, struct texts platform_names)
 {
     struct amd *amd = set->state;
@@ -126,6 +137,7 @@ static void add_device(struct gpu_set *set, struct amd_device own, struct texts 
         .resource = VENDORS[VENDOR_AMD].count,
         .card = position,
         .memory_mib = amd_property(bank, "size_in_bytes") >> 20,
+        .compute = count_units(own.properties),
     };
     gpu_set_nodes(set, &device,
                   WORDS(gpu_text(set, "/dev/dri/%s", render), find_card_node(set, directory)));
@@ -240,6 +252,8 @@ const struct gpu_backend GPU_AMD = {
     .metrics = AMD_METRICS,
     .health_metric = "gpu_health",
     .count_metric = "gpu_nodes_total",
+    .used_mib_metric = "gpu_used_vram",
+    .busy_metric = "gpu_gfx_activity",
     .host_labels = WORDS("hostname"),
     .discover = discover,
     .probe = amd_probe,

@@ -133,26 +133,39 @@ static void sample(const struct sampler *sampler)
     sample_pool(sampler, GTT, "gtt");
 }
 
-/* ras/BLOCK_err_count has the lines "ue: N" and "ce: N". */
+/* The block whose errors a file in ras/ counts, or NULL. From MI300 on the file is aca_BLOCK. */
+static const char *find_block(struct arena *arena, struct texts names, const char *name)
+{
+    if (text_starts_with(name, "aca_"))
+        return name + strlen("aca_");
+    if (!text_ends_with(name, "_err_count"))
+        return NULL;
+    const char *block = arena_strndup(arena, name, strlen(name) - strlen("_err_count"));
+    return texts_contain(names, arena_printf(arena, "aca_%s", block)) ? NULL : block;
+}
+
+/* Each file has the lines "ue: N" and "ce: N", except during a reset: then the total is unknown. */
 static void count_errors(const struct sampler *sampler, bool with_metrics)
 {
     struct arena *arena = sampler->root.arena;
     int64_t corrected = 0, *uncorrectable = &sampler->reading->uncorrectable;
     struct texts names = list(sampler, "ras");
     FOR_EACH (name, names) {
-        const char *text = text_ends_with(*name, "_err_count")
-                               ? read_file(sampler, arena_printf(arena, "ras/%s", *name))
-                               : NULL;
+        const char *block = find_block(arena, names, *name);
+        const char *text = block ? read_file(sampler, arena_printf(arena, "ras/%s", *name)) : NULL;
         if (!text)
             continue;
+        if (!sysroot_field(text, "ue:")) {
+            *uncorrectable = -1;
+            return;
+        }
         int64_t own_corrected = amd_property(text, "ce:"),
                 own_uncorrectable = amd_property(text, "ue:");
         corrected += own_corrected;
         *uncorrectable = GREATER(*uncorrectable, 0) + own_uncorrectable;
 
-        const char *block = text_starts_with(*name, "pcie_") ? *name + strlen("pcie_") : *name;
-        const char *wanted = arena_printf(arena, "gpu_ecc_correct_%.*s",
-                                          (int)(strlen(block) - strlen("_err_count")), block);
+        block += text_starts_with(block, "pcie_") ? strlen("pcie_") : 0;
+        const char *wanted = arena_printf(arena, "gpu_ecc_correct_%s", block);
         for (int metric = ECC_BLOCKS; with_metrics && AMD_METRICS[metric].name; metric += 2) {
             if (text_equal(AMD_METRICS[metric].name, wanted)) {
                 put(sampler, metric, (double)own_corrected);
@@ -166,12 +179,36 @@ static void count_errors(const struct sampler *sampler, bool with_metrics)
     }
 }
 
-/* A card that has dropped off the bus reads as all ones until the kernel notices. */
+/* A card that has dropped off the bus reads as all ones until the kernel notices. So does any
+ * virtual function. */
 static bool is_off_the_bus(const struct sampler *sampler)
 {
     const char *directory = ((const struct amd *)sampler->set->state)->directories[sampler->card];
-    return directory && (!sysroot_has(sampler->root, "%s", directory) ||
-                         text_starts_with(text_or(read_file(sampler, "config"), ""), "\xff\xff"));
+    if (!directory || sysroot_has(sampler->root, "%s/physfn", directory))
+        return false;
+    return !sysroot_has(sampler->root, "%s", directory) ||
+           text_starts_with(text_or(read_file(sampler, "config"), ""), "\xff\xff");
+}
+
+/* KFD has a directory for each process, with a file for each device that it has memory on. */
+static void list_processes(const struct sampler *sampler)
+{
+    const struct amd *amd = sampler->set->state;
+    struct texts pids = sysroot_list(sampler->root, KFD_PROCESSES);
+    for (size_t device = 0; pids.count > 0 && device < sampler->set->devices.count; device++) {
+        if (sampler->set->devices.items[device].card != sampler->card)
+            continue;
+        const char *id =
+            sysroot_read(sampler->root, KFD_TOPOLOGY "/nodes/%s/gpu_id", amd->devices[device].node);
+        FOR_EACH (pid, pids) {
+            int64_t bytes = sysroot_number(
+                sysroot_read(sampler->root, KFD_PROCESSES "/%s/vram_%s", *pid, text_or(id, "")), 0);
+            if (bytes > 0)
+                VEC_PUSH(
+                    sampler->reading->processes,
+                    (struct gpu_process){device, sysroot_number(*pid, 0), .memory_bytes = bytes});
+        }
+    }
 }
 
 void amd_probe(const struct gpu_set *set, size_t card, bool with_metrics,
@@ -192,6 +229,7 @@ void amd_probe(const struct gpu_set *set, size_t card, bool with_metrics,
         return;
     }
     count_errors(&sampler, with_metrics);
+    list_processes(&sampler);
     if (with_metrics)
         sample(&sampler);
 }

@@ -118,6 +118,7 @@ void nvidia_probe(const struct gpu_set *set, size_t card, bool with_metrics,
         reading->defect = "a row of its memory could not be remapped";
     if (pending)
         reading->fault = "a row of its memory waits for a reset to be remapped";
+    nvidia_list_processes(set, card, reading);
     if (with_metrics)
         nvidia_sample(set, card, reading);
 }

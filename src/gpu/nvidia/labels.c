@@ -46,8 +46,8 @@ static void label_versions(struct gpu_set *set)
         gpu_label(set, gpu_text(set, PREFIX "cuda.driver.%s", names[i][1]), "%s", parts.items[i]);
     }
 
-    int cuda;
-    if (NVML(nvidia, SystemGetCudaDriverVersion_v2, &cuda) != NV_SUCCESS)
+    int cuda; /* the _v2 call would need libcuda on the loader's path */
+    if (NVML(nvidia, SystemGetCudaDriverVersion, &cuda) != NV_SUCCESS)
         return;
     int major = cuda / 1000, minor = cuda % 1000 / 10;
     gpu_label(set, PREFIX "cuda.runtime-version.full", "%d.%d", major, minor);

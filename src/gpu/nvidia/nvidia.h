@@ -75,6 +75,9 @@ void nvidia_make_labels(struct gpu_set *set, const struct gpu_options *options);
 extern const struct gpu_metric NVIDIA_METRICS[];
 void nvidia_sample(const struct gpu_set *set, size_t card, struct gpu_reading *reading);
 
+/* processes.c */
+void nvidia_list_processes(const struct gpu_set *set, size_t card, struct gpu_reading *reading);
+
 /* health.c */
 void nvidia_subscribe(struct gpu_set *set);
 void nvidia_probe(const struct gpu_set *set, size_t card, bool with_metrics,

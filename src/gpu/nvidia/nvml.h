@@ -139,13 +139,25 @@ typedef struct {
     nvml_feature gridLicensableFeatures[3];
 } nvml_features;
 
+typedef struct {
+    unsigned pid;
+    unsigned long long usedGpuMemory;
+    unsigned gpuInstanceId, computeInstanceId;
+} nvml_process;
+
+typedef struct {
+    unsigned pid;
+    unsigned long long timeStamp;
+    unsigned smUtil, memUtil, encUtil, decUtil;
+} nvml_process_sample;
+
 /* Each is named without its "nvml", and returns one of the NV_SUCCESS or NV_ERROR_ codes. */
 /* clang-format off */
 #define NVML_FUNCTIONS(X) \
     X(Init_v2, void) \
     X(Shutdown, void) \
     X(SystemGetDriverVersion, char *, unsigned) \
-    X(SystemGetCudaDriverVersion_v2, int *) \
+    X(SystemGetCudaDriverVersion, int *) \
     X(DeviceGetCount_v2, unsigned *) \
     X(DeviceGetHandleByIndex_v2, unsigned, nvml_device *) \
     X(DeviceGetUUID, nvml_device, char *, unsigned) \
@@ -181,6 +193,9 @@ typedef struct {
     X(DeviceGetTotalEccErrors, nvml_device, unsigned, unsigned, unsigned long long *) \
     X(DeviceGetRemappedRows, nvml_device, unsigned *, unsigned *, unsigned *, unsigned *) \
     X(DeviceGetGridLicensableFeatures_v4, nvml_device, nvml_features *) \
+    X(DeviceGetComputeRunningProcesses_v3, nvml_device, unsigned *, nvml_process *) \
+    X(DeviceGetGraphicsRunningProcesses_v3, nvml_device, unsigned *, nvml_process *) \
+    X(DeviceGetProcessUtilization, nvml_device, nvml_process_sample *, unsigned *, unsigned long long) \
     X(GpmSampleAlloc, nvml_gpm_sample *) \
     X(GpmSampleFree, nvml_gpm_sample) \
     X(GpmSampleGet, nvml_device, nvml_gpm_sample) \

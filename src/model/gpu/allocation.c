@@ -34,11 +34,12 @@ struct allocation allocation_decode(struct decoder *decoder, const struct tree *
     struct fault outer = decoder->fault;
     decoder->fault = (struct fault){0};
 
-    struct allocation allocation;
+    struct allocation allocation = {.is_hamis = !annotation(pod, ALLOCATION_ANNOTATION)};
     const struct tree *record = parse_record(&decoder->catalog->scratch, pod);
     DECODE_EACH(decoder, allocation, decode_maps(decoder, record, NULL), decode_grant);
     if (decoder->fault.text)
         allocation.count = 0;
+    allocation.is_hamis &= allocation.count > 0;
 
     decoder->fault = outer;
     return allocation;

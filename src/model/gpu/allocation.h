@@ -14,6 +14,7 @@ struct grant {
 struct allocation {
     struct grant *items;
     size_t count;
+    bool is_hamis;
 };
 
 /* Reads berth's record on a pod or, failing that, HAMi's. Anyone who may edit the pod can write

@@ -53,6 +53,21 @@ struct card hami_decode_card(struct decoder *decoder, const struct tree *item)
     };
 }
 
+void hami_write_card(struct json_writer *json, const struct card *card)
+{
+    json_begin_object(json, NULL);
+    json_string(json, "id", card->uuid->text);
+    json_int(json, "index", card->index);
+    json_int(json, "count", card->slots);
+    json_int(json, "devmem", card->memory_mib);
+    json_int(json, "devcore", card->cores);
+    json_string(json, "type", symbol_text(card->model));
+    json_int(json, "numa", GREATER(card->numa, 0));
+    json_string(json, "mode", "hami-core");
+    json_bool(json, "health", card->healthy);
+    json_end_object(json);
+}
+
 static void add_grants(struct arena *arena, struct tree *list, const char *container, char *entry)
 {
     while (entry) {

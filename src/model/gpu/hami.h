@@ -1,6 +1,7 @@
 /* The records that HAMi keeps on nodes and pods. */
 #pragma once
 
+#include "format/json_writer.h"
 #include "model/gpu/inventory.h"
 
 #define HAMI_REGISTER_ANNOTATION "hami.io/node-nvidia-register"
@@ -10,6 +11,7 @@
 /* Reads a node's register, in the JSON of HAMi 2.8 or the text before it, as a list of maps. */
 int hami_parse_cards(struct arena *arena, const char *text, struct tree **ret, struct error *err);
 struct card hami_decode_card(struct decoder *decoder, const struct tree *item);
+void hami_write_card(struct json_writer *json, const struct card *card);
 
 /* Reads a pod's record as a list in the form of berth's own. NULL if it does not suit `spec`. */
 const struct tree *hami_parse_grants(struct arena *arena, const char *text,

@@ -4,6 +4,15 @@
 #include "format/json.h"
 #include "model/gpu/hami.h"
 
+static struct lingerer decode_lingerer(struct decoder *decoder, const struct tree *item)
+{
+    struct lingerer lingerer = {.pod = decode_required(decoder, item, "pod")};
+    lingerer.load.memory_mib = decode_count(decoder, item, "memoryMiB", 0);
+    lingerer.load.cores = decode_count(decoder, item, "cores", 0);
+    lingerer.load.holders = decode_count(decoder, item, "slots", 1);
+    return lingerer;
+}
+
 static struct card decode_card(struct decoder *decoder, const struct tree *item)
 {
     const char *vendors[VENDOR_COUNT + 1] = {0};
@@ -19,6 +28,8 @@ static struct card decode_card(struct decoder *decoder, const struct tree *item)
     card.memory_mib = decode_count(decoder, item, "memoryMiB", 0);
     card.slots = decode_count(decoder, item, "slots", 1);
     card.healthy = !tree_get(item, "healthy") || decode_bool(decoder, item, "healthy");
+    card.stray_mib = decode_count(decoder, item, "strayMiB", 0);
+    DECODE_EACH(decoder, card.lingerers, decode_maps(decoder, item, "lingering"), decode_lingerer);
     if (card.healthy && card.memory_mib == 0)
         decode_fail(decoder, item, "\"memoryMiB\" is missing");
     return card;
@@ -95,7 +106,8 @@ static bool cards_equal(const struct card *a, const struct card *b)
     return a->uuid == b->uuid && a->model == b->model && a->mode == b->mode &&
            a->vendor == b->vendor && a->numa == b->numa && a->memory_mib == b->memory_mib &&
            a->cores == b->cores && a->slots == b->slots && a->healthy == b->healthy &&
-           a->cordoned == b->cordoned;
+           a->cordoned == b->cordoned && a->stray_mib == b->stray_mib &&
+           SPAN_EQUAL(a->lingerers, b->lingerers);
 }
 
 bool inventory_equal(const struct inventory *a, const struct inventory *b)

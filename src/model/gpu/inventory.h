@@ -20,6 +20,16 @@ enum gpu_mode {
     GPUS_UNREADABLE, /* the inventory is damaged, so none can be given out */
 };
 
+struct card_load {
+    int64_t memory_mib, cores, holders;
+};
+
+/* A pod that the API has deleted or finished, and that is still running. */
+struct lingerer {
+    symbol pod; /* "namespace/name" */
+    struct card_load load;
+};
+
 struct card {
     symbol uuid, model;
     symbol mode; /* HAMi's: hami-core, mig or mps; NULL means hami-core */
@@ -27,6 +37,10 @@ struct card {
     int32_t index, numa;
     int32_t memory_mib, cores, slots;
     bool healthy, cordoned;
+
+    /* What only the node knows to be taken. */
+    int32_t stray_mib;
+    SPAN(struct lingerer) lingerers;
 };
 
 struct inventory {

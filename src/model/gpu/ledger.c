@@ -6,7 +6,7 @@ struct card_load card_load_sum(struct card_load a, struct card_load b)
                               a.holders + b.holders};
 }
 
-static struct card_load card_load_max(struct card_load a, struct card_load b)
+struct card_load card_load_max(struct card_load a, struct card_load b)
 {
     return (struct card_load){GREATER(a.memory_mib, b.memory_mib), GREATER(a.cores, b.cores),
                               GREATER(a.holders, b.holders)};
@@ -28,27 +28,39 @@ void ledger_reset(struct ledger *ledger, const struct inventory *inventory)
 {
     VEC_RESERVE(ledger->loads, inventory->cards.count);
     ledger->loads.count = inventory->cards.count;
-    FOR_EACH (load, ledger->loads)
-        *load = (struct card_load){0};
+    FOR_EACH (card, inventory->cards) {
+        struct card_load load = {.memory_mib = card->stray_mib};
+        FOR_EACH (lingerer, card->lingerers)
+            load = card_load_sum(load, lingerer->load);
+        ledger->loads.items[card - inventory->cards.items] = load;
+    }
     memset(ledger->unidentified, 0, sizeof(ledger->unidentified));
 }
 
-/* Under HAMi, what a request leaves open was settled by settings that only the record shows. */
+/* HAMi's settings can give more than was asked, and they settle what a request leaves open. Only
+ * on a node that HAMi serves is its record believed to be the smaller. */
 static struct card_load hami_load(const struct gpu_ask *ask, const struct card *card,
-                                  const struct grant *grant)
+                                  const struct grant *grant, bool is_under_hami)
 {
     struct card_load load = {grant->memory_mib, grant->cores, 1};
-    return ask->memory_percent == 100 ? load : card_load_max(load, card_load_of(ask, card));
+    return is_under_hami && ask->memory_percent == 100
+               ? load
+               : card_load_max(load, card_load_of(ask, card));
 }
 
-/* What one pod holds of a card: the most that its containers hold at any one time. */
-struct pod_load {
-    struct card_load running, peak;
+void pod_load_add(struct pod_load *pod, struct card_load container, bool is_init)
+{
+    struct card_load now = card_load_sum(pod->running, container);
+    *pod = (struct pod_load){is_init ? pod->running : now, card_load_max(pod->peak, now)};
+}
+
+struct charge {
+    struct pod_load load;
     const struct gpu_ask *last_holder;
 };
 
 /* False unless the record gives the container as many distinct cards as it asks for. */
-static bool add_container(struct pod_load *loads, const struct inventory *inventory,
+static bool add_container(struct charge *charges, const struct inventory *inventory,
                           const struct gpu_ask *ask, struct allocation allocation)
 {
     int32_t found = 0;
@@ -61,14 +73,16 @@ static bool add_container(struct pod_load *loads, const struct inventory *invent
         if (card->vendor != ask->vendor)
             continue;
 
-        struct pod_load *load = &loads[card - inventory->cards.items];
-        if (load->last_holder == ask)
+        struct charge *charge = &charges[card - inventory->cards.items];
+        if (charge->last_holder == ask)
             return false;
-        bool hami = inventory->modes[ask->vendor] == GPUS_UNDER_HAMI;
-        struct card_load now = card_load_sum(load->running, hami ? hami_load(ask, card, grant)
-                                                                 : card_load_of(ask, card));
-        *load = (struct pod_load){ask->is_init ? load->running : now,
-                                  card_load_max(load->peak, now), ask};
+        charge->last_holder = ask;
+        bool is_under_hami = inventory->modes[ask->vendor] == GPUS_UNDER_HAMI;
+        pod_load_add(&charge->load,
+                     is_under_hami || allocation.is_hamis
+                         ? hami_load(ask, card, grant, is_under_hami)
+                         : card_load_of(ask, card),
+                     ask->is_init);
         found++;
     }
     return found == ask->count;
@@ -78,21 +92,21 @@ void ledger_charge(struct ledger *ledger, const struct inventory *inventory,
                    const struct gpu_request *request, const struct resources *resources,
                    struct allocation allocation)
 {
-    struct pod_load loads[MAX_CARDS_PER_NODE];
-    memset(loads, 0, inventory->cards.count * sizeof(*loads));
+    struct charge charges[MAX_CARDS_PER_NODE];
+    memset(charges, 0, inventory->cards.count * sizeof(*charges));
 
     bool suits = true;
     size_t expected = 0;
     FOR_EACH (ask, request->asks) {
         if (gpu_mode_has_cards(inventory->modes[ask->vendor])) {
-            suits = suits && add_container(loads, inventory, ask, allocation);
+            suits = suits && add_container(charges, inventory, ask, allocation);
             expected += (size_t)ask->count;
         }
     }
 
     if (suits && expected == allocation.count) {
         for (size_t i = 0; i < inventory->cards.count; i++)
-            ledger->loads.items[i] = card_load_sum(ledger->loads.items[i], loads[i].peak);
+            ledger->loads.items[i] = card_load_sum(ledger->loads.items[i], charges[i].load.peak);
         return;
     }
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)

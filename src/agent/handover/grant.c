@@ -1,0 +1,250 @@
+#include "agent/handover/grant.h"
+
+#include <inttypes.h>
+
+#include "agent/cdi.h"
+#include "agent/handover/mask.h"
+#include "engine/card_fit.h"
+
+enum {
+    MOST_HOLDERS_NAMED = 3
+};
+
+struct draft {
+    const struct grant_facts *facts;
+    const struct applicant *applicant;
+    struct holding *holding;
+    bool is_running; /* so it is booked, and not judged */
+    struct arena *scratch;
+    struct error *err;
+};
+
+const char *ticket_of(const struct checkpoint_entry *entry)
+{
+    for (size_t i = 0; entry && i < entry->cdi_devices.count; i++)
+        if (text_starts_with(entry->cdi_devices.items[i], TICKET_KIND "="))
+            return entry->cdi_devices.items[i] + strlen(TICKET_KIND "=");
+    return NULL;
+}
+
+static const struct checkpoint_entry *find_entry(const struct checkpoint *checkpoint,
+                                                 const struct applicant *applicant,
+                                                 const struct gpu_ask *ask)
+{
+    return checkpoint_find(checkpoint, applicant->uid, ask->container->text,
+                           VENDORS[ask->vendor].count);
+}
+
+enum standing grant_standing(const struct applicant *applicant, const struct checkpoint *checkpoint)
+{
+    bool is_admitted = true;
+    FOR_EACH (ask, applicant->pod->shape->gpus.asks) {
+        const struct checkpoint_entry *entry = find_entry(checkpoint, applicant, ask);
+        if (entry && !ticket_of(entry))
+            return STANDING_SERVED;
+        is_admitted &= entry || ask->count_implied;
+    }
+    if (applicant->pod->allocation.count > 0)
+        return applicant->has_started ? STANDING_STARTED : STANDING_RECORDED;
+    return is_admitted ? STANDING_FOREIGN : STANDING_UNADMITTED;
+}
+
+static bool has_share(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)
+{
+    FOR_EACH (share, draft->holding->shares)
+        if (symbol_is(ask->container, share->container) && symbol_is(ware->card.uuid, share->uuid))
+            return true;
+    return false;
+}
+
+static struct card_load load_on(const struct draft *draft, const struct ware *ware)
+{
+    const char *uuid = ware->card.uuid->text;
+    return card_load_sum(books_load_on(draft->facts->books, uuid),
+                         holding_lasting(draft->holding, uuid));
+}
+
+static const char *name_holders(const struct draft *draft, const struct ware *ware)
+{
+    AUTO_VEC struct text_list names = {0};
+    FOR_EACH (each, draft->facts->books->holdings)
+        if (holding_peak(*each, ware->card.uuid->text).holders > 0)
+            VEC_PUSH(names, arena_printf(draft->scratch, "%s/%s%s", (*each)->ns, (*each)->name,
+                                         (*each)->lingers ? " (deleted, but still running)" : ""));
+    if (holding_lasting(draft->holding, ware->card.uuid->text).holders > 0)
+        VEC_PUSH(names, "its own pod");
+    return names.count ? text_list_join(draft->scratch, &names, MOST_HOLDERS_NAMED) : "nobody";
+}
+
+static int check_room(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)
+{
+    const struct card *card = &ware->card;
+    struct card_load load = load_on(draft, ware);
+    if (ware->withdrawal)
+        return error_set(draft->err, "%s is withdrawn: %s", card->uuid->text, ware->withdrawal);
+    if (card_check_room(card, load, ask, false) == REASON_NONE)
+        return 0;
+    return error_set(draft->err,
+                     "%s has no room for %d MiB and %d%% of the cores; %" PRId64
+                     " of %d MiB, %" PRId64 "%% and %" PRId64 " of %d slots are held by %s",
+                     card->uuid->text, gpu_ask_memory_mib(ask, card), ask->cores, load.memory_mib,
+                     card->memory_mib, load.cores, load.holders, card->slots,
+                     name_holders(draft, ware));
+}
+
+static const char *carve_units(const struct draft *draft, const struct share *wanted,
+                               struct gpu_compute compute)
+{
+    struct mask taken = {0};
+    FOR_EACH (holding, draft->facts->books->holdings)
+        FOR_EACH (share, (*holding)->shares)
+            if (text_equal(share->uuid, wanted->uuid))
+                mask_add(&taken, share->units);
+    FOR_EACH (share, draft->holding->shares)
+        if (text_equal(share->uuid, wanted->uuid) && !share->is_init)
+            mask_add(&taken, share->units);
+    return mask_carve(draft->scratch, &taken, compute, wanted->cores);
+}
+
+/* `record` is the entry that names the card, if any does. */
+static int add_share(struct draft *draft, const struct gpu_ask *ask, const struct ware *ware,
+                     const struct grant *record)
+{
+    struct card_load load = card_load_of(ask, &ware->card);
+    if (record && draft->is_running && draft->applicant->pod->allocation.is_hamis)
+        load = card_load_max(load, (struct card_load){record->memory_mib, record->cores, 1});
+    struct share share = {ask->container->text, ware->card.uuid->text, (int32_t)load.memory_mib,
+                          (int32_t)load.cores,  gpu_ask_is_whole(ask), .is_init = ask->is_init};
+    bool takes_mask = ware->compute.units > 0 && share.cores > 0 && share.cores < WHOLE_CARD_CORES;
+    share.units = takes_mask ? carve_units(draft, &share, ware->compute) : NULL;
+
+    if (!draft->is_running) {
+        if (record && (record->memory_mib > share.memory_mib || record->cores > share.cores))
+            return error_set(draft->err,
+                             "its record gives it %d MiB and %d%% of the cores, but its limits "
+                             "come to %d MiB and %d%%",
+                             record->memory_mib, record->cores, share.memory_mib, share.cores);
+        if (check_room(draft, ask, ware) < 0)
+            return -1;
+        if (takes_mask && !share.units)
+            return error_set(draft->err, "all compute units of %s are held by %s", share.uuid,
+                             name_holders(draft, ware));
+        if (!share.is_whole && ask->vendor == VENDOR_NVIDIA && draft->facts->limiter_failure)
+            return error_set(draft->err, "it could not be held to its share: %s",
+                             draft->facts->limiter_failure);
+    }
+    holding_add(draft->holding, share);
+    return 0;
+}
+
+static int follow_record(struct draft *draft, const struct gpu_ask *ask)
+{
+    int32_t found = 0;
+    FOR_EACH (grant, draft->applicant->pod->allocation) {
+        if (grant->container != ask->container)
+            continue;
+        const struct ware *ware = shelf_find(draft->facts->shelf, grant->uuid->text);
+        if (!ware)
+            return error_set(draft->err, "its record names %.100s, which this node does not have",
+                             grant->uuid->text);
+        if (ware->card.vendor != ask->vendor || has_share(draft, ask, ware))
+            continue;
+        if (add_share(draft, ask, ware, grant) < 0)
+            return -1;
+        found++;
+    }
+    if (found != ask->count)
+        return error_set(draft->err, "it asks for %d card%s, and its record names %d", ask->count,
+                         plural(ask->count), found);
+    return 0;
+}
+
+static int follow_kubelet(struct draft *draft, const struct gpu_ask *ask)
+{
+    const struct checkpoint_entry *entry =
+        find_entry(draft->facts->checkpoint, draft->applicant, ask);
+    for (size_t i = 0; entry && i < entry->ids.count; i++) {
+        const struct ware *ware = shelf_find_slot(draft->facts->shelf, entry->ids.items[i]);
+        if (!ware)
+            return error_set(
+                draft->err,
+                "another plugin gave it %.100s, and left no record of which card that is",
+                entry->ids.items[i]);
+        if (!has_share(draft, ask, ware) && add_share(draft, ask, ware, NULL) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static bool is_free(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)
+{
+    const struct text_list *promised = &draft->facts->promised;
+    const struct card *card = &ware->card;
+    return card->vendor == ask->vendor && card->stray_mib == 0 &&
+           load_on(draft, ware).holders == 0 && !has_share(draft, ask, ware) &&
+           !texts_contain((struct texts){promised->items, promised->count}, card->uuid->text) &&
+           card_check_suits(card, &draft->applicant->pod->shape->gpus.rules[ask->vendor]) ==
+               REASON_NONE &&
+           card_check_room(card, (struct card_load){0}, ask, true) == REASON_NONE;
+}
+
+/* The kubelet's choice is best, since it is what the Topology Manager and other tools go by. */
+static const struct ware *find_free(const struct draft *draft, const struct gpu_ask *ask)
+{
+    const struct checkpoint_entry *entry =
+        find_entry(draft->facts->checkpoint, draft->applicant, ask);
+    const struct ware *best = NULL;
+    int best_rank = 0;
+    FOR_EACH (ware, draft->facts->shelf->wares) {
+        int rank = 1 + 2 * (holding_peak(draft->holding, ware->card.uuid->text).holders > 0);
+        for (size_t i = 0; entry && i < entry->ids.count; i++)
+            rank += rank % 2 && slot_is_of(entry->ids.items[i], ware->id);
+        if (rank > best_rank && is_free(draft, ask, ware))
+            best = ware, best_rank = rank;
+    }
+    return best;
+}
+
+static int take_free_cards(struct draft *draft, const struct gpu_ask *ask)
+{
+    for (int32_t found = 0; found < ask->count; found++) {
+        const struct ware *ware = find_free(draft, ask);
+        if (!ware)
+            return error_set(
+                draft->err,
+                "berth did not choose its cards, so it needs %d that nobody holds, and %d %s free",
+                ask->count, found, found == 1 ? "is" : "are");
+        if (add_share(draft, ask, ware, NULL) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int grant_make(const struct grant_facts *facts, const struct applicant *applicant,
+               struct holding **ret, struct error *err)
+{
+    const struct pod *pod = applicant->pod;
+    if (pod_is_unreadable(pod))
+        return error_set(err, "%s", text_or(pod->meta.fault.text, "its request cannot be read"));
+
+    /* HAMi's plugin disregards the kubelet's choice, and every other follows it. */
+    enum standing standing = grant_standing(applicant, facts->checkpoint);
+    bool is_served = standing == STANDING_SERVED;
+    int (*find_cards)(struct draft *, const struct gpu_ask *) =
+        is_served && !pod->allocation.is_hamis ? follow_kubelet
+        : pod->allocation.count > 0            ? follow_record
+                                               : take_free_cards;
+
+    SCOPED(arena_free) struct arena scratch = {0};
+    AUTO(holding_free)
+    struct holding *holding =
+        holding_new(applicant->uid, symbol_text(pod->meta.ns), pod->meta.name);
+    struct draft draft = {facts, applicant, holding, standing <= STANDING_STARTED, &scratch, err};
+    FOR_EACH (ask, pod->shape->gpus.asks)
+        if (find_cards(&draft, ask) < 0)
+            return error_prefix(err, "container %s", ask->container->text);
+    if (standing == STANDING_RECORDED && !holding_matches(holding, pod->allocation))
+        return error_set(err, "its record names cards that no container asks for");
+    *ret = MOVE(holding);
+    return 0;
+}

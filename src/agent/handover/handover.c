@@ -1,0 +1,351 @@
+#include <stdio.h>
+
+#include "agent/handover/limiter.h"
+#include "agent/state.h"
+#include "base/log.h"
+#include "net/clock.h"
+
+enum {
+    ROLL_CALL_EVERY_MS = 1000 /* while a deleted pod is still running */
+};
+
+static const struct event_class REFUSED = {"Warning", "GPUNotGranted", "Grant"};
+static const struct event_class EVICTED = {"Warning", "GPUGrantTimedOut", "Evict"};
+
+void handover_start(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    handover->tenants = (struct tenants){&handover->catalog, agent_wake, .context = agent};
+    handover->roll_call = (struct roll_call){agent->loop, agent_wake, .context = agent};
+}
+
+void handover_free(struct handover *handover)
+{
+    tenants_free(&handover->tenants);
+    roll_call_free(&handover->roll_call);
+    checkpoint_free(&handover->checkpoint);
+    books_free(&handover->books);
+    free(handover->saved_books);
+    FOR_EACH (stray, handover->strays)
+        free(stray->uuid);
+    VEC_FREE(handover->strays);
+    VEC_FREE(handover->checks);
+    catalog_free(&handover->catalog);
+}
+
+bool handover_covers(const struct supply *supply, const char *resource)
+{
+    return supply->agent->handover.state == HANDOVER_ON &&
+           text_equal(resource, VENDORS[supply->backend->vendor].count);
+}
+
+int64_t handover_slots(const struct supply *supply, const char *resource)
+{
+    return handover_covers(supply, resource) ? supply->agent->options->slots : 1;
+}
+
+static void warn(struct agent *agent, const char *message, const char *fix)
+{
+    if (*message)
+        VEC_PUSH(agent->handover.checks, (struct check){STAGE_ALLOCATABLE, CHECK_WARNING,
+                                                        arena_strdup(&agent->pass, message), fix});
+}
+
+/* An inventory speaks for all of a node's cards, so it is for every vendor or for none. */
+static enum handover_state decide(struct agent *agent)
+{
+    bool has_cards = false, is_in_doubt = false;
+    FOR_EACH_SUPPLY (supply, agent) {
+        const struct gpu_set *set = hardware_set(supply->hardware);
+        if (supply->stock.cards.count == 0) {
+            if (!set && !agent_has_waited(agent))
+                return HANDOVER_UNDECIDED;
+            is_in_doubt |= !set || set->checks.count > 0;
+            continue;
+        }
+        if (supply->rival.is_twin || !agent->runtime.is_settled ||
+            (agent->handover.state == HANDOVER_UNDECIDED && !offers_are_informed(supply)))
+            return HANDOVER_UNDECIDED;
+        if (supply->rival.title || supply->last_delivery != DELIVERY_CDI ||
+            agent->options->follows_kubelet)
+            return HANDOVER_OFF;
+        has_cards = true;
+    }
+    return has_cards ? HANDOVER_ON : is_in_doubt ? HANDOVER_UNDECIDED : HANDOVER_OFF;
+}
+
+static const char *books_path(struct agent *agent)
+{
+    return sysroot_resolve(agent_root(agent), arena_printf(&agent->pass, "%s/grants.json",
+                                                           agent->options->state_directory));
+}
+
+/* What a damaged file had is rebuilt from the pods' records; the file is kept beside the new one.
+ */
+static void load_books(struct agent *agent, bool owns_file)
+{
+    struct handover *handover = &agent->handover;
+    const char *path = books_path(agent), *text = sysroot_read(agent_root(agent), "%s", path);
+    if (text_equal(text_or(text, ""), handover->saved_books))
+        return;
+    books_free(&handover->books);
+    free(handover->saved_books);
+    handover->saved_books = xstrdup(text_or(text, ""));
+
+    struct error err;
+    if (text && books_restore(&handover->books, text, &err) < 0 && owns_file) {
+        const char *located = sysroot_locate(agent_root(agent), "%s", path);
+        log_warn("setting damaged grants aside", "file", path, "error", err.message);
+        rename(located, arena_printf(&agent->pass, "%s.damaged", located));
+    }
+}
+
+static void save_books(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    const char *text = books_save(&handover->books, &agent->pass);
+    if (text_equal(text, handover->saved_books) ||
+        sysroot_write(agent_root(agent), books_path(agent), text, true, &handover->books_failure) <
+            0)
+        return;
+    *handover->books_failure.message = '\0';
+    free(handover->saved_books);
+    handover->saved_books = xstrdup(text);
+}
+
+void handover_call_roll(struct agent *agent, int64_t pause_ms)
+{
+    struct handover *handover = &agent->handover;
+    if (!agent->runtime.socket || !agent_has_passed(agent, handover->roll_called_ms + pause_ms))
+        return;
+    handover->roll_called_ms = clock_steady_ms();
+    roll_call_begin(&handover->roll_call, agent->runtime.socket);
+}
+
+/* A pod that is deleted by force goes on running, so only the runtime can say that a card is free.
+ */
+static void release_departed(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    struct roll_call *roll_call = &handover->roll_call;
+    for (size_t i = handover->books.holdings.count; i-- > 0;) {
+        struct holding *holding = handover->books.holdings.items[i];
+        if (tenants_find(&handover->tenants, holding->uid)) {
+            holding->missed_from = 0;
+            holding->lingers = false;
+            continue;
+        }
+        if (!holding->missed_from)
+            holding->missed_from = roll_call->begun + 1;
+        if (roll_call->answered >= holding->missed_from &&
+            !roll_has_pod(&roll_call->roll, holding->uid)) {
+            log_info("released", "namespace", holding->ns, "pod", holding->name);
+            VEC_REMOVE(handover->books.holdings, i);
+            holding_free(holding);
+            continue;
+        }
+        holding->lingers |= roll_call->ended >= holding->missed_from;
+        handover_call_roll(agent, roll_call->begun < holding->missed_from ? 0 : ROLL_CALL_EVERY_MS);
+    }
+}
+
+static void announce(struct agent *agent, const struct tenant *tenant, struct event_class class,
+                     const char *note)
+{
+    const struct object *pod = &tenant->applicant.pod->meta;
+    announce_on_pod(&agent->announcer, symbol_text(pod->ns), pod->name, pod->uid, class, note);
+}
+
+/* Eviction frees the pod's place, and lets its controller try elsewhere. */
+static void refuse(struct agent *agent, struct tenant *tenant, const char *why)
+{
+    const struct pod *pod = tenant->applicant.pod;
+    if (!tenant->refusal)
+        tenant->refused_ms = clock_steady_ms();
+    if (!text_equal(why, tenant->refusal)) {
+        free(tenant->refusal);
+        tenant->refusal = xstrdup(why);
+        log_warn("refused", "pod", pod->meta.key, "reason", why);
+        announce(agent, tenant, REFUSED, why);
+    }
+
+    if (tenant->applicant.has_started || pod->tied_to_node || pod->meta.deleted_ms ||
+        !agent_has_passed(agent, tenant->refused_ms + agent->options->grant_timeout_ms) ||
+        !tenant_evict(tenant))
+        return;
+    log_warn("evicting", "pod", pod->meta.key, "reason", why);
+    announce(agent, tenant, EVICTED, why);
+}
+
+struct turn {
+    enum standing standing;
+    struct tenant *tenant;
+};
+
+static int compare_turns(const void *left, const void *right)
+{
+    const struct turn *a = left, *b = right;
+    return a->standing != b->standing
+               ? COMPARE(a->standing, b->standing)
+               : pod_compare_age(a->tenant->applicant.pod, b->tenant->applicant.pod);
+}
+
+static void judge(struct agent *agent, struct grant_facts *facts, struct turn turn)
+{
+    const struct applicant *applicant = &turn.tenant->applicant;
+    struct holding *holding;
+    struct error err;
+    if (grant_make(facts, applicant, &holding, &err) < 0) {
+        refuse(agent, turn.tenant, err.message);
+        FOR_EACH (grant, applicant->pod->allocation)
+            VEC_PUSH(facts->promised, grant->uuid->text);
+        return;
+    }
+    free(MOVE(turn.tenant->refusal));
+    VEC_PUSH(agent->handover.books.holdings, holding);
+    log_info("granted", "pod", applicant->pod->meta.key, "cards",
+             holding_record(holding, &agent->pass));
+}
+
+static void grant_waiting(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    AUTO_VEC VEC(struct turn) turns = {0};
+    FOR_EACH (tenant, handover->tenants.list) {
+        if (books_find(&handover->books, (*tenant)->applicant.uid))
+            continue;
+        struct turn turn = {grant_standing(&(*tenant)->applicant, &handover->checkpoint), *tenant};
+        if (turn.standing != STANDING_UNADMITTED)
+            VEC_PUSH(turns, turn);
+    }
+    SORT(turns, compare_turns);
+
+    SCOPED(shelf_free) struct shelf shelf = inventory_make_shelf(agent);
+    struct grant_facts facts = {&handover->books, &shelf, &handover->checkpoint,
+                                .limiter_failure =
+                                    text_or(handover->limiter_failure.message, NULL)};
+    FOR_EACH (turn, turns)
+        judge(agent, &facts, *turn);
+    VEC_FREE(facts.promised);
+}
+
+/* The scheduler counts by the records, so one that is missing or edited is written from the books.
+ */
+static void mend_records(struct agent *agent)
+{
+    FOR_EACH (each, agent->handover.tenants.list) {
+        struct tenant *tenant = *each;
+        const struct holding *holding = books_find(&agent->handover.books, tenant->applicant.uid);
+        if (!holding)
+            continue;
+        if (!holding_matches(holding, tenant->applicant.pod->allocation))
+            tenant_annotate(tenant, ALLOCATION_ANNOTATION, holding_record(holding, &agent->pass));
+        else if (agent->options->writes_hamis_records && !tenant->hamis_record)
+            inventory_write_hamis_record(agent, tenant, holding);
+    }
+}
+
+static void keep_books(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    if (!handover->saved_books)
+        load_books(agent, true);
+    if (agent->options->uses_limiter && !handover->has_limiter &&
+        agent->supplies[VENDOR_NVIDIA].stock.cards.count > 0)
+        handover->has_limiter = limiter_install(agent_root(agent), agent->options->state_directory,
+                                                &handover->limiter_failure) == 0;
+    if (handover->has_limiter)
+        *handover->limiter_failure.message = '\0';
+
+    *handover->checkpoint_failure.message = '\0';
+    if (checkpoint_refresh(&handover->checkpoint, agent->plugin_directory,
+                           &handover->checkpoint_failure) < 0 ||
+        !handover->tenants.is_whole)
+        return;
+    release_departed(agent);
+    grant_waiting(agent);
+    save_books(agent);
+    mend_records(agent);
+}
+
+/* An exporter in a pod of its own goes by what the device plugin has written. */
+static void follow_books(struct agent *agent)
+{
+    const struct tree *node = publisher_node(agent->publisher);
+    agent->handover.state =
+        node_annotation(node, INVENTORY_ANNOTATION) ? HANDOVER_ON : HANDOVER_OFF;
+    if (agent->handover.state == HANDOVER_ON)
+        load_books(agent, false);
+}
+
+void handover_update(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    handover->checks.count = 0;
+    if (!agent_has_role(agent, AGENT_DEVICE_PLUGIN)) {
+        follow_books(agent);
+        return;
+    }
+
+    handover->state = decide(agent);
+    if (handover->state == HANDOVER_OFF && agent->options->slots > 1)
+        warn(agent, "sharing is off, because the scheduler's choice of card cannot be enforced",
+             "That takes a runtime with CDI, and no other plugin for any of the node's GPUs.");
+    if (handover->state != HANDOVER_ON) {
+        free(MOVE(handover->saved_books)); /* another agent may write them meanwhile */
+        return;
+    }
+
+    struct error spec_failure = {0};
+    tenants_start(&handover->tenants, agent->announcer.client, agent->options->node_name);
+    keep_books(agent);
+    if (!*handover->checkpoint_failure.message)
+        tickets_update(agent, &spec_failure);
+    warn(agent, handover->checkpoint_failure.message,
+         "No new pod gets its cards; --card-choice=kubelet needs no checkpoint.");
+    warn(agent, spec_failure.message, "Its container cannot start.");
+    warn(agent, handover->books_failure.message,
+         "Until that is mended, a restart goes by the pods' records.");
+    if (agent->options->slots > 1)
+        warn(agent, handover->limiter_failure.message,
+             "No share is granted; --limiter=false grants them unenforced.");
+}
+
+static bool have_same_ids(struct texts a, struct texts b)
+{
+    FOR_EACH (id, a)
+        if (!texts_contain(b, *id))
+            return false;
+    return a.count == b.count;
+}
+
+static int check_entry(struct agent *agent, const struct checkpoint_entry *entry, struct error *err)
+{
+    const struct handover *handover = &agent->handover;
+    const struct tenant *tenant = tenants_find(&handover->tenants, entry->pod_uid);
+    const struct holding *holding = books_find(&handover->books, entry->pod_uid);
+    if (holding && !holding->missed_from)
+        return tickets_redeem(agent, entry, err);
+    if (tenant && tenant->refusal)
+        return error_set(err, "%s", tenant->refusal);
+    return error_set(err, "%s",
+                     text_or(handover->tenants.failure.message,
+                             "the API server does not show this pod on the node"));
+}
+
+/* An init container passes its IDs on, so they can be those of several containers of one pod. */
+int handover_check_start(struct supply *supply, struct texts ids, struct error *err)
+{
+    struct agent *agent = supply->agent;
+    if (agent->handover.state != HANDOVER_ON)
+        return 0;
+    keep_books(agent);
+    agent_wake(agent);
+    if (*agent->handover.checkpoint_failure.message)
+        return error_set(err, "%s", agent->handover.checkpoint_failure.message);
+    FOR_EACH (entry, agent->handover.checkpoint.entries)
+        if (handover_covers(supply, entry->resource) && ticket_of(entry) &&
+            have_same_ids(entry->ids, ids) && check_entry(agent, entry, err) < 0)
+            return -1;
+    return 0;
+}

@@ -1,0 +1,11 @@
+/* Putting libberth-limit.so into containers. */
+#pragma once
+
+#include "agent/cdi.h"
+
+/* Copies it from beside this program into the host's state directory, where the runtime can find
+ * it. A container that is running keeps the one that it started with. */
+int limiter_install(struct sysroot root, const char *state_directory, struct error *err);
+
+/* Has every process of the container load it. */
+void limiter_add_edits(struct arena *arena, const char *state_directory, struct cdi_edits *edits);
