@@ -5,20 +5,35 @@
 #include <event2/http.h>
 #include <event2/listener.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 
 #include "base/text.h"
+#include "net/tls/acceptor.h"
 
 enum {
     IDLE_TIMEOUT_S = 30,
+    /* Longer than Go's clients keep an idle connection: they do not send a POST twice, so one that
+     * crossed our closing would fail. */
+    RECEIVER_IDLE_TIMEOUT_S = 120,
     LARGEST_HEADERS_BYTES = 16 * 1024
 };
 
 struct http_server {
     struct evhttp *http;
     const struct http_route *routes;
+    const struct http_receiver *receiver; /* in place of those */
     void *context;
     char *address;
 };
+
+static void reply(struct evhttp_request *request, int status, const char *content_type,
+                  const struct buffer *body)
+{
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type", content_type);
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        evbuffer_add(evhttp_request_get_output_buffer(request), buffer_text(body), body->length);
+    evhttp_send_reply(request, status, NULL, NULL);
+}
 
 static void serve(struct evhttp_request *request, void *context)
 {
@@ -34,11 +49,25 @@ static void serve(struct evhttp_request *request, void *context)
 
     SCOPED(buffer_free) struct buffer body = {0};
     int status = route->serve(server->context, &body);
-    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-                      route->content_type);
-    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
-        evbuffer_add(evhttp_request_get_output_buffer(request), buffer_text(&body), body.length);
-    evhttp_send_reply(request, status, NULL, NULL);
+    reply(request, status, route->content_type, &body);
+}
+
+static void receive(struct evhttp_request *request, void *context)
+{
+    const struct http_server *server = context;
+    const struct http_receiver *receiver = server->receiver;
+    if (!text_equal(receiver->path, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)))) {
+        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
+        return;
+    }
+
+    struct evbuffer *input = evhttp_request_get_input_buffer(request);
+    size_t length = evbuffer_get_length(input);
+    const char *bytes = length ? (const char *)evbuffer_pullup(input, -1) : "";
+    SCOPED(buffer_free) struct buffer body = {0};
+    int status = receiver->receive(server->context, bytes, length, &body);
+    reply(request, status, status == HTTP_OK ? receiver->content_type : "text/plain; charset=utf-8",
+          &body);
 }
 
 static int resolve(const char *address, struct addrinfo **ret, struct error *err)
@@ -69,8 +98,8 @@ static char *describe(evutil_socket_t socket)
                                          : xasprintf("%s:%s", host, port);
 }
 
-int http_server_start(struct loop *loop, const char *address, const struct http_route *routes,
-                      void *context, struct http_server **ret, struct error *err)
+static int listen_on(struct loop *loop, const char *address, void *context,
+                     struct http_server **ret, struct error *err)
 {
     struct addrinfo *found;
     if (resolve(address, &found, err) < 0)
@@ -84,15 +113,52 @@ int http_server_start(struct loop *loop, const char *address, const struct http_
     if (result < 0)
         return result;
 
+    /* Connections inherit it. Over TLS an answer is several writes, and would wait 40 ms. */
+    evutil_socket_t socket = evconnlistener_get_fd(listener);
+    setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+
     struct http_server *server = NEW(struct http_server);
-    *server = (struct http_server){evhttp_new(loop_base(loop)), routes, context,
-                                   describe(evconnlistener_get_fd(listener))};
+    *server = (struct http_server){evhttp_new(loop_base(loop)), .context = context,
+                                   .address = describe(socket)};
     evhttp_bind_listener(server->http, listener);
+    evhttp_set_max_headers_size(server->http, LARGEST_HEADERS_BYTES);
+    *ret = server;
+    return 0;
+}
+
+int http_server_start(struct loop *loop, const char *address, const struct http_route *routes,
+                      void *context, struct http_server **ret, struct error *err)
+{
+    struct http_server *server;
+    if (listen_on(loop, address, context, &server, err) < 0)
+        return -1;
+    server->routes = routes;
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
     evhttp_set_timeout(server->http, IDLE_TIMEOUT_S);
-    evhttp_set_max_headers_size(server->http, LARGEST_HEADERS_BYTES);
     evhttp_set_max_body_size(server->http, 0);
     evhttp_set_gencb(server->http, serve, server);
+    *ret = server;
+    return 0;
+}
+
+static struct bufferevent *open_tls(struct event_base *base, void *acceptor)
+{
+    return tls_acceptor_open(acceptor, base);
+}
+
+int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,
+                          const struct http_receiver *receiver, void *context,
+                          struct http_server **ret, struct error *err)
+{
+    struct http_server *server;
+    if (listen_on(loop, address, context, &server, err) < 0)
+        return -1;
+    server->receiver = receiver;
+    evhttp_set_bevcb(server->http, open_tls, acceptor);
+    evhttp_set_allowed_methods(server->http, EVHTTP_REQ_POST);
+    evhttp_set_timeout(server->http, RECEIVER_IDLE_TIMEOUT_S);
+    evhttp_set_max_body_size(server->http, (ev_ssize_t)receiver->largest_bytes);
+    evhttp_set_gencb(server->http, receive, server);
     *ret = server;
     return 0;
 }

@@ -1,4 +1,4 @@
-/* A server for a few fixed, read-only pages. */
+/* A server for a few fixed, read-only pages; or for one path that takes POST over TLS. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,7 +11,15 @@ struct http_route {
     int (*serve)(void *context, struct buffer *body); /* returns the status */
 };
 
+struct http_receiver {
+    const char *path, *content_type;
+    size_t largest_bytes; /* of a request's body */
+    /* `request` need not end with NUL. Returns the status; the body of an error is plain text. */
+    int (*receive)(void *context, const char *request, size_t length, struct buffer *body);
+};
+
 struct http_server;
+struct tls_acceptor;
 
 /* `address` is HOST:PORT, [HOST]:PORT, :PORT for every interface, or PORT on loopback. Port 0 takes
  * any that is free. The routes are borrowed. */
@@ -23,6 +31,11 @@ int http_server_start(struct loop *loop, const char *address, const struct http_
 int http_server_start_usual(struct loop *loop, const char *address, const char *port, bool in_pod,
                             const struct http_route *routes, void *context,
                             struct http_server **ret, struct error *err);
+
+/* The acceptor and the receiver are borrowed. */
+int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,
+                          const struct http_receiver *receiver, void *context,
+                          struct http_server **ret, struct error *err);
 void http_server_free(struct http_server *server);
 
 /* HOST:PORT, with the port that was taken. */
