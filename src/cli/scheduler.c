@@ -15,6 +15,7 @@ struct scheduler_flags {
 static int parse(struct invocation *invocation, struct scheduler_flags *given, struct error *err)
 {
     struct scheduler_options *options = &given->options;
+    struct webhook_options *webhook = &options->webhook;
     const struct flag flags[] = {
         {.more = connection_flags(&invocation->arena, &given->connection)},
         {.more = policy_flags(&invocation->arena, &given->policy)},
@@ -39,10 +40,29 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
         {"listen", 0, "HOST:PORT",
          "For /metrics, /healthz and /readyz. Default: port 9395, on loopback outside a pod.",
          .text = &options->listen},
+        {"webhook-listen", 0, "HOST:PORT", "Serve the admission webhook there. Default: off.",
+         .text = &webhook->listen},
+        {"webhook-namespace", 0, "NAME", "Where the Secret berth-webhook is. Default: kube-system.",
+         .text = &webhook->secret_ns},
+        {"webhook-certificate-lifetime", 0, "DURATION", "Shortens it from a year, to 24h or less.",
+         .duration_ms = &webhook->lifetime_ms, .least = 6000},
+        {"default-gpumem", 0, "MIB", "The webhook gives it to a share that names no memory.",
+         .count = &webhook->rules.default_memory_mib},
+        {"default-gpucores", 0, "PERCENT", "The webhook gives it to a share that names no cores.",
+         .count = &webhook->rules.default_cores},
         {.more = log_flags(&invocation->arena, &given->log)},
         {0},
     };
-    return flags_parse(invocation, flags, 0, err);
+    if (flags_parse(invocation, flags, 0, err) < 0)
+        return -1;
+
+    if (webhook->listen && options->control.shadows)
+        return error_set(err, "--dry-run changes nothing, so it cannot serve --webhook-listen");
+    if (webhook->rules.default_cores > WHOLE_CARD_CORES)
+        return error_set(err, "--default-gpucores takes a percentage from 0 to 100");
+    if (!webhook->listen && (webhook->rules.default_cores || webhook->rules.default_memory_mib))
+        return error_set(err, "--default-gpumem and --default-gpucores need --webhook-listen");
+    return 0;
 }
 
 static int run(struct invocation *invocation, struct error *err)
@@ -51,7 +71,9 @@ static int run(struct invocation *invocation, struct error *err)
         .options = {.elects_leader = true,
                     .lease_namespace = "kube-system",
                     .lease_name = "berth-scheduler",
-                    .lease_duration_ms = 15000},
+                    .lease_duration_ms = 15000,
+                    .webhook = {.secret_ns = "kube-system",
+                                .lifetime_ms = (int64_t)365 * 24 * 3600 * 1000}},
         .preemption = PREEMPT_ON,
         .max_evictions = 60,
         .max_binds = 16,
@@ -67,6 +89,7 @@ static int run(struct invocation *invocation, struct error *err)
                                       control->shadows ? DEFAULT_SCHEDULER : "berth");
     if (control->engine.scheduler_names.count == 0)
         return error_set(err, "--scheduler-name needs at least one name");
+    given.options.webhook.rules.scheduler_names = control->engine.scheduler_names;
     control->engine.live = true;
     control->preemption = (enum preemption_mode)given.preemption;
     control->max_evictions_per_minute = (size_t)given.max_evictions;

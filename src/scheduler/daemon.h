@@ -19,8 +19,9 @@ struct daemon {
     const struct scheduler_options *options;
     struct loop *loop;
     struct kube_client *client;
-    struct lease *lease; /* NULL with no election */
-    struct term *term;   /* NULL on a standby */
+    struct lease *lease;     /* NULL with no election */
+    struct term *term;       /* NULL on a standby */
+    struct webhook *webhook; /* NULL if it is off */
     struct timer *stop_timer;
     int64_t stop_by_ms; /* 0 until it is told to stop */
     struct statistics statistics;

@@ -35,6 +35,11 @@ static int serve_readiness(void *context, struct buffer *body)
         buffer_puts(body, "stopping\n");
         return STATUS_UNAVAILABLE;
     }
+    const char *lack = daemon->webhook ? webhook_lack(daemon->webhook) : NULL;
+    if (lack) { /* so that its Service sends it no review */
+        buffer_printf(body, "webhook: %s\n", lack);
+        return STATUS_UNAVAILABLE;
+    }
     if (!daemon->term) {
         const char *failure = lease_failure(daemon->lease);
         buffer_printf(body, "%s%s\n", failure ? "lease: " : "ok: standing by",
@@ -141,6 +146,8 @@ static int serve_metrics(void *context, struct buffer *body)
     put_single(body, "berth_scheduler_leader", METRIC_GAUGE, "1 while this replica is in charge.",
                daemon->term != NULL);
     put_statistics(body, &daemon->statistics);
+    if (daemon->webhook)
+        webhook_put_metrics(daemon->webhook, body);
     if (daemon->term) {
         put_queue(body, daemon->term);
         put_cluster(body, daemon->term->cluster);

@@ -117,6 +117,11 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
     log_info("starting", "version", BERTH_VERSION, "server", config->server, "dry_run",
              options->control.shadows ? "true" : NULL);
     log_info("listening", "address", http_server_address(server));
+    if (options->webhook.listen &&
+        webhook_start(client, &options->webhook, &daemon.webhook, err) < 0) {
+        http_server_free(server);
+        return -1;
+    }
 
     daemon.stop_timer = timer_new(loop, continue_stopping, &daemon);
     if (options->elects_leader)
@@ -129,6 +134,8 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
         term_free(daemon.term);
     if (daemon.lease)
         lease_free(daemon.lease);
+    if (daemon.webhook)
+        webhook_free(daemon.webhook);
     timer_free(daemon.stop_timer);
     http_server_free(server);
     log_info("stopped");

@@ -4,6 +4,7 @@
 
 #include "control/control.h"
 #include "kube/config.h"
+#include "scheduler/webhook/webhook.h"
 
 struct scheduler_options {
     struct control_settings control;
@@ -11,6 +12,7 @@ struct scheduler_options {
     bool elects_leader;
     const char *lease_namespace, *lease_name;
     int64_t lease_duration_ms;
+    struct webhook_options webhook;
 };
 
 /* Runs until SIGTERM or SIGINT. Fails only if it cannot start. */

@@ -1,0 +1,79 @@
+# The admission webhook, beside scheduler-rbac.yaml. The scheduler's pods need the label
+# app.kubernetes.io/name=berth-scheduler and the flag --webhook-listen=:9443.
+#
+# berth fills the Secret. It is made here because the right to create one cannot be held to a name.
+apiVersion: v1
+kind: Secret
+metadata: {name: berth-webhook, namespace: kube-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: berth-webhook, namespace: kube-system}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [berth-webhook]
+    verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: berth-webhook, namespace: kube-system}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-webhook}
+subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: kube-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: berth-webhook}
+rules:
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [berth]
+    verbs: [list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: berth-webhook}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-webhook}
+subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: kube-system}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: berth-webhook, namespace: kube-system}
+spec:
+  selector: {app.kubernetes.io/name: berth-scheduler}
+  ports: [{name: https, port: 443, targetPort: 9443}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {name: berth}
+webhooks:
+  - name: pods.berth.dev
+    # berth writes the caBundle.
+    clientConfig:
+      service: {name: berth-webhook, namespace: kube-system, path: /pods}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    reinvocationPolicy: IfNeeded
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
+    namespaceSelector:
+      matchExpressions:
+        - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    objectSelector:
+      matchExpressions:
+        - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
+        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+        # berth's own pods never depend on berth.
+        - key: app.kubernetes.io/name
+          operator: NotIn
+          values: [berth-scheduler, berth-agent, berth-operator]
+    matchConditions:
+      # The API server takes no extended resource without a limit, so requests need no look.
+      - name: asks-for-gpus
+        expression: >-
+          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
+            c.?resources.?limits.orValue({}).exists(name,
+              name.matches('^(nvidia|amd)[.]com/gpu(mem|mem-percentage|cores)?$')))

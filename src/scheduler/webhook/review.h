@@ -1,0 +1,9 @@
+/* An AdmissionReview in, and one out. */
+#pragma once
+
+#include "base/error.h"
+#include "scheduler/webhook/ruling.h"
+
+/* Fails, and appends nothing, if `text` is no review. What is not a new pod is passed. */
+int review_answer(const struct admission_rules *rules, const char *text, size_t length,
+                  struct buffer *out, enum ruling_result *ret, struct error *err);

@@ -1,0 +1,28 @@
+/* What the webhook makes of a new pod. No I/O. */
+#pragma once
+
+#include "base/text.h"
+#include "format/tree.h"
+
+struct admission_rules {
+    struct texts scheduler_names;              /* pods are routed to the first */
+    int64_t default_memory_mib, default_cores; /* 0 for none */
+};
+
+enum ruling_result {
+    RULING_ROUTED, /* it is berth's now, or was already */
+    RULING_PASSED,
+    RULING_REFUSED,
+    RULING_COUNT
+};
+
+struct ruling {
+    enum ruling_result result;
+    const char *message; /* the reason for a refusal; otherwise a warning, or NULL */
+    struct tree *patch;  /* a JSON Patch, which may be empty */
+};
+
+/* `pod` is a map. The result lives in the arena. A pod that it has patched needs no second patch.
+ */
+struct ruling ruling_make(struct arena *arena, const struct admission_rules *rules,
+                          const struct tree *pod);
