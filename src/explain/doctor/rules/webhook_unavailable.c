@@ -3,6 +3,9 @@
 #include "explain/doctor/rejection.h"
 #include "explain/doctor/rule.h"
 
+/* berth's webhook puts this on a GPU pod that it has seen and left to the default scheduler. */
+#define NOT_ROUTED_ANNOTATION "berth.dev/not-routed"
+
 struct hook {
     const struct record *configuration; /* NULL if there is none */
     const struct tree *entry;
@@ -163,11 +166,17 @@ static struct finding *on_shortfall(struct doctor *doctor, const struct shortfal
     return finding;
 }
 
+static bool is_unrouted(struct doctor *doctor, const struct pod *pod)
+{
+    return symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER) &&
+           !tree_get(record_at(records_of(doctor->records, &pod->meta), "metadata.annotations"),
+                     NOT_ROUTED_ANNOTATION);
+}
+
 static struct finding *check_slipped(struct doctor *doctor, const struct pod *pod)
 {
     struct hook hook = find_hook(doctor, routes_shares, pod);
-    if (!symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER) || !hook.configuration ||
-        !fails_open(hook))
+    if (!hook.configuration || !fails_open(hook) || !is_unrouted(doctor, pod))
         return NULL;
     const char *ref = records_of(doctor->records, &pod->meta)->ref;
     struct finding *finding = report(doctor, hook, NULL);
@@ -180,12 +189,17 @@ static struct finding *check_slipped(struct doctor *doctor, const struct pod *po
     return finding;
 }
 
+static bool asks_share(const struct pod *pod)
+{
+    FOR_EACH (ask, pod->shape->gpus.asks)
+        if (!gpu_ask_is_whole(ask))
+            return true;
+    return false;
+}
+
 static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
 {
-    struct finding *finding = NULL;
-    FOR_EACH (ask, patient->pod->shape->gpus.asks)
-        if (!finding && !gpu_ask_is_whole(ask))
-            finding = check_slipped(doctor, patient->pod);
+    struct finding *finding = asks_share(patient->pod) ? check_slipped(doctor, patient->pod) : NULL;
     return finding ? finding : stack_find_cause(doctor, patient);
 }
 
@@ -193,6 +207,48 @@ static bool blocks_for_good(struct doctor *doctor, struct hook hook, const void 
 {
     (void)context;
     return !fails_open(hook) && takes_new_pods(hook) && lacks_service(doctor, hook);
+}
+
+/* berth's takes whole cards too. A pod that is older than it has not slipped past it. */
+static bool should_have_routed(struct doctor *doctor, struct hook hook, const void *context)
+{
+    const struct pod *pod = context;
+    return text_mentions(tree_text_at(hook.entry, "name"), "berth") && fails_open(hook) &&
+           pod->meta.created_ms > 0 && pod->meta.created_ms >= hook.configuration->created_ms &&
+           routes_shares(doctor, hook, pod);
+}
+
+/* For a pod that is not stuck because of it. */
+static struct finding *notice_slipped(struct doctor *doctor, struct hook hook, const char *ref)
+{
+    struct finding *finding = doctor_open(
+        doctor, "slipped", "GPU pods slipped past the webhook %s, so berth does not place them.",
+        tree_text_at(hook.entry, "name"));
+    finding->severity = SEVERITY_NOTICE;
+    finding_blame(finding, hook.configuration->ref);
+    finding_cite(finding, "%s matches it, and still has schedulerName " DEFAULT_SCHEDULER, ref);
+    finding_advise(finding, "Those that run can stay. For berth to place one, see that the webhook "
+                            "answers, and have the pod made anew.");
+    return finding;
+}
+
+/* on_pod sees neither bound pods nor those that an earlier rule has taken or excused. */
+static void note_slipped(struct doctor *doctor, const struct record *record)
+{
+    const struct pod *pod = cluster_get(doctor->cluster, KIND_POD, record->key);
+    if (!pod || pod->finished || pod->meta.deleted_ms || pod->shape->gpus.asks.count == 0 ||
+        symbol_is(pod->owner_kind, "Node"))
+        return;
+    struct hook hook = find_hook(doctor, should_have_routed, pod);
+    const struct finding *known = report_find_affecting(doctor->report, record->ref);
+    if (!hook.configuration || !is_unrouted(doctor, pod) ||
+        (known && text_equal(known->cause, doctor->rule->cause)))
+        return;
+
+    struct finding *finding =
+        !pod->node_name && asks_share(pod) ? check_slipped(doctor, pod) : NULL;
+    doctor_add_victim(doctor, finding ? finding : notice_slipped(doctor, hook, record->ref),
+                      record);
 }
 
 static void on_cluster(struct doctor *doctor)
@@ -214,6 +270,8 @@ static void on_cluster(struct doctor *doctor)
         if (finding)
             doctor_add_victim(doctor, finding, *record);
     }
+    FOR_EACH (record, doctor->records->of[KIND_POD])
+        note_slipped(doctor, *record);
 }
 
 const struct rule RULE_WEBHOOK_UNAVAILABLE = {"webhook-unavailable", SEVERITY_CLUSTER, NULL,
