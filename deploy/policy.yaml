@@ -1,0 +1,167 @@
+# Keeps the records that berth reads from being forged, and each agent to its own node.
+# Needs Kubernetes 1.30.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-allocation}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      # A status update can change annotations, and those of a Binding are copied to its pod.
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status, pods/binding, bindings]
+        operations: [CREATE, UPDATE]
+  variables:
+    # While HAMi still places pods, list its accounts here. They may write only HAMi's record.
+    #   ['system:serviceaccount:kube-system:hami-scheduler']
+    - name: hamiAccounts
+      expression: "[]"
+    - name: changed
+      expression: >-
+        ['berth.dev/allocation', 'hami.io/vgpu-devices-allocated'].filter(key,
+          object.metadata.?annotations[?key] !=
+            (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key]))
+    - name: byBerth
+      expression: >-
+        request.kind.kind == 'Binding'
+          ? request.userInfo.username == 'system:serviceaccount:kube-system:berth-scheduler'
+          : request.operation == 'UPDATE' &&
+            request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+  validations:
+    - expression: "!('berth.dev/allocation' in variables.changed) || variables.byBerth"
+      reason: Forbidden
+      message: >-
+        only berth may set, change or remove the annotation berth.dev/allocation;
+        if it came with a saved manifest, take it out
+    - expression: >-
+        !('hami.io/vgpu-devices-allocated' in variables.changed) || variables.byBerth ||
+        request.userInfo.username in variables.hamiAccounts
+      reason: Forbidden
+      message: >-
+        only berth may set, change or remove the annotation hami.io/vgpu-devices-allocated;
+        if it came with a saved manifest, take it out
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-allocation}
+spec: {policyName: berth-allocation, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-inventory}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [nodes, nodes/status]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: changes-the-inventory
+      expression: >-
+        object.metadata.?annotations[?'berth.dev/inventory'] != (oldObject == null
+          ? optional.none() : oldObject.metadata.?annotations[?'berth.dev/inventory'])
+  validations:
+    # A cluster administrator is whoever may do everything.
+    - expression: >-
+        request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent' ||
+        (!object.metadata.?annotations[?'berth.dev/inventory'].hasValue() &&
+         authorizer.group('*').resource('*').check('*').allowed())
+      reason: Forbidden
+      message: >-
+        only berth's agent may write the annotation berth.dev/inventory;
+        a cluster administrator may remove it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-inventory}
+spec: {policyName: berth-inventory, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-agent}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [nodes, nodes/status, pods, pods/status]
+        operations: [UPDATE]
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+  variables:
+    - name: ownNodes
+      expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+    - name: isNode
+      expression: request.kind.kind == 'Node'
+    - name: after
+      expression: dyn(object)
+    - name: before
+      expression: dyn(oldObject)
+  validations:
+    - expression: >-
+        (variables.isNode ? request.name : variables.before.spec.?nodeName.orValue(''))
+          in variables.ownNodes
+      reason: Forbidden
+      message: an agent may touch only the node that its token names, and that node's pods
+    - expression: >-
+        !variables.isNode || (
+          ['finalizers', 'ownerReferences'].all(key,
+            variables.after.metadata[?key] == variables.before.metadata[?key]) &&
+          ['spec', 'status'].all(part, [variables.after, variables.before].all(node,
+            node[part].all(key, key in ['taints', 'conditions'] ||
+              variables.after[part][?key] == variables.before[part][?key]))))
+      reason: Forbidden
+      message: an agent may change only its node's labels, annotations, taints and conditions
+    - expression: >-
+        variables.isNode || (
+          ['spec', 'status'].all(part, variables.after[?part] == variables.before[?part]) &&
+          ['labels', 'finalizers', 'ownerReferences'].all(key,
+            variables.after.metadata[?key] == variables.before.metadata[?key]) &&
+          [variables.after, variables.before].all(pod,
+            pod.metadata.?annotations.orValue({}).all(key,
+              key == 'berth.dev/allocation' || key.startsWith('hami.io/') ||
+              variables.after.metadata.?annotations[?key] ==
+                variables.before.metadata.?annotations[?key])))
+      reason: Forbidden
+      message: an agent may change only a pod's annotations berth.dev/allocation and hami.io/*
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-agent}
+spec: {policyName: berth-agent, validationActions: [Deny]}
+---
+# An Eviction does not show its pod. So the pods of its namespace are this policy's parameters, and
+# the one that it names is the one that is judged.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-agent-evictions}
+spec:
+  failurePolicy: Fail
+  paramKind: {apiVersion: v1, kind: Pod}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE]}
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+    - name: of-this-pod
+      expression: params != null && params.metadata.name == request.name
+  validations:
+    - expression: >-
+        params.spec.?nodeName.orValue('') in
+          request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+      reason: Forbidden
+      message: an agent may evict only the pods of the node that its token names
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-agent-evictions}
+spec:
+  policyName: berth-agent-evictions
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
