@@ -15,6 +15,8 @@ rules:
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create]}
   # Pod affinity that selects namespaces by label.
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+  # Quotas on GPU memory and cores.
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list, watch]}
   # Volumes.
   - apiGroups: [""]
     resources: [persistentvolumeclaims, persistentvolumes]

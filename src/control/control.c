@@ -92,6 +92,7 @@ static bool wants_ticket(const struct control *control, const struct pod *pod)
 static bool asks_anew(const struct control *control, const struct pod *old, const struct pod *new)
 {
     return old->shape != new->shape || !labels_equal(old->meta.labels, new->meta.labels) ||
+           !scope_traits_equal(old->traits, new->traits) ||
            old->waiting->gates.count != new->waiting->gates.count ||
            !text_equal(old->waiting->unsupported.text, new->waiting->unsupported.text) ||
            !text_equal(old->meta.fault.text, new->meta.fault.text) ||

@@ -12,7 +12,8 @@ typedef uint8_t card_number; /* a position in the inventory */
 
 struct candidate {
     card_number number;
-    int64_t rank; /* lowest first */
+    int32_t cost_mib; /* if that is to come before the rank */
+    int64_t rank;     /* lowest first */
 };
 
 struct search {
@@ -22,6 +23,7 @@ struct search {
     const struct card *cards;
     size_t card_count;
     int budget;
+    bool smallest_first;
     bool any_will_do; /* only whether one container fits is asked, so cards need no ranking */
 
     /* What the pod has taken so far. */
@@ -58,6 +60,12 @@ static int64_t fullness(struct card_load load, const struct card *card, struct c
            (weights.slots + weights.cores + weights.memory);
 }
 
+/* A card that only the pod's init containers have used costs nothing more. */
+static bool is_paid_for(const struct search *search, size_t number)
+{
+    return search->uses[number] > 0 && search->running[number].holders == 0;
+}
+
 static int64_t rank_card(const struct search *search, const struct gpu_ask *ask, size_t number)
 {
     const struct card *card = &search->cards[number];
@@ -66,9 +74,7 @@ static int64_t rank_card(const struct search *search, const struct gpu_ask *ask,
         fullness(card_load_sum(before, card_load_of(ask, card)), card, search->request->weights);
     bool idle = before.holders == 0, tight = query_card_packing(search->query) == PACKING_TIGHT;
 
-    /* A card that only the pod's init containers have used costs nothing more. */
-    bool is_paid_for = search->uses[number] > 0 && search->running[number].holders == 0;
-    int64_t rank = !is_paid_for;
+    int64_t rank = !is_paid_for(search, number);
     rank = rank << 16 | (search->request->by_numa_first ? (uint16_t)card->numa : 0);
     rank = rank << 1 | (idle == tight);
     return rank << 24 | (tight ? 1000000 - full : full);
@@ -77,6 +83,8 @@ static int64_t rank_card(const struct search *search, const struct gpu_ask *ask,
 static int compare_candidates(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
+    if (a->cost_mib != b->cost_mib)
+        return COMPARE(a->cost_mib, b->cost_mib);
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->number, b->number);
 }
 
@@ -135,8 +143,12 @@ static void rank_candidates(const struct search *search, const struct gpu_ask *a
 {
     if (search->any_will_do || count <= (size_t)ask->count)
         return;
-    for (size_t i = 0; i < count; i++)
-        candidates[i].rank = rank_card(search, ask, candidates[i].number);
+    for (size_t i = 0; i < count; i++) {
+        card_number number = candidates[i].number;
+        candidates[i].rank = rank_card(search, ask, number);
+        if (search->smallest_first && !is_paid_for(search, number))
+            candidates[i].cost_mib = gpu_ask_memory_mib(ask, &search->cards[number]);
+    }
     qsort(candidates, count, sizeof(*candidates), compare_candidates);
 }
 
@@ -299,6 +311,7 @@ bool cards_fit(const struct query *query, const struct host *host, struct judgem
     search.card_count = host->node->inventory.cards.count;
     search.budget = SEARCH_BUDGET;
     search.any_will_do = !choice && search.request->asks.count == 1;
+    search.smallest_first = choice && choice->smallest_first;
     search.stuck = NULL;
     memset(search.running, 0, search.card_count * sizeof(*search.running));
     memset(search.uses, 0, search.card_count);

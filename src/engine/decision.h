@@ -7,11 +7,19 @@
 /* Why no node fits. A node counts under each reason of the first filter that refuses it. */
 struct diagnosis {
     struct refusal objection; /* if the pod is refused as a whole, the counts are empty */
+    struct refusal quota;     /* if one is why the pod waits, so that more nodes would not help */
     uint32_t nodes;
     uint32_t by_reason[VENDOR_COUNT][REASON_NODE_COUNT];
     uint32_t lacking[RESOURCE_MAX_PER_POD];
     unsigned cures; /* the set of `enum change` that could help */
 };
+
+/* Whether the pod waits because berth cannot judge it, and not because it does not fit. */
+static inline bool diagnosis_is_unsure(const struct diagnosis *diagnosis)
+{
+    return reason_is_berths(diagnosis->objection.reason) ||
+           diagnosis->quota.reason == REASON_QUOTA_UNKNOWN;
+}
 
 struct placement {
     const struct host *host; /* NULL if there is none */

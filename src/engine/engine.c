@@ -133,6 +133,7 @@ static void diagnose(struct engine *engine, const struct query *query)
 {
     struct diagnosis *diagnosis = &engine->decision.diagnosis;
     struct kept_verdict *kept = kept_verdicts(query);
+    const struct host *stopped_by_quota = NULL;
     uint64_t seen = 0;
     FOR_EACH (host, engine->cluster->nodes) {
         struct verdict verdict = judge(query, *host, kept++);
@@ -141,9 +142,15 @@ static void diagnose(struct engine *engine, const struct query *query)
             diagnosis->by_reason[verdict.vendor][__builtin_ctzll(left)]++;
         for (uint32_t left = verdict.lacking; left; left &= left - 1)
             diagnosis->lacking[__builtin_ctz(left)]++;
+        if (!stopped_by_quota &&
+            verdict.reasons & (reason_bit(REASON_QUOTA) | reason_bit(REASON_QUOTA_UNKNOWN)))
+            stopped_by_quota = *host;
         if (!verdict.hopeless)
             VEC_PUSH(engine->evictable, *host);
     }
+    diagnosis->quota = quotas_find_obstacle(query, stopped_by_quota);
+    if (diagnosis->quota.reason)
+        seen |= reason_bit(diagnosis->quota.reason);
     for (; seen; seen &= seen - 1)
         diagnosis->cures |= reason_cures((enum reason)__builtin_ctzll(seen));
 }
@@ -156,7 +163,7 @@ static unsigned preemption_cures(const struct preemption *preemption)
         return 0;
 
     /* What made it useless may be a later filter than the one that the nodes were counted under. */
-    return CHANGE_STORAGE | CHANGE_NAMESPACE | CHANGE_ARRIVAL |
+    return CHANGE_STORAGE | CHANGE_NAMESPACE | CHANGE_ARRIVAL | CHANGE_QUOTA | CHANGE_KIND_STATE |
            (preemption->awaits_binds ? CHANGE_SETTLED : 0);
 }
 

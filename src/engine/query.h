@@ -7,7 +7,7 @@
 #include "model/cluster.h"
 
 enum {
-    MAX_FILTERS = 16
+    MAX_FILTERS = 17
 };
 
 /* A claim of the pod's, with all that was looked up for it. */
@@ -31,6 +31,7 @@ struct query {
     struct refusal objection; /* to the pod as a whole */
     SPAN(struct resolved_claim) claims;
     struct probe *probes;
+    const struct quotas *quotas; /* NULL if none can concern the pod */
     struct active_filter {
         const struct filter *filter;
         const void *prepared;

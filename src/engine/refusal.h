@@ -46,6 +46,8 @@ enum reason {
     REASON_POD_AFFINITY,
     REASON_POD_ANTI_AFFINITY,
     REASON_EXISTING_ANTI_AFFINITY,
+    REASON_QUOTA,         /* the blocker's cap on the subject is `total`; `free` may be negative */
+    REASON_QUOTA_UNKNOWN, /* the blocker is flawed or, if there is none, quotas are unread */
     REASON_NODE_COUNT,
 
     /* Of the pod, on any node. */

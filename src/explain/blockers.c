@@ -5,6 +5,7 @@
 #include "explain/makers.h"
 #include "explain/message.h"
 #include "explain/selection.h"
+#include "model/quota/charge.h"
 
 enum {
     MOST_HOLDERS = 3
@@ -50,6 +51,44 @@ const char *blockers_holders(struct inquiry *inquiry, const struct host *host, c
     FOR_EACH (holding, holdings)
         VEC_PUSH(names, describe_holding(inquiry, holding, resource));
     return text_list_join(&inquiry->arena, &names, MOST_HOLDERS);
+}
+
+static int64_t amount_under(const struct quota *quota, const char *key, struct gpu_amounts amounts)
+{
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        for (enum gpu_measure measure = 0; measure < MEASURE_COUNT; measure++)
+            if (text_equal(quota->keys[vendor][measure], key))
+                return amounts.of[vendor][measure];
+    return 0;
+}
+
+const char *blockers_quota(struct inquiry *inquiry, const struct pod *pod,
+                           const struct refusal *refusal)
+{
+    const struct quota *quota = (const struct quota *)refusal->blocker;
+    assert(quota);
+    AUTO_VEC VEC(struct holding) holdings = {0};
+    MAP_FOR_EACH (const struct host, host, &inquiry->cluster->hosts) {
+        FOR_EACH (resident, host->residents) {
+            if (!quota_covers(quota, resident->pod))
+                continue;
+            int64_t amount =
+                amount_under(quota, refusal->subject,
+                             charge_of(resident->pod, host, resident_allocation(resident)));
+            if (amount > 0)
+                VEC_PUSH(holdings, (struct holding){resident->pod, amount});
+        }
+    }
+    SORT(holdings, compare_holdings);
+
+    AUTO_VEC struct text_list names = {0};
+    FOR_EACH (holding, holdings)
+        VEC_PUSH(names, describe_holding(inquiry, holding, refusal->subject));
+    SCOPED(buffer_free) struct buffer text = {0};
+    struct refusal copy = *refusal;
+    message_put_refusals(&text, inquiry->cluster, pod, &(struct refusals){&copy, .count = 1});
+    return inquiry_text(inquiry, "%s%s%s", text.bytes, names.count > 0 ? "; held by " : "",
+                        text_list_join(&inquiry->arena, &names, MOST_HOLDERS));
 }
 
 const char *blockers_offers(struct inquiry *inquiry, const struct host *host)
@@ -195,6 +234,8 @@ static const char *describe(struct inquiry *inquiry, const struct pod *pod, cons
                             blockers_taint(inquiry, refusal->taint));
     case REASON_INSUFFICIENT:
         return describe_shortfall(inquiry, host, refusal);
+    case REASON_QUOTA:
+        return blockers_quota(inquiry, pod, refusal);
     case REASON_CARD_MODEL:
         return describe_models(inquiry, pod, host);
     case REASON_VOLUME_AFFINITY:

@@ -15,3 +15,7 @@ const char *blockers_offers(struct inquiry *inquiry, const struct host *host);
 
 /* "key=value:NoSchedule" */
 const char *blockers_taint(struct inquiry *inquiry, const struct taint *taint);
+
+/* A REASON_QUOTA in words, with the pods that hold the most under that quota. */
+const char *blockers_quota(struct inquiry *inquiry, const struct pod *pod,
+                           const struct refusal *refusal);

@@ -75,3 +75,11 @@ const char *kubectl_json(struct inquiry *inquiry, const char *text)
     text_put_quoted(&quoted, text);
     return arena_strdup(&inquiry->arena, quoted.bytes);
 }
+
+const char *kubectl_set_quota(struct inquiry *inquiry, const char *ref, const char *key,
+                              const char *amount)
+{
+    return kubectl_patch(inquiry, ref, "merge",
+                         inquiry_text(inquiry, "{\"spec\":{\"hard\":{%s:\"%s\"}}}",
+                                      kubectl_json(inquiry, key), amount));
+}

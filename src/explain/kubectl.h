@@ -16,5 +16,9 @@ const char *kubectl_with(struct inquiry *inquiry, const char *verb, const char *
 const char *kubectl_patch(struct inquiry *inquiry, const char *ref, const char *type,
                           const char *patch);
 
+/* Sets one entry of a ResourceQuota's spec.hard. */
+const char *kubectl_set_quota(struct inquiry *inquiry, const char *ref, const char *key,
+                              const char *amount);
+
 /* The text as a JSON string, for a patch. */
 const char *kubectl_json(struct inquiry *inquiry, const char *text);

@@ -41,6 +41,8 @@ static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
     [REASON_POD_AFFINITY] = "node(s) didn't match pod affinity rules",
     [REASON_POD_ANTI_AFFINITY] = "node(s) didn't match pod anti-affinity rules",
     [REASON_EXISTING_ANTI_AFFINITY] = "node(s) didn't satisfy existing pods anti-affinity rules",
+    [REASON_QUOTA] = "node(s) had room only beyond the namespace's quota",
+    [REASON_QUOTA_UNKNOWN] = "node(s) had GPUs under quotas that could not be read",
 };
 
 /* These are worded as a lack of the vendor's resource of that name. */
@@ -142,6 +144,23 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
         break;
     default:
         abort(); /* a node's reason */
+    }
+}
+
+static void put_quota(struct buffer *out, const struct cluster *cluster,
+                      const struct refusal *refusal)
+{
+    if (refusal->reason == REASON_QUOTA) {
+        buffer_printf(out,
+                      "ResourceQuota %s has too little %s (asked %" PRId64 ", used %" PRId64
+                      ", hard %" PRId64 ")",
+                      refusal->blocker->key, refusal->subject, refusal->asked,
+                      refusal->total - refusal->free, refusal->total);
+    } else if (refusal->blocker) {
+        buffer_puts(out, "berth cannot read ");
+        message_put_fault(out, refusal->blocker);
+    } else {
+        message_put_kind_state(out, KIND_QUOTA, cluster->states[KIND_QUOTA]);
     }
 }
 
@@ -253,6 +272,11 @@ void message_put_decision(struct buffer *out, const struct cluster *cluster, con
     else
         put_counts(out, pod, diagnosis);
     buffer_putc(out, '.');
+    if (diagnosis->quota.reason) {
+        buffer_puts(out, " quota: ");
+        put_quota(out, cluster, &diagnosis->quota);
+        buffer_puts(out, text_ends_with(out->bytes, "?") ? "" : ".");
+    }
     put_preemption(out, cluster, &decision->preemption);
 }
 
@@ -306,6 +330,8 @@ static void put_refusal(struct buffer *out, const struct cluster *cluster, const
         put_objection(out, cluster, pod, refusal);
     } else if (reason == REASON_INSUFFICIENT) {
         put_shortfall(out, refusal);
+    } else if (reason == REASON_QUOTA || reason == REASON_QUOTA_UNKNOWN) {
+        put_quota(out, cluster, refusal);
     } else if (CARD_RESOURCES[reason]) {
         put_card_shortfall(out, refusal);
     } else {

@@ -93,8 +93,7 @@ struct answer why_answer(struct inquiry *inquiry, const struct pod *pod,
 {
     struct preemption_terms terms = {inquiry->now_ms, &(struct map){0}};
     const struct decision *decision = engine_decide(inquiry->engine, pod, &terms);
-    struct answer answer = {pod,
-                            .is_judged = !reason_is_berths(decision->diagnosis.objection.reason)};
+    struct answer answer = {pod, .is_judged = !diagnosis_is_unsure(&decision->diagnosis)};
     FOR_EACH (host, *engine_feasible(inquiry->engine))
         VEC_PUSH(answer.feasible, (*host)->name->text);
 

@@ -1,6 +1,7 @@
 #include "model/change.h"
 
 #include "model/host.h"
+#include "model/quota/quota.h"
 
 static const struct pod *resident_or_null(const struct object *object)
 {
@@ -19,6 +20,7 @@ static unsigned pod_changes(const struct pod *old, const struct pod *new)
     /* A pod that starts to terminate leaves the count of topology spread. */
     bool holds_the_same = resources_equal(&old->shape->resources, &new->shape->resources) &&
                           SPAN_EQUAL(old->allocation, new->allocation) &&
+                          scope_traits_equal(old->traits, new->traits) &&
                           pod_is_unreadable(old) == pod_is_unreadable(new) &&
                           !old->meta.deleted_ms == !new->meta.deleted_ms;
     return holds_the_same ? 0 : CHANGE_ROOM;
@@ -41,6 +43,9 @@ unsigned changes_between(const struct object *old, const struct object *new)
         return (old ? CHANGE_ROOM : 0) | (new ? CHANGE_ARRIVAL : 0);
     case KIND_NAMESPACE:
         return both && labels_equal(old->labels, new->labels) ? 0 : CHANGE_NAMESPACE;
+    case KIND_QUOTA:
+        return quota_differs((const struct quota *)old, (const struct quota *)new) ? CHANGE_QUOTA
+                                                                                   : 0;
     case KIND_CLAIM:
     case KIND_VOLUME:
     case KIND_STORAGE_CLASS:

@@ -11,6 +11,7 @@ enum change {
     CHANGE_NAMESPACE = 1 << 4,  /* to a namespace's labels */
     CHANGE_KIND_STATE = 1 << 5, /* a kind became readable, or ceased to be */
     CHANGE_SETTLED = 1 << 6,    /* a hold became a bound pod, which can be evicted */
+    CHANGE_QUOTA = 1 << 7,      /* to what a quota caps, or whom it covers */
 };
 
 /* A set of `enum change`. Either object may be NULL. */

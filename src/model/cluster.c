@@ -1,5 +1,7 @@
 #include "model/cluster.h"
 
+#include "model/quota/quota.h"
+
 /* One change to one key. Either may be NULL, and the entry holds a reference to each. */
 struct journal_entry {
     const struct object *before, *after;
@@ -30,6 +32,7 @@ void cluster_free(struct cluster *cluster)
     index_free(&cluster->terms);
     index_free(&cluster->promises);
     index_free(&cluster->attachments);
+    index_free(&cluster->quotas);
     VEC_FREE(cluster->nodes);
     VEC_FREE(cluster->nominations);
     VEC_FREE(cluster->priorities);
@@ -116,6 +119,9 @@ static void apply(struct cluster *cluster, const struct object *object, enum dir
     } else if (object->kind == KIND_ATTACHMENT) {
         const struct attachment *attachment = (const struct attachment *)object;
         update_index(&cluster->attachments, symbol_text(attachment->node_name), object, direction);
+    } else if (object->kind == KIND_QUOTA) {
+        if (((const struct quota *)object)->identity)
+            update_index(&cluster->quotas, object->ns->text, object, direction);
     } else if (object->kind == KIND_NAMESPACE) {
         cluster->namespaces_stamp = ++cluster->last_stamp;
     }

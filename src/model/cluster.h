@@ -27,6 +27,7 @@ struct cluster {
     struct index terms;       /* the residents' pod terms, by identity */
     struct index promises;    /* holds, by the key of each claim and volume that they chose */
     struct index attachments; /* by node name */
+    struct index quotas;      /* those that cap GPU shares, by namespace */
     VEC(const struct hold *) nominations;
     VEC(struct priority_count) priorities; /* of the residents, lowest first */
 

@@ -49,5 +49,6 @@ bool hold_is_fulfilled_by(const struct hold *hold, const struct pod *pod)
 {
     return hold_has_landed(hold, pod) && !pod->finished && !pod->meta.deleted_ms &&
            pod->shape == hold->pod->shape && labels_equal(pod->meta.labels, hold->meta.labels) &&
-           SPAN_EQUAL(pod->allocation, hold->allocation);
+           SPAN_EQUAL(pod->allocation, hold->allocation) &&
+           scope_traits_equal(pod->traits, hold->pod->traits);
 }

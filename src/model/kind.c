@@ -4,6 +4,7 @@
 #include "model/budget.h"
 #include "model/hold.h"
 #include "model/node.h"
+#include "model/quota/quota.h"
 #include "model/storage.h"
 
 #define STORAGE_GROUP "storage.k8s.io"
@@ -40,6 +41,8 @@ const struct kind_info KINDS[KIND_COUNT] = {
         NEEDED_BY_SOME, "v1", sizeof(struct attachment), attachment_decode, NULL},
     [KIND_BUDGET] = {"PodDisruptionBudget", "policy", "poddisruptionbudgets", true,
         NEEDED_BY_SOME, "v1", sizeof(struct budget), budget_decode, NULL},
+    [KIND_QUOTA] = {"ResourceQuota", "", "resourcequotas", true,
+        NEEDED_BY_SOME, "v1", sizeof(struct quota), quota_decode, NULL},
     [KIND_PRIORITY_CLASS] = {"PriorityClass", "scheduling.k8s.io", "priorityclasses", false,
         NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL},
     [KIND_RUNTIME_CLASS] = {"RuntimeClass", "node.k8s.io", "runtimeclasses", false,
@@ -65,7 +68,6 @@ const struct kind_info KINDS[KIND_COUNT] = {
     [KIND_SERVICE] = RECORD("Service", "", "services", true, NEEDED_FOR_DOCTOR, "v1"),
     [KIND_ENDPOINTS] = RECORD("EndpointSlice", "discovery.k8s.io", "endpointslices", true,
         NEEDED_FOR_DOCTOR, "v1"),
-    [KIND_QUOTA] = RECORD("ResourceQuota", "", "resourcequotas", true, NEEDED_FOR_DOCTOR, "v1"),
     [KIND_LEASE] = RECORD("Lease", "coordination.k8s.io", "leases", true, NEEDED_FOR_DOCTOR, "v1"),
     [KIND_MUTATING_HOOKS] = RECORD("MutatingWebhookConfiguration", ADMISSION_GROUP,
         "mutatingwebhookconfigurations", false, NEEDED_FOR_DOCTOR, "v1"),

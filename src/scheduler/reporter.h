@@ -7,6 +7,7 @@
 /* Autoscalers add nodes for the first, and for no other reason. */
 #define REFUSAL_UNSCHEDULABLE "Unschedulable"
 #define REFUSAL_ERROR "SchedulerError"
+#define REFUSAL_QUOTA "QuotaExceeded"
 
 struct reporter;
 

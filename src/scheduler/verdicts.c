@@ -31,9 +31,11 @@ void verdicts_report_refusal(struct term *term, const struct action *action)
 
     term->daemon->statistics.refusals++;
     log_debug("refused", "pod", action->pod->meta.key, "why", message.bytes);
+    const struct diagnosis *diagnosis = &action->decision->diagnosis;
+    const char *reason = diagnosis->quota.reason ? REFUSAL_QUOTA : REFUSAL_UNSCHEDULABLE;
     reporter_refuse(term->reporter, action->pod,
-                    reason_is_berths(objection) ? REFUSAL_ERROR : REFUSAL_UNSCHEDULABLE,
-                    message.bytes, action->hold ? action->hold->node_name->text : NULL);
+                    diagnosis_is_unsure(diagnosis) ? REFUSAL_ERROR : reason, message.bytes,
+                    action->hold ? action->hold->node_name->text : NULL);
 }
 
 void verdicts_report_comparison(struct term *term, const struct action *action)

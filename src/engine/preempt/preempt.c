@@ -5,7 +5,6 @@
  * do. */
 #include "engine/preempt/preempt.h"
 
-#include "engine/cards.h"
 #include "engine/census.h"
 #include "engine/filter.h"
 #include "engine/preempt/budgets.h"
@@ -57,9 +56,7 @@ static void hunt_free(struct hunt *hunt)
 
 struct placement placement_on(const struct query *query, const struct host *host)
 {
-    struct card_choice cards = {.wants_grants = true};
-    cards_fit(query, host, &(struct judgement){0}, &cards);
-    return (struct placement){host, cards.allocation, volumes_choose(query, host)};
+    return (struct placement){host, cards_choose(query, host), volumes_choose(query, host)};
 }
 
 static bool beats_best(const struct hunt *hunt, const struct cost *cost)

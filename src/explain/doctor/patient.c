@@ -45,6 +45,8 @@ static unsigned classify(const struct refusal *refusal)
         return refusal_is_of_room(refusal) ? OBSTACLE_GPUS_BUSY : OBSTACLE_GPUS_SMALL;
     case REASON_CARD_UNHEALTHY:
         return OBSTACLE_GPUS_SICK;
+    case REASON_QUOTA:
+        return OBSTACLE_QUOTA;
     case REASON_NO_SHARES:
         return OBSTACLE_GPUS_NONE;
     default:
@@ -108,9 +110,10 @@ static const char *key_of(struct doctor *doctor, const struct pod *pod)
                      pod->waiting->gates.count > 0 || pod->meta.fault.text;
     bool has_neighbours =
         doctor->cluster->terms.buckets.count + affinity->terms.count + affinity->spreads.count > 0;
-    const char *scope = is_single        ? record->ref
-                        : has_neighbours ? text_or(record->owner, record->ref)
-                                         : "";
+    bool has_quotas = index_get(&doctor->cluster->quotas, pod->meta.ns->text);
+    const char *scope = is_single                      ? record->ref
+                        : has_neighbours || has_quotas ? text_or(record->owner, record->ref)
+                                                       : "";
     int rank = !symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER);
     if (record->gang && !is_single)
         return doctor_text(doctor, "%d gang %s/%s", rank, record->ns, record->gang);

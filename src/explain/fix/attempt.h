@@ -9,6 +9,12 @@ enum {
     MOST_CHANGES = 6
 };
 
+/* A new amount for one entry of a quota's spec.hard. */
+struct raise {
+    const struct record *quota;
+    const char *key, *amount;
+};
+
 struct attempt {
     struct inquiry *inquiry;
     const struct host *host;
@@ -20,6 +26,9 @@ struct attempt {
     const struct pod *pod;   /* and that decoded */
     bool uncordons, ungates;
     struct moves moves;
+    bool may_raise_quotas;
+    struct raise raises[MOST_CHANGES];
+    size_t raise_count;
 
     const char *changes[MOST_CHANGES]; /* in words */
     size_t change_count;
@@ -41,5 +50,11 @@ bool remedy_spread(struct attempt *attempt, const char *topology_key);
 bool remedy_units(struct attempt *attempt);
 bool remedy_amount(struct attempt *attempt, const struct refusal *refusal);
 bool remedy_share(struct attempt *attempt, const struct refusal *refusal);
+bool remedy_fit_quota(struct attempt *attempt, const struct refusal *refusal);
 bool remedy_whole_cards(struct attempt *attempt);
 bool remedy_card_choice(struct attempt *attempt);
+
+/* quota.c */
+bool remedy_raise_quota(struct attempt *attempt, const struct refusal *refusal);
+/* Puts the quotas, as raised so far, into the cluster, which must be in a trial. */
+void attempt_raise_quotas(const struct attempt *attempt);

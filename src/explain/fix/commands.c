@@ -130,6 +130,10 @@ struct fix attempt_publish(const struct attempt *attempt, struct owner owner,
     if (attempt->ungates)
         VEC_PUSH(script.commands, kubectl_patch(inquiry, waiting->ref, NULL,
                                                 "{\"spec\":{\"schedulingGates\":null}}"));
+    for (const struct raise *raise = attempt->raises;
+         raise < attempt->raises + attempt->raise_count; raise++)
+        VEC_PUSH(script.commands,
+                 kubectl_set_quota(inquiry, raise->quota->ref, raise->key, raise->amount));
     if (patch)
         add_patch(&script, owner, waiting, patch);
     add_moves(&script, attempt->moves, node);

@@ -67,6 +67,9 @@ static bool apply_remedy(struct attempt *attempt, const struct refusal *refusal)
     case REASON_CARD_MEMORY:
     case REASON_CARD_CORES:
         return remedy_share(attempt, refusal);
+    case REASON_QUOTA:
+        return (attempt->may_raise_quotas ? remedy_raise_quota : remedy_fit_quota)(attempt,
+                                                                                   refusal);
     case REASON_NO_SHARES:
         return remedy_whole_cards(attempt);
     case REASON_CARDS_UNKNOWN:
@@ -123,6 +126,7 @@ static bool pursue(struct attempt *attempt, const struct pod *waiting, enum appr
     for (int round = 0; round < MOST_ROUNDS; round++) {
         if (attempt->uncordons && attempt->host->node->cordoned)
             inquiry_set_cordon(inquiry, attempt->host, false);
+        attempt_raise_quotas(attempt);
         AUTO_VEC struct refusals refusals = {0};
         if (engine_inspect(inquiry->engine, attempt->pod, &attempt->host, 1, &refusals).reason)
             return false;
@@ -134,12 +138,32 @@ static bool pursue(struct attempt *attempt, const struct pod *waiting, enum appr
     return false;
 }
 
+static bool is_over_quota(const struct attempt *attempt)
+{
+    AUTO_VEC struct refusals refusals = {0};
+    engine_inspect(attempt->inquiry->engine, attempt->pod, &attempt->host, 1, &refusals);
+    FOR_EACH (refusal, refusals)
+        if (refusal->reason == REASON_QUOTA)
+            return true;
+    return false;
+}
+
+static void try_attempt(struct attempts *found, struct attempt attempt, const struct pod *waiting,
+                        enum approach approach)
+{
+    if (pursue(&attempt, waiting, approach) && attempt.cost < TOO_COSTLY)
+        VEC_PUSH(*found, attempt);
+}
+
+/* A quota is met both ways: by asking for less, and by raising it. */
 static void try_node(struct attempts *found, struct attempt base, const struct pod *waiting,
                      const struct host *host, enum approach approach)
 {
     base.host = host;
-    if (pursue(&base, waiting, approach) && base.cost < TOO_COSTLY)
-        VEC_PUSH(*found, base);
+    try_attempt(found, base, waiting, approach);
+    base.may_raise_quotas = base.inquiry->cluster->quotas.buckets.count > 0 && is_over_quota(&base);
+    if (base.may_raise_quotas)
+        try_attempt(found, base, waiting, approach);
 }
 
 static bool wants_room(const struct blocked_node *node)

@@ -176,6 +176,19 @@ bool remedy_share(struct attempt *attempt, const struct refusal *refusal)
     return false;
 }
 
+/* Divides what is left among the cards of a pod that has one container to change. */
+bool remedy_fit_quota(struct attempt *attempt, const struct refusal *refusal)
+{
+    const struct gpu_request *request = &attempt->pod->shape->gpus;
+    if (request->asks.count != 1)
+        return false;
+    const struct gpu_ask *ask = request->asks.items;
+    struct refusal each = {.asked = refusal->asked / ask->count,
+                           .free = refusal->free / ask->count};
+    return each.free > 0 && each.free < each.asked &&
+           cap_share(attempt, ask, strrchr(refusal->subject, '/') + 1, &each);
+}
+
 bool remedy_whole_cards(struct attempt *attempt)
 {
     FOR_EACH (ask, attempt->pod->shape->gpus.asks) {

@@ -48,6 +48,8 @@ static void admit_priority(struct intake *intake, struct tree *spec)
                                                       : default_priority_class(intake);
     fill(arena, spec, "priority", tree_get(priority_class, "value"));
     fill(arena, spec, "preemptionPolicy", tree_get(priority_class, "preemptionPolicy"));
+    if (!name)
+        fill(arena, spec, "priorityClassName", tree_at(priority_class, "metadata.name"));
     if (!name || !*name || tree_get(spec, "priority"))
         return;
 

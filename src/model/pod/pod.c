@@ -64,6 +64,8 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
         pod->waiting = decode_waiting(decoder, tree);
     pod->shape = shape_intern(decoder, tree, object->ns);
     pod->volumes = pod_volumes_decode(decoder, spec, object);
+    if (pod->shape->gpus.asks.count > 0)
+        pod->traits = scope_traits_decode(decoder, spec);
     if (pod->node_name && pod->shape->gpus.asks.count > 0)
         pod->allocation = allocation_decode(decoder, tree);
 }

@@ -4,6 +4,7 @@
 #include "model/gpu/allocation.h"
 #include "model/pod/shape.h"
 #include "model/pod/volumes.h"
+#include "model/quota/scope.h"
 
 #define DEFAULT_SCHEDULER "default-scheduler"
 
@@ -26,6 +27,7 @@ struct pod {
     const struct pod_volumes *volumes; /* NULL if none matter */
     const struct pod_waiting *waiting; /* NULL once it has a node */
     struct allocation allocation;      /* as recorded, and not to be trusted */
+    struct scope_traits traits;        /* only of a pod that asks for cards */
     symbol node_name, scheduler_name;
     symbol owner_kind, owner_name;
     int64_t started_ms;

@@ -1,5 +1,6 @@
 /* A ResourceQuota, or the quota of a Kueue, Volcano or YuniKorn queue, is used up or does not cover
  * what the workload needs. */
+#include "explain/blockers.h"
 #include "explain/doctor/kueue.h"
 #include "explain/doctor/queues.h"
 #include "explain/doctor/rule.h"
@@ -70,10 +71,7 @@ static void advise_raising(struct doctor *doctor, struct finding *finding,
                  used ? text_or(used->text, "0") : "0", text_or(limit->text, "0"));
     cite_holders(doctor, finding, quota->ns, resource);
     finding_advise(finding, "Stop one of the pods that hold it, or raise it.");
-    finding_command(finding,
-                    kubectl_patch(doctor->inquiry, quota->ref, "merge",
-                                  doctor_text(doctor, "{\"spec\":{\"hard\":{%s:\"%s\"}}}",
-                                              kubectl_json(doctor->inquiry, limit->key), enough)));
+    finding_command(finding, kubectl_set_quota(doctor->inquiry, quota->ref, limit->key, enough));
 }
 
 static struct finding *on_shortfall(struct doctor *doctor, const struct shortfall *shortfall)
@@ -158,6 +156,41 @@ static struct finding *report_complaint(struct doctor *doctor, const struct pati
     return finding;
 }
 
+/* A node that only a quota keeps the pod from; or a busy one, unless waiting for another would do.
+ */
+static const struct blocked_node *find_over_quota(const struct patient *patient)
+{
+    unsigned busy = OBSTACLE_GPUS_BUSY | OBSTACLE_CPU_MEMORY;
+    const struct blocked_node *node = patient_closest(patient, OBSTACLE_QUOTA, 0);
+    if (!node && !patient_closest(patient, 0, busy))
+        node = patient_closest(patient, OBSTACLE_QUOTA, busy);
+    return patient->exam->fits ? NULL : node;
+}
+
+/* The API server lets these pods be made: a cap on GPU memory or cores is the scheduler's to keep.
+ */
+static struct finding *report_shares(struct doctor *doctor, const struct patient *patient,
+                                     const struct blocked_node *node)
+{
+    struct finding *finding = NULL;
+    FOR_EACH (refusal, node->refusals) {
+        if (refusal->reason != REASON_QUOTA)
+            continue;
+        const char *ref = records_of(doctor->records, refusal->blocker)->ref;
+        if (!finding)
+            finding =
+                doctor_open(doctor, doctor_text(doctor, "shares of %s", ref),
+                            "%s has too little %s left for these pods.", ref, refusal->subject);
+        finding_blame(finding, ref);
+        if (finding->is_new)
+            finding_cite(finding, "%s", blockers_quota(doctor->inquiry, patient->pod, refusal));
+    }
+    assert(finding);
+    finding_advise(finding, "Stop one of the pods that hold it, ask for less, or raise it.");
+    patient_advise_fixes(doctor, finding, patient, node->host);
+    return finding;
+}
+
 static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
 {
     const struct record *workload = kueue_find_workload(doctor, patient->record);
@@ -168,6 +201,10 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
         patient->excuse = "Kueue has not admitted it yet";
         return NULL;
     }
+
+    const struct blocked_node *over_quota = find_over_quota(patient);
+    if (over_quota)
+        return report_shares(doctor, patient, over_quota);
 
     struct overdraft draft = {0};
     bool could_fit = patient->exam->fits ||
