@@ -6,7 +6,7 @@
 
 enum {
     PODS = 10,
-    OBJECTS = WORLD_NODES + PODS,
+    OBJECTS = WORLD_NODES + WORLD_QUOTAS + PODS,
     LONGEST_HISTORY = 8
 };
 
@@ -46,6 +46,7 @@ static char *next_pod_version(struct dice *dice, struct pod_recipe *pod)
         pod->node = roll(dice, WORLD_NODES);
     pod->label = roll(dice, 3);
     pod->finished |= one_in(dice, 6);
+    pod->has_deadline |= one_in(dice, 4);
     pod->terminating |= one_in(dice, 8);
     return random_pod_text(pod);
 }
@@ -57,14 +58,16 @@ static struct world make_world(struct dice *dice)
         struct history *history = &world.histories[i];
         struct pod_recipe pod = {.number = i};
         bool is_node = i < WORLD_NODES;
-        history->kind = is_node ? KIND_NODE : KIND_POD;
-        history->key = xasprintf("%s%d", is_node ? "n" : "default/p", i);
+        bool is_quota = !is_node && i < WORLD_NODES + WORLD_QUOTAS;
+        history->kind = is_node ? KIND_NODE : is_quota ? KIND_QUOTA : KIND_POD;
+        history->key = xasprintf("%s%d", is_node ? "n" : is_quota ? "default/q" : "default/p", i);
         history->length = 1 + roll(dice, LONGEST_HISTORY);
         for (int j = 0; j < history->length; j++) {
-            if (!is_node)
+            if (history->kind == KIND_POD)
                 history->versions[j] = next_pod_version(dice, &pod);
             else if (!one_in(dice, 4))
-                history->versions[j] = random_node_text(dice, i, j + 1);
+                history->versions[j] =
+                    (is_node ? random_node_text : random_quota_text)(dice, i, j + 1);
         }
     }
     return world;

@@ -1,6 +1,7 @@
 /* Whatever changes, control comes to rest; and when it has, no waiting pod would fit and no card
- * that it gave out is overcommitted. */
+ * that it gave out is overcommitted. No bind passes a quota. */
 #include "control/control.h"
+#include "model/quota/quota.h"
 #include "objects.h"
 #include "unit.h"
 
@@ -17,7 +18,7 @@ struct world {
     int64_t now_ms;
 };
 
-static size_t binds_seen, evictions_seen;
+static size_t binds_seen, evictions_seen, binds_under_quota_seen;
 
 static void put(struct world *world, char *text)
 {
@@ -29,7 +30,11 @@ static void put(struct world *world, char *text)
 
 static void remove_object(struct world *world, enum kind kind, int number)
 {
-    AUTO_FREE char *key = xasprintf("%s%d", kind == KIND_POD ? "default/p" : "n", number);
+    AUTO_FREE char *key = xasprintf("%s%d",
+                                    kind == KIND_POD     ? "default/p"
+                                    : kind == KIND_QUOTA ? "default/q"
+                                                         : "n",
+                                    number);
     control_step(world->control, (struct control_event){EVENT_REMOVE, .kind = kind, .key = key},
                  world->now_ms);
 }
@@ -57,10 +62,56 @@ static void check_room(const struct host *host, const struct hold *hold)
     }
 }
 
+static int64_t granted(struct allocation allocation, enum gpu_measure measure)
+{
+    int64_t sum = 0;
+    FOR_EACH (grant, allocation)
+        sum += measure == MEASURE_MEMORY ? grant->memory_mib : grant->cores;
+    return sum;
+}
+
+/* Adds up the records, apart from the engine. Memory on a card that has gone is left out. */
+static int64_t recorded_under(const struct cluster *cluster, const struct quota *quota,
+                              enum gpu_measure measure)
+{
+    int64_t sum = 0;
+    MAP_FOR_EACH (const struct pod, pod, &cluster->objects[KIND_POD]) {
+        if (!pod_is_resident(pod) || !quota_covers(quota, pod))
+            continue;
+        const struct host *host = cluster_node(cluster, pod->node_name->text);
+        FOR_EACH (grant, pod->allocation) {
+            const struct card *card =
+                host ? inventory_find(&host->node->inventory, grant->uuid) : NULL;
+            if (measure == MEASURE_CORES)
+                sum += grant->cores;
+            else if (card)
+                sum += grant->memory_mib;
+        }
+    }
+    return sum;
+}
+
+static void check_quotas(const struct cluster *cluster, const struct hold *hold)
+{
+    MAP_FOR_EACH (const struct quota, quota, &cluster->objects[KIND_QUOTA]) {
+        for (enum gpu_measure measure = 0; measure < MEASURE_COUNT; measure++) {
+            int64_t asked = granted(hold->allocation, measure);
+            if (asked == 0 || !quota->keys[VENDOR_NVIDIA][measure] ||
+                !quota_covers(quota, hold->pod))
+                continue;
+            check(asked + recorded_under(cluster, quota, measure) <=
+                      quota->hard.of[VENDOR_NVIDIA][measure],
+                  "%s passes %s", hold->meta.key, quota->meta.key);
+            binds_under_quota_seen++;
+        }
+    }
+}
+
 static void bind(struct world *world, struct action action)
 {
     const struct hold *hold = action.hold;
     check_room(cluster_node(world->cluster, hold->node_name->text), hold);
+    check_quotas(world->cluster, hold);
 
     SCOPED(buffer_free) struct buffer record = {0};
     allocation_write(&(struct json_writer){.out = &record}, NULL, hold->allocation);
@@ -97,6 +148,21 @@ static void take_turn(struct world *world)
     }
 }
 
+static void change_quotas(struct dice *dice, struct world *world)
+{
+    int number = roll(dice, WORLD_QUOTAS);
+    if (one_in(dice, 4)) {
+        enum kind_state state = one_in(dice, 4) ? STATE_FORBIDDEN : STATE_READY;
+        control_step(world->control,
+                     (struct control_event){EVENT_KIND_STATE, .kind = KIND_QUOTA, .state = state},
+                     world->now_ms);
+    } else if (one_in(dice, 2)) {
+        remove_object(world, KIND_QUOTA, number);
+    } else {
+        put(world, random_quota_text(dice, number, 1));
+    }
+}
+
 static void change_something(struct dice *dice, struct world *world)
 {
     int node = roll(dice, WORLD_NODES), number = roll(dice, PODS), label = roll(dice, 3);
@@ -113,6 +179,7 @@ static void change_something(struct dice *dice, struct world *world)
             *pod = (struct pod_recipe){number, pod->incarnation + 1, .spec_seed = dice->state,
                                        .node = -1};
         pod->label = label;
+        pod->has_deadline |= one_in(dice, 4);
         pod->finished |= one_in(dice, 10);
         put(world, random_pod_text(pod));
     }
@@ -139,7 +206,7 @@ static void run_world(struct dice *dice)
 
     for (int step = 0; step < 100; step++) {
         for (int changes = 1 + roll(dice, 3); changes > 0; changes--)
-            change_something(dice, &world);
+            (one_in(dice, 8) ? change_quotas : change_something)(dice, &world);
         world.now_ms += roll(dice, 2000);
         for (int turns = 0; control_next_turn_ms(world.control) <= world.now_ms; turns++) {
             check(turns < MOST_TURNS, "control does not come to rest");
@@ -156,7 +223,7 @@ static void test_every_pod_that_fits_is_bound(void **state)
 {
     (void)state;
     run_seeds(200, run_world);
-    assert_true(binds_seen > 0 && evictions_seen > 0);
+    assert_true(binds_seen > 0 && evictions_seen > 0 && binds_under_quota_seen > 0);
 }
 
 int main(void)

@@ -8,7 +8,16 @@ enum {
 
 static const struct map NO_ORDERS;
 static const struct preemption_terms TERMS = {.ordered = &NO_ORDERS};
-static size_t placements_seen, preemptions_seen;
+static size_t placements_seen, preemptions_seen, quota_refusals_seen;
+
+static void change_quota(struct dice *dice, struct cluster *cluster)
+{
+    AUTO_FREE char *text = random_quota_text(dice, roll(dice, WORLD_QUOTAS), 1);
+    const struct object *quota = put_text(cluster, "%s", text);
+    AUTO_FREE char *key = xstrdup(quota->key);
+    if (one_in(dice, 2))
+        cluster_remove(cluster, KIND_QUOTA, key);
+}
 
 static void change_something(struct dice *dice, struct cluster *cluster)
 {
@@ -16,9 +25,10 @@ static void change_something(struct dice *dice, struct cluster *cluster)
     bool is_node = one_in(dice, 4);
     AUTO_FREE char *key = is_node ? xasprintf("n%d", node) : xasprintf("default/p%d", number);
     AUTO_FREE char *text =
-        is_node ? random_node_text(dice, node, 1)
-                : random_pod_text(&(struct pod_recipe){number, .spec_seed = dice->state,
-                                                       .node = node, .label = label});
+        is_node
+            ? random_node_text(dice, node, 1)
+            : random_pod_text(&(struct pod_recipe){number, .spec_seed = dice->state, .node = node,
+                                                   .label = label, .has_deadline = label == 0});
     if (one_in(dice, 6))
         cluster_remove(cluster, is_node ? KIND_NODE : KIND_POD, key);
     else
@@ -37,6 +47,8 @@ static char *describe_decision(struct engine *engine, const struct pod *pod)
     allocation_write(&(struct json_writer){.out = &out}, NULL, placement->allocation);
     for (enum reason reason = 0; reason < REASON_NODE_COUNT; reason++)
         buffer_printf(&out, " %u", decision->diagnosis.by_reason[0][reason]);
+    buffer_printf(&out, "; quota: asked %d, free %d", (int)decision->diagnosis.quota.asked,
+                  (int)decision->diagnosis.quota.free);
     FOR_EACH (victim, decision->preemption.victims)
         buffer_printf(&out, "; evicts %s", victim->pod->meta.key);
     return buffer_take(&out);
@@ -81,13 +93,14 @@ static void run_decisions(struct dice *dice)
     const struct pod *pods[SHAPES];
     for (int i = 0; i < SHAPES; i++) {
         int label = roll(dice, 3);
-        AUTO_FREE char *text = random_pod_text(
-            &(struct pod_recipe){PODS + i, .spec_seed = dice->state, .node = -1, .label = label});
+        AUTO_FREE char *text =
+            random_pod_text(&(struct pod_recipe){PODS + i, .spec_seed = dice->state, .node = -1,
+                                                 .label = label, .has_deadline = label == 0});
         pods[i] = put_text(cluster, "%s", text);
     }
 
     for (int step = 0; step < 60; step++) {
-        change_something(dice, cluster);
+        (one_in(dice, 8) ? change_quota : change_something)(dice, cluster);
         const struct pod *pod = pods[roll(dice, SHAPES)];
         AUTO(engine_free) struct engine *fresh = engine_new(cluster, (struct engine_settings){0});
         AUTO_FREE char *before = describe_cluster(cluster);
@@ -99,6 +112,7 @@ static void run_decisions(struct dice *dice)
         check(text_equal(before, after), "deciding changed the cluster");
 
         const struct decision *decision = engine_decide(fresh, pod, &TERMS);
+        quota_refusals_seen += decision->diagnosis.quota.reason == REASON_QUOTA;
         placements_seen += decision->placement.host != NULL;
         if (decision->preemption.outcome == PREEMPTION_FOUND)
             check_preemption(cluster, pod, &decision->preemption);
@@ -109,7 +123,7 @@ static void test_memos_change_no_answer_and_no_victim_is_needless(void **state)
 {
     (void)state;
     run_seeds(100, run_decisions);
-    assert_true(placements_seen > 0 && preemptions_seen > 0);
+    assert_true(placements_seen > 0 && preemptions_seen > 0 && quota_refusals_seen > 0);
 }
 
 int main(void)

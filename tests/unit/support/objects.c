@@ -1,5 +1,6 @@
 #include "objects.h"
 
+#include "engine/quota_usage.h"
 #include "format/json.h"
 
 const struct object *parse_object(struct cluster *cluster, const char *text)
@@ -33,21 +34,22 @@ const void *put_text(struct cluster *cluster, const char *format, ...)
     return cluster_get(cluster, object->kind, object->key);
 }
 
-static void put_inventory(struct buffer *out, const char *name, int cards, int unhealthy)
+static void put_inventory(struct buffer *out, const char *name, int cards, int unhealthy, int large)
 {
     buffer_puts(out, "'berth.dev/inventory':'[");
     for (int i = 0; i < cards; i++)
         buffer_printf(out,
-                      "%s{`uuid`:`%s-%d`,`index`:%d,`vendor`:`nvidia`,`memoryMiB`:1000,`slots`:4,`"
+                      "%s{`uuid`:`%s-%d`,`index`:%d,`vendor`:`nvidia`,`memoryMiB`:%d,`slots`:4,`"
                       "healthy`:%s}",
-                      i ? "," : "", name, i, i, i == unhealthy ? "false" : "true");
+                      i ? "," : "", name, i, i, i == large ? 2000 : 1000,
+                      i == unhealthy ? "false" : "true");
     buffer_puts(out, "]'");
 }
 
 char *node_text(const char *name, int cards)
 {
     SCOPED(buffer_free) struct buffer inventory = {0};
-    put_inventory(&inventory, name, cards, -1);
+    put_inventory(&inventory, name, cards, -1, -1);
     return xasprintf("{'kind':'Node','metadata':{'name':'%s','annotations':{%s}},"
                      "'status':{'allocatable':{'cpu':8,'pods':110,'nvidia.com/gpu':%d}}}",
                      name, inventory.bytes, cards * 4);
@@ -73,14 +75,25 @@ char *random_node_text(struct dice *dice, int number, int version)
     buffer_printf(&out, "{'kind':'Node','metadata':{'name':'%s','resourceVersion':'%d',", name,
                   version);
     buffer_printf(&out, "'labels':{'host':'%s','zone':'z%d'},'annotations':{", name, roll(dice, 2));
-    if (by_card)
-        put_inventory(&out, name, cards, roll(dice, 8));
+    if (by_card) /* A card keeps its size from one version of its node to the next. */
+        put_inventory(&out, name, cards, roll(dice, 8), number);
     buffer_printf(&out, "}},'spec':{'taints':[%s]},", taints[roll(dice, COUNT_OF(taints))]);
     buffer_printf(
         &out,
         "'status':{'allocatable':{'cpu':%d,'pods':6,'example.com/nic':2,'nvidia.com/gpu':%d}}}",
         4 + roll(dice, 8), by_card ? cards * 4 : cards);
     return buffer_take(&out);
+}
+
+char *random_quota_text(struct dice *dice, int number, int version)
+{
+    static const char *const scopes[] = {"", "", "'Terminating'", "'NotTerminating'"};
+    const char *scope = scopes[roll(dice, COUNT_OF(scopes))];
+    bool of_cores = one_in(dice, 3);
+    return xasprintf("{'kind':'ResourceQuota','metadata':{'name':'q%d','resourceVersion':'%d'},"
+                     "'spec':{'scopes':[%s],'hard':{'limits.nvidia.com/%s':%d}}}",
+                     number, version, scope, of_cores ? "gpucores" : "gpumem",
+                     roll(dice, 10) * (of_cores ? 50 : 500));
 }
 
 static void put_constraint(struct buffer *out, struct dice *dice)
@@ -136,6 +149,8 @@ char *random_pod_text(const struct pod_recipe *recipe)
     buffer_printf(&out, "},'spec':{'schedulerName':'berth','priority':%d,", roll(&dice, 3));
     if (recipe->node >= 0)
         buffer_printf(&out, "'nodeName':'n%d',", recipe->node);
+    if (recipe->has_deadline)
+        buffer_puts(&out, "'activeDeadlineSeconds':60,");
     put_constraint(&out, &dice);
     buffer_printf(&out, "'containers':[{'name':'main','resources':{'limits':{'cpu':%d",
                   1 + roll(&dice, 3));
@@ -171,6 +186,18 @@ static void describe_host(struct lines *lines, const struct host *host)
                  (int)load->holders);
 }
 
+static void describe_quota(struct lines *lines, const struct cluster *cluster,
+                           const struct quota *quota)
+{
+    struct memos memos = {0};
+    struct query query = {(struct cluster *)cluster, .memos = &memos, .arena = &lines->arena};
+    struct gpu_amounts used = quota_usage_count(&query, quota).total;
+    memos_trim(&memos, 0);
+    ADD_LINE(lines, "quota %s at version %s counts %d MiB, %d cores", quota->meta.key,
+             quota->meta.version, (int)used.of[VENDOR_NVIDIA][MEASURE_MEMORY],
+             (int)used.of[VENDOR_NVIDIA][MEASURE_CORES]);
+}
+
 char *describe_cluster(const struct cluster *cluster)
 {
     struct lines lines = {0};
@@ -181,6 +208,9 @@ char *describe_cluster(const struct cluster *cluster)
         describe_host(&lines, host);
     MAP_FOR_EACH (const struct bucket, bucket, &cluster->terms.buckets)
         ADD_LINE(&lines, "term %s on %zu pods", bucket->key, bucket->values.count);
+    MAP_FOR_EACH (const struct bucket, bucket, &cluster->quotas.buckets)
+        FOR_EACH (value, bucket->values)
+            describe_quota(&lines, cluster, *value);
     FOR_EACH (count, cluster->priorities)
         ADD_LINE(&lines, "priority %d on %zu pods", count->priority, count->pods);
     ADD_LINE(&lines, "%zu nodes, %zu soft-tainted, %zu nominations", cluster->nodes.count,

@@ -16,9 +16,10 @@ char *node_text(const char *name, int cards);
 /* A pod for berth whose one container has these limits. `more` is added to its spec. */
 char *pod_text(const char *name, const char *uid, const char *limits, const char *more);
 
-/* A small world in which things collide often: nodes n0 to n3, pods p0 and up. */
+/* A small world in which things collide often: nodes n0 to n3, quotas q0 and q1, pods p0 and up. */
 enum {
-    WORLD_NODES = 4
+    WORLD_NODES = 4,
+    WORLD_QUOTAS = 2
 };
 
 struct pod_recipe {
@@ -28,9 +29,11 @@ struct pod_recipe {
     int label;
     const char *record; /* its allocation; NULL for one by chance, which may not suit */
     bool finished, terminating;
+    bool has_deadline; /* which moves it from one scope of a quota to another */
 };
 
 char *random_node_text(struct dice *dice, int number, int version);
+char *random_quota_text(struct dice *dice, int number, int version);
 char *random_pod_text(const struct pod_recipe *recipe);
 
 /* All of a cluster's state, in an order that does not depend on its history. */
