@@ -135,8 +135,29 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: berth-agent}
 spec: {policyName: berth-agent, validationActions: [Deny]}
 ---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-agent-eviction-label}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE]}
+  matchConditions:
+    - name: by-an-agent
+      expression: request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+  validations:
+    - expression: object.metadata.?labels[?'berth.dev/by'].orValue('') == 'agent'
+      reason: Forbidden
+      message: an agent's Eviction must have the label berth.dev/by=agent
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-agent-eviction-label}
+spec: {policyName: berth-agent-eviction-label, validationActions: [Deny]}
+---
 # An Eviction does not show its pod. So the pods of its namespace are this policy's parameters, and
-# the one that it names is the one that is judged.
+# the one that it names is the one that is judged. The label spares all other evictions that search.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: berth-agent-evictions}
@@ -144,6 +165,7 @@ spec:
   failurePolicy: Fail
   paramKind: {apiVersion: v1, kind: Pod}
   matchConstraints:
+    objectSelector: {matchLabels: {berth.dev/by: agent}}
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE]}
   matchConditions:

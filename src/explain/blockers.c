@@ -37,6 +37,25 @@ static const char *describe_holding(struct inquiry *inquiry, const struct holdin
                         pod->meta.deleted_ms ? ", terminating" : "");
 }
 
+/* They go first, since no list of pods shows them. */
+static void add_unseen_holders(struct inquiry *inquiry, const struct host *host,
+                               const char *resource, struct text_list *names)
+{
+    size_t added = 0;
+    FOR_EACH (card, host->node->inventory.cards) {
+        if (!text_equal(VENDORS[card->vendor].count, resource))
+            continue;
+        if (card->stray_mib > 0)
+            VEC_INSERT(*names, added++,
+                       inquiry_text(inquiry, "stray processes (%d MiB of card %d)", card->stray_mib,
+                                    card->index));
+        FOR_EACH (lingerer, card->lingerers)
+            VEC_INSERT(*names, added++,
+                       inquiry_text(inquiry, "%s (deleted, but still running on card %d)",
+                                    lingerer->pod->text, card->index));
+    }
+}
+
 const char *blockers_holders(struct inquiry *inquiry, const struct host *host, const char *resource)
 {
     AUTO_VEC VEC(struct holding) holdings = {0};
@@ -50,6 +69,7 @@ const char *blockers_holders(struct inquiry *inquiry, const struct host *host, c
     AUTO_VEC struct text_list names = {0};
     FOR_EACH (holding, holdings)
         VEC_PUSH(names, describe_holding(inquiry, holding, resource));
+    add_unseen_holders(inquiry, host, resource, &names);
     return text_list_join(&inquiry->arena, &names, MOST_HOLDERS);
 }
 

@@ -3,6 +3,14 @@
 #include <openssl/evp.h>
 #include <string.h>
 
+const char *base64_encode(struct arena *arena, const char *text)
+{
+    size_t length = strlen(text);
+    unsigned char *encoded = arena_alloc(arena, length / 3 * 4 + 5, 1);
+    EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)length);
+    return (const char *)encoded;
+}
+
 const char *base64_decode(struct arena *arena, const char *text, size_t *ret_length)
 {
     size_t length = strlen(text);

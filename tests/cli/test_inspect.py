@@ -199,6 +199,34 @@ def test_nouveau(host):
     assert_first_failure(inspect(host), "kernel-module", "bound to nouveau", "blacklist nouveau")
 
 
+def test_cards_for_virtual_machines_are_not_missed(host):
+    Nvidia(host, 1)
+    host.bind(nvidia.bus_id(card(0)), "vfio-pci")
+    assert [check["status"] for check in inspect(host)["checks"]] == ["skipped"]
+
+
+@pytest.mark.parametrize(("kind", "status"), [(0x030000, "warning"), (0x038000, "failed")])
+def test_a_driverless_adapter_beside_working_cards_fails_only_if_it_is_for_compute(host, kind, status):
+    Nvidia(host, 1).install()
+    host.add_pci("0000:70:00.0", 0x1002, kind)
+    assert [stage for stage, _ in said(inspect(host), status)] == ["kernel-module"]
+
+
+@pytest.mark.parametrize(
+    ("files", "healthy"),
+    [
+        ({"ras/aca_gfx": "ue: 1\nce: 0\nde: 0"}, False),
+        ({"ras/aca_umc": "ue: 0\nce: 0\nde: 0", "ras/umc_err_count": "ue: 1\nce: 0"}, True),
+        ({"ras/umc_err_count": "Query currently inaccessible"}, True),
+    ],
+)
+def test_amds_error_counts(host, files, healthy):
+    cards = Amd(host).make(2)
+    for name, text in files.items():
+        cards.set(1, name, text)
+    assert [gpu["healthy"] for gpu in inspect(host)["gpus"]] == [True, healthy]
+
+
 def test_no_device_nodes(host):
     Nvidia(host, 1).install()
     host.remove("dev/nvidiactl")

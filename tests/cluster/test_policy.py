@@ -102,8 +102,9 @@ def bind(api, name, record, path):
     return denial(lambda: api.request("POST", url, body))
 
 
-def evict(api, name):
-    body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}}
+def evict(api, name, by="agent"):
+    metadata = {"name": name, "labels": {"berth.dev/by": by} if by else {}}
+    body = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata}
     url = f"/api/v1/namespaces/default/pods/{name}/eviction"
     return denial(lambda: api.request("POST", url, body))
 
@@ -143,7 +144,7 @@ def test_all_else_is_left_to_users(site):
     assert site.user.patch_status("Pod", name, {"phase": "Running"})["status"]["phase"] == "Running"
     saved = site.cluster.kubectl("get", "pod", name, "-o", "yaml")
     site.cluster.apply(saved)
-    assert evict(site.user, name) == ""
+    assert evict(site.user, name, by=None) == ""
     site.user.bind(new_pod(site), "b")
 
 
@@ -202,6 +203,7 @@ def test_agent_is_kept_to_its_node(site):
             assert "token names" in annotate(api, "Node", node_name, INVENTORY, "[1]", subresource)
             assert "token names" in annotate(api, "Pod", name, ALLOCATION, "x", subresource)
         assert "evict only the pods" in evict(api, name)
+        assert "must have the label" in evict(api, name, by=None)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """One node as a user meets it: its agent, its pods, and what the API says of it."""
 
+import json
 import re
 
-from tests.support import pod, wait_until
-from tests.support.berth import Agent
+from tests.support import INVENTORY, pod, wait_until
+from tests.support.berth import Agent, Scheduler
 from tests.support.worker import BASE_IMAGE, condition
 
 NVIDIA, AMD = "nvidia.com/gpu", "amd.com/gpu"
@@ -32,6 +33,25 @@ class Site:
         if ready:
             agent.wait_ready()
         return agent
+
+    def scheduler(self, *flags):
+        scheduler = Scheduler(self.worker.cluster.kubeconfig, "--leader-elect=false", *flags)
+        self._stack.callback(scheduler.close)
+        scheduler.wait_ready()
+        return scheduler
+
+    def reconfigure_runtime(self, old, new):
+        settings = self.worker.dir / "containerd.toml"
+        with self.worker.without("containerd"):
+            settings.write_text(settings.read_text().replace(old, new))
+
+    def inventory(self):
+        return json.loads(self.worker.node()["metadata"]["annotations"].get(INVENTORY, "[]"))
+
+    def holders(self):
+        """The names of the pods in the agent's books."""
+        books = json.loads((self.host / "var/lib/berth/grants.json").read_text())
+        return sorted(each["name"] for each in books["pods"])
 
     def labels(self):
         return self.worker.node()["metadata"]["labels"]
@@ -89,6 +109,13 @@ class Site:
 
     def shell(self, name, script):
         return self.worker.cluster.kubectl("exec", name, "--", "sh", "-c", script)
+
+    def container_id(self, name):
+        (status,) = self.api.get("Pod", name)["status"]["containerStatuses"]
+        return status["containerID"].split("/")[-1]
+
+    def crash(self, name):
+        self.worker.ctr("tasks", "kill", "--signal", "KILL", self.container_id(name))
 
     def nodes_in(self, name):
         found = self.shell(name, "find /dev -type c")

@@ -15,11 +15,11 @@ from tests.support.nvidia import Nvidia, card, mig_device, partitioned
 
 
 @pytest.mark.parametrize(
-    "root", ["", "run/nvidia/driver/"], ids=["host's driver", "driver container"]
+    ("root", "choice"), [("", "kubelet"), ("", "scheduler"), ("run/nvidia/driver/", "scheduler")]
 )
-def test_nvidia_pods_see_exactly_their_own_cards(site, root):
+def test_nvidia_pods_see_exactly_their_own_cards(site, root, choice):
     Nvidia(site.host, 4).install(root=root)
-    site.agent()
+    site.agent("--card-choice", choice)
     one, two, none = site.start("one"), site.start("two", 2), site.start("none", 0)
     assert one > COMMON_NODES and two > COMMON_NODES and none == set()
     assert [len(nodes - COMMON_NODES) for nodes in (one, two, one | two)] == [1, 2, 3]
@@ -74,15 +74,9 @@ def test_the_kubelet_learns_each_cards_numa_node(site):
     assert entry["DeviceIDs"] == {"0": [nvidia.uuid(0)], "1": [nvidia.uuid(1)]}
 
 
-def reconfigure_runtime(site, old, new):
-    settings = site.worker.dir / "containerd.toml"
-    with site.worker.without("containerd"):
-        settings.write_text(settings.read_text().replace(old, new))
-
-
 def test_with_cdi_off_nothing_is_offered_until_it_is_on(site):
     Nvidia(site.host, 2).install()
-    reconfigure_runtime(site, "enable_cdi = true", "enable_cdi = false")
+    site.reconfigure_runtime("enable_cdi = true", "enable_cdi = false")
     agent = site.agent(ready=False)
     site.wait_condition(False, "RuntimeNotConfigured", "has CDI off", "enable_cdi = true")
     assert NVIDIA not in site.worker.node()["status"]["capacity"]
@@ -90,11 +84,11 @@ def test_with_cdi_off_nothing_is_offered_until_it_is_on(site):
     inspected = run_berth("agent", "--inspect", "--host-root", site.host.root)
     assert inspected.returncode == 1 and "has CDI off" in inspected.stdout
 
-    reconfigure_runtime(site, "enable_cdi = false", "enable_cdi = true")
+    site.reconfigure_runtime("enable_cdi = false", "enable_cdi = true")
     assert len(site.start("p") - COMMON_NODES) == 1
     assert run_berth("agent", "--inspect", "--host-root", site.host.root).returncode == 0
 
-    reconfigure_runtime(site, "enable_cdi = true", "enable_cdi = false")
+    site.reconfigure_runtime("enable_cdi = true", "enable_cdi = false")
     site.wait_offer(0, 2)
 
 
@@ -103,8 +97,8 @@ def test_without_cdi_nvidias_runtime_is_told_by_a_variable(site):
     prefix = 'plugins."io.containerd.grpc.v1.cri".containerd'
     handler = f'default_runtime_name = "nvidia"\n[{prefix}.runtimes.nvidia]\n'
     handler += 'runtime_type = "io.containerd.runc.v2"'
-    reconfigure_runtime(
-        site, 'enable_cdi = true\ncdi_spec_dirs = ["/var/run/cdi"]', f"[{prefix}]\n{handler}"
+    site.reconfigure_runtime(
+        'enable_cdi = true\ncdi_spec_dirs = ["/var/run/cdi"]', f"[{prefix}]\n{handler}"
     )
     site.agent()
     assert site.start("p", 2) == COMMON_NODES | {"nvidia0", "nvidia1"}
@@ -136,6 +130,17 @@ def test_a_dra_driver_that_comes_later_is_left_the_cards(site):
     site.wait_offer(2)
 
 
+def test_a_rival_that_may_only_be_restarting_is_not_displaced(site):
+    Nvidia(site.host, 2).install()
+    with socket.socket(socket.AF_UNIX) as rival:
+        rival.bind(str(site.host / "var/lib/kubelet/device-plugins/nvidia-gpu.sock"))
+        rival.listen(4096)
+        agent = site.agent("--recovery-time=1h")
+        site.wait_condition(True, "OfferedByAnother", "nvidia-gpu.sock")
+    site.wait_condition(True, "OfferedByAnother", "may only be restarting")
+    assert agent.logs("registered") == []
+
+
 def test_a_second_agent_waits_for_the_first_to_end(site):
     Nvidia(site.host, 2).install()
     first = site.agent()
@@ -150,7 +155,7 @@ def test_a_second_agent_waits_for_the_first_to_end(site):
 def test_an_inventory_that_nothing_enforces_is_removed(site):
     Nvidia(site.host, 1).install()
     site.annotate(INVENTORY, "[]")
-    site.agent()
+    site.agent("--card-choice=kubelet")
     wait_until(lambda: INVENTORY not in site.worker.node()["metadata"]["annotations"])
 
 

@@ -65,10 +65,17 @@ def test_the_startup_taint_is_lifted_when_every_stage_passes(site):
     assert lifted["status"]["allocatable"][NVIDIA] == "1"
 
 
-def test_a_kubelet_that_cannot_be_found_is_the_stage_that_fails(site):
+def test_a_kubelet_that_does_not_listen_is_the_stage_that_fails(site):
     Nvidia(site.host, 1).install()
-    site.agent("--kubelet-dir=/srv/kubelet", ready=False)
-    site.wait_condition(False, "NotRegistered", "/srv/kubelet/device-plugins", "--kubelet-dir")
+    site.host.remove("var/lib/kubelet/device-plugins/kubelet.sock")
+    site.agent(ready=False)
+    site.wait_condition(False, "NotRegistered", "no kubelet listens on")
+
+
+def test_plugins_register_in_one_place_whatever_the_kubelets_root(site):
+    Nvidia(site.host, 1).install()
+    site.agent("--kubelet-dir=/srv/kubelet", "--driver-timeout=1s")
+    site.wait_condition(True, "OfferedWithWarnings", "/srv/kubelet/pod-resources", "--kubelet-dir")
 
 
 def test_labels_are_those_of_inspect_and_only_its_own_are_removed(site):

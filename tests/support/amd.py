@@ -43,6 +43,7 @@ class Amd:
                 self.host.write(
                     f"{node}/io_links/{link}/properties", _lines(type=11, node_to=other + 1)
                 )
+            self.host.write(f"{node}/gpu_id", 1000 + index)
             self.host.write(f"{node}/properties", properties)
         return self._complete("AMD Instinct MI210", 64, None)
 

@@ -150,7 +150,10 @@ class Worker:
     def load_image(self, name: str, entry: Path) -> None:
         archive = self.dir / "images" / f"{entry.name}.tar"
         pack_image(name, archive, entry)
-        self.run(self.dir / "bin" / "ctr", "-n", "k8s.io", "images", "import", archive)
+        self.ctr("images", "import", archive)
+
+    def ctr(self, *arguments: object) -> str:
+        return self.run(self.dir / "bin" / "ctr", "-n", "k8s.io", *arguments)
 
     def node(self) -> Object:
         return self.cluster.api.get("Node", self.name)

@@ -4,6 +4,7 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 file(GLOB helpers CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${helpers})
 target_include_directories(test_support PUBLIC support)
+target_compile_definitions(test_support PUBLIC FORMATS="${PROJECT_SOURCE_DIR}/tests/formats")
 target_link_libraries(test_support PUBLIC berth_model PkgConfig::cmocka PRIVATE berth_engine)
 
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)

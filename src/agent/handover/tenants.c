@@ -208,6 +208,9 @@ bool tenant_evict(struct tenant *tenant)
     tree_set_text(&arena, eviction, "apiVersion", "policy/v1");
     tree_set_text(&arena, eviction, "kind", "Eviction");
     tree_set_text(&arena, tree_ensure_at(&arena, eviction, "metadata"), "name", pod->name);
+    /* The admission policy looks up the pods of only those evictions that have this label. */
+    tree_set_text(&arena, tree_ensure_at(&arena, eviction, "metadata.labels"), "berth.dev/by",
+                  "agent");
     tree_set_text(&arena, tree_ensure_at(&arena, eviction, "deleteOptions.preconditions"), "uid",
                   pod->uid);
     return send(tenant, "/eviction",

@@ -7,6 +7,7 @@
 #include "model/quota/scope.h"
 
 #define DEFAULT_SCHEDULER "default-scheduler"
+#define NOT_ROUTED_ANNOTATION "berth.dev/not-routed" /* why the webhook left it to that */
 
 /* What is known only of a pod that has no node yet. */
 struct pod_waiting {

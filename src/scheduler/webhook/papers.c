@@ -1,7 +1,7 @@
 #include "scheduler/webhook/papers.h"
 
 #include "format/json_writer.h"
-#include "net/tls/base64.h"
+#include "kube/base64.h"
 
 struct keys {
     const char *authority, *certificate, *key;
@@ -32,10 +32,15 @@ struct texts papers_names(struct arena *arena, const struct tree *configuration)
     return names;
 }
 
+/* Empty if it is absent or damaged. */
+static const char *decode(struct arena *arena, const struct tree *value)
+{
+    return text_or(value && value->text ? base64_decode(arena, value->text, NULL) : NULL, "");
+}
+
 static const char *read_entry(struct arena *arena, const struct tree *secret, const char *key)
 {
-    const struct tree *entry = tree_get(tree_get(secret, "data"), key);
-    return base64_decode(arena, entry ? entry->text : NULL);
+    return decode(arena, tree_get(tree_get(secret, "data"), key));
 }
 
 static struct paper read_paper(struct arena *arena, const struct tree *secret, struct keys keys,
@@ -91,7 +96,7 @@ bool papers_are_trusted(struct arena *arena, const struct tree *configuration,
                         const struct paper *paper)
 {
     TREE_FOR_EACH (hook, tree_get(configuration, "webhooks"))
-        if (!strstr(base64_decode(arena, tree_text_at(hook, "clientConfig.caBundle")),
+        if (!strstr(decode(arena, tree_at(hook, "clientConfig.caBundle")),
                     paper->certificate.authority_pem))
             return false;
     return paper->expiry_ms > 0;

@@ -2,7 +2,7 @@
 
 #include "format/json.h"
 #include "format/json_writer.h"
-#include "net/tls/base64.h"
+#include "kube/base64.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
 #define REVIEW_KIND "AdmissionReview"

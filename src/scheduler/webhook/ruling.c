@@ -6,7 +6,6 @@
 
 /* Says why a GPU pod stays with the default scheduler, so that doctor can tell it from one that
  * the webhook never saw. */
-#define NOT_ROUTED_ANNOTATION "berth.dev/not-routed"
 
 static const char *const CONTAINER_LISTS[] = {"initContainers", "containers"};
 

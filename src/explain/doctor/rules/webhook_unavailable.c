@@ -4,7 +4,6 @@
 #include "explain/doctor/rule.h"
 
 /* berth's webhook puts this on a GPU pod that it has seen and left to the default scheduler. */
-#define NOT_ROUTED_ANNOTATION "berth.dev/not-routed"
 
 struct hook {
     const struct record *configuration; /* NULL if there is none */
