@@ -54,6 +54,8 @@ berth_layer(cli USES scheduler agent)
 add_executable(berth src/main.c)
 target_link_libraries(berth PRIVATE berth_cli)
 
+include(cmake/limiter.cmake)
+
 if(BERTH_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
