@@ -31,6 +31,7 @@ bench:
 	@$(MAKE) all
 	$(PYTHON) -m bench.trace
 	$(PYTHON) -m bench.agent
+	$(PYTHON) -m bench.limiter
 
 # On a machine with real GPUs.
 gpu-check:

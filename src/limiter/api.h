@@ -124,7 +124,7 @@ typedef struct {
     X(name, since, __VA_ARGS__) X(name##_ptsz, since_ptsz, __VA_ARGS__)
 
 /* X(name, the CUDA version from which cuGetProcAddress gives this form, parameters...) */
-#define WRAPPED_FUNCTIONS(X) \
+#define CUDA_WRAPPED_FUNCTIONS(X) \
     X(cuGetProcAddress, 11030, const char *name, void **ret, int version, uint64_t flags) \
     X(cuGetProcAddress_v2, 12000, const char *name, void **ret, int version, uint64_t flags, unsigned *ret_status) \
     X(cuMemAlloc_v2, 3020, cu_pointer *ret, size_t bytes) \
@@ -168,7 +168,10 @@ typedef struct {
     X(cuLaunchCooperativeKernelMultiDevice, 9000, cu_device_launch *launches, unsigned count, unsigned flags) \
     X(cuLaunch, 2000, cu_function function) \
     X(cuLaunchGrid, 2000, cu_function function, int width, int height) \
-    X(cuLaunchGridAsync, 2000, cu_function function, int width, int height, cu_stream stream) \
+    X(cuLaunchGridAsync, 2000, cu_function function, int width, int height, cu_stream stream)
+
+#define WRAPPED_FUNCTIONS(X) \
+    CUDA_WRAPPED_FUNCTIONS(X) \
     X(nvmlDeviceGetMemoryInfo, 0, ml_device device, ml_memory *ret) \
     X(nvmlDeviceGetMemoryInfo_v2, 0, ml_device device, ml_memory_v2 *ret)
 
