@@ -5,23 +5,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#if defined(__x86_64__)
-#define OLDEST_GLIBC "GLIBC_2.2.5"
-#elif defined(__aarch64__)
-#define OLDEST_GLIBC "GLIBC_2.17"
-#else
-#error "the limiter is written for x86-64 and arm64"
-#endif
-
-/* glibc 2.34 gave these new versions when it moved them into libc. Asking for
- * the first ones lets a library that was built today load in an old image. */
-#define USE_OLDEST(name) __asm__(".symver " #name "," #name "@" OLDEST_GLIBC)
-USE_OLDEST(dladdr);
-USE_OLDEST(dlerror);
-USE_OLDEST(dlopen);
-USE_OLDEST(dlvsym);
-USE_OLDEST(pthread_once);
-
 #define EXPORT __attribute__((visibility("default")))
 
 #define MS INT64_C(1000000)

@@ -115,7 +115,7 @@ __asm__(".pushsection .text\n"
         "add $24, %rsp\n"
         ".cfi_adjust_cfa_offset -24\n"
         "jmp *%rax\n"
-#else
+#elif defined(__aarch64__)
         "hint 34\n" /* bti c */
         "stp x29, x30, [sp, -32]!\n"
         ".cfi_adjust_cfa_offset 32\n"
@@ -129,6 +129,8 @@ __asm__(".pushsection .text\n"
         ".cfi_adjust_cfa_offset -32\n"
         ".cfi_restore x30\n"
         "br x16\n"
+#else
+#error "the limiter is written for x86-64 and arm64"
 #endif
         ".cfi_endproc\n"
         ".size dlsym, . - dlsym\n"

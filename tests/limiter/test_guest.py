@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from tests.support.control_plane import run
-from tests.support.cuda import CC, LIMITER, OUT_OF_MEMORY, fake_driver, functions
+from tests.support.cuda import CC, LIMITER, OUT_OF_MEMORY, fake_driver, fetched, functions
 
 NOT_FOUND = 500
 
@@ -28,6 +28,27 @@ def test_it_needs_only_glibc_2_17():
     assert needed == {"libc.so.6", "libdl.so.2", "libpthread.so.0"}
     versions = re.findall(r"GLIBC_(\S+)", headers)
     assert max(tuple(map(int, version.split("."))) for version in versions) <= (2, 17)
+    assert "RUNPATH" not in headers and "RPATH" not in headers
+
+
+def test_it_loads_and_limits_on_glibc_2_17_itself(container):
+    loader = fetched("glibc-2.17/*/sysroot/lib64/ld-linux-*")
+    old = loader.parent
+    against_old = [f"--sysroot={old.parent}", f"-B{old.parent}/usr/lib64", f"-L{old}"]
+    driver = """unsigned cuDeviceGetCount(int *count) { *count = 1; return 0; }
+        unsigned cuDeviceTotalMem_v2(long *bytes, int n) { *bytes = 1L << 40; return n; }"""
+    source = """void *dlopen(const char *, int), *dlsym(void *, const char *);
+        int printf(const char *, ...);
+        int main(void) {
+            long bytes = 0;
+            void *driver = dlopen("libcuda.so.1", 1);
+            unsigned (*total)(long *, int) = dlsym(driver, "cuDeviceTotalMem_v2");
+            total(&bytes, 0), printf("%ld", bytes >> 20);
+        }"""
+    build(container.dir / "libcuda.so.1", driver, *against_old, "-shared", "-fPIC")
+    program = build(container.dir / "old", source, *against_old, "-l:libdl.so.2")
+    env = {"LD_PRELOAD": str(LIMITER), "CUDA_DEVICE_MEMORY_LIMIT": "300m"}
+    assert run(loader, "--library-path", f"{old}:{container.dir}", program, env=env) == "300"
 
 
 def test_a_program_that_never_uses_cuda_is_left_alone(container):

@@ -3,18 +3,12 @@
 The fake is built on the limiter's declarations, so without these the two could share a mistake."""
 
 import json
-import os
 import re
 import sys
-from pathlib import Path
-
-import pytest
 
 from tests.support.control_plane import run
-from tests.support.cuda import API, functions
+from tests.support.cuda import API, fetched, functions
 from tests.support.nvidia import MIB
-
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "berth")
 
 TYPES = {
     "cu_uuid": "CUuuid",
@@ -75,15 +69,8 @@ EXEMPT = {
 }
 
 
-def nvidias(pattern):
-    found = next(CACHE.glob(pattern), None)
-    if not found:
-        pytest.skip("needs NVIDIA's files, which `make test` takes from conda-forge")
-    return found
-
-
 def stub():
-    return nvidias("cuda/targets/*/lib/stubs/libcuda.so")
+    return fetched("cuda/targets/*/lib/stubs/libcuda.so")
 
 
 def test_whatever_allocates_or_launches_is_wrapped_or_exempt_by_name():
@@ -125,7 +112,7 @@ def test_our_declarations_match_nvidias_headers(tmp_path):
     lines = [
         "#define __CUDA_API_VERSION_INTERNAL",  # declares the older forms too
         "#include <cudaTypedefs.h>",
-        f'#include "{nvidias("nvml/targets/*/include/nvml.h")}"',
+        f'#include "{fetched("nvml/targets/*/include/nvml.h")}"',
         f'#include "{API}"',
         *(f'_Static_assert({fact}, "{fact}");' for fact in facts),
         *(f"#define {ours} {theirs}" for ours, theirs in TYPES.items()),
@@ -135,7 +122,7 @@ def test_our_declarations_match_nvidias_headers(tmp_path):
         "WRAPPED_FUNCTIONS(SAME) CALLED_FUNCTIONS(SAME)",
     ]
     (tmp_path / "check.c").write_text("\n".join(lines))
-    include = nvidias("cuda/targets/*/include/cuda.h").parent
+    include = fetched("cuda/targets/*/include/cuda.h").parent
     run("cc", "-fsyntax-only", "-w", f"-I{include}", tmp_path / "check.c")
 
 
@@ -159,7 +146,7 @@ print(json.dumps([[each.total, each.used, each.free] for each in answers]))
 
 def test_nvidias_client_sees_the_share_and_what_other_processes_hold(container):
     container.start().hold(600)
-    env = container.env | {"PYTHONPATH": nvidias("nvml/**/pynvml.py").parent}
+    env = container.env | {"PYTHONPATH": fetched("nvml/**/pynvml.py").parent}
     seen = json.loads(run(sys.executable, "-c", CLIENT, env={k: str(v) for k, v in env.items()}))
     share, whole = [1024, 600, 424], [81559, 79, 81000]
     assert [[size / MIB for size in each] for each in seen] == [share, share, whole, whole]

@@ -15,6 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import SkipTest
 
 from .berth import BINARY, ROOT
 from .control_plane import run
@@ -29,6 +30,15 @@ OUT_OF_MEMORY = 2
 
 _CARD = struct.Struct("QQqqqq")
 _PROGRAM = ROOT / "tests" / "limiter" / "program.py"
+
+
+def fetched(pattern: str) -> Path:
+    """A file that scripts/setup keeps in the cache."""
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "berth")
+    found = next(home.glob(pattern), None)
+    if not found:
+        raise SkipTest(f"needs {pattern}, which `make test` takes from conda-forge")
+    return found
 
 
 @cache
