@@ -105,9 +105,7 @@ static int finish(struct spec *spec, const char *directory, const char *file, st
     json_end_object(&spec->json);
     struct sysroot root = {spec->set->root.path, &spec->arena};
     const char *path = arena_printf(&spec->arena, "%s/%s", directory, file);
-    bool is_current =
-        text_equal(sysroot_read(root, "%s", sysroot_resolve(root, path)), spec->out.bytes);
-    int result = is_current ? 0 : sysroot_write(root, path, spec->out.bytes, false, err);
+    int result = sysroot_write(root, path, spec->out.bytes, false, err);
     buffer_free(&spec->out);
     arena_free(&spec->arena);
     return result;

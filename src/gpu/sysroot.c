@@ -139,6 +139,11 @@ int sysroot_write(struct sysroot root, const char *path, const char *text, bool 
 int sysroot_write_bytes(struct sysroot root, const char *path, const char *bytes, size_t length,
                         bool durable, struct error *err)
 {
+    size_t present_length;
+    const char *present = sysroot_read_bytes(root, path, &present_length);
+    if (present && present_length == length && memcmp(present, bytes, length) == 0)
+        return 0;
+
     const char *located = sysroot_locate(root, "%s", path);
     char *draft = arena_printf(root.arena, "%s.tmp", located);
     make_parents(draft);

@@ -28,7 +28,8 @@ const char *sysroot_link_name(struct sysroot root, const char *format, ...) PRIN
 /* A directory's names, with numbers in their natural order; empty if it cannot be read. */
 struct texts sysroot_list(struct sysroot root, const char *format, ...) PRINTF_LIKE(2);
 
-/* Replaces the file at once, making its directories if need be. A durable one outlasts a crash. */
+/* Replaces the file at once, unless it has that text already, making its directories if need be. A
+ * durable one outlasts a crash. */
 int sysroot_write(struct sysroot root, const char *path, const char *text, bool durable,
                   struct error *err);
 

@@ -206,7 +206,9 @@ def test_cards_for_virtual_machines_are_not_missed(host):
 
 
 @pytest.mark.parametrize(("kind", "status"), [(0x030000, "warning"), (0x038000, "failed")])
-def test_a_driverless_adapter_beside_working_cards_fails_only_if_it_is_for_compute(host, kind, status):
+def test_a_driverless_adapter_beside_working_cards_fails_only_if_it_is_for_compute(
+    host, kind, status
+):
     Nvidia(host, 1).install()
     host.add_pci("0000:70:00.0", 0x1002, kind)
     assert [stage for stage, _ in said(inspect(host), status)] == ["kernel-module"]

@@ -68,7 +68,11 @@ class Stack:
     def deploy(self, kinds, replicas):
         for kind in kinds:
             name = f"kind{kind}"
-            self.api.create(workload("Deployment", name, manifest("", kind, 1001 + 10 * kind), replicas=replicas))
+            self.api.create(
+                workload(
+                    "Deployment", name, manifest("", kind, 1001 + 10 * kind), replicas=replicas
+                )
+            )
 
     def settle(self, count):
         """Until that many run, with every container heard from, and no other holds anything."""
@@ -80,9 +84,13 @@ class Stack:
                 for each in pods
                 if node_of(each)
             }
-            running = sorted(p["metadata"]["name"] for p in pods if p["status"]["phase"] == "Running")
+            running = sorted(
+                p["metadata"]["name"] for p in pods if p["status"]["phase"] == "Running"
+            )
             holders = sorted(name for site in self.sites.values() for name in site.holders())
-            return len(running) == count and holders == running and not any(map(silent.get, running))
+            return (
+                len(running) == count and holders == running and not any(map(silent.get, running))
+            )
 
         wait_until(look, f"{count} pods to run, and only those to hold cards", 300)
         assert violations(self.api.list("Node"), self.pods()) == []
@@ -140,6 +148,10 @@ def test_pods_that_the_kubelet_rejects_are_replaced_and_hold_nothing(make_stack)
         stack.deploy([0, 2], replicas=2)
         wait_until(lambda: len(stack.sites["node1"].holders()) == 4)
         stack.agents["node1"].kill()
-    wait_until(lambda: sum(p["status"].get("reason") == "UnexpectedAdmissionError" for p in stack.pods()) >= 4)
+    wait_until(
+        lambda: (
+            sum(p["status"].get("reason") == "UnexpectedAdmissionError" for p in stack.pods()) >= 4
+        )
+    )
     stack.start_agent("node1")
     stack.settle(4)

@@ -1,13 +1,16 @@
 """The agent has the last word on who gets a card."""
 
 import json
+import shutil
 
 import pytest
 
 from tests.node.site import AMD, NVIDIA, gpu_pod
-from tests.node.witness import check_runs, account_of, witness, witness_pod
-from tests.support import ALLOCATION, allocation, amd, run_berth, wait_until
+from tests.node.witness import account_of, check_runs, witness, witness_pod
+from tests.support import ALLOCATION, allocation, amd, cuda, run_berth, wait_until
 from tests.support.amd import Amd
+from tests.support.berth import ROOT
+from tests.support.control_plane import run
 from tests.support.nvidia import Nvidia, uuid
 
 HAMIS_RECORD, HAMIS_REGISTER = "hami.io/vgpu-devices-allocated", "hami.io/node-nvidia-register"
@@ -56,7 +59,9 @@ def test_the_inventory_and_the_slots_follow_the_settings(site, gpus):
     gpus.raise_event(0, 79)
     site.wait_offer(10, 20)
     wanted = [(10, 2 * CARD_MIB, False), (10, 2 * CARD_MIB, True)]
-    wait_until(lambda: [(c["slots"], c["memoryMiB"], c["healthy"]) for c in site.inventory()] == wanted)
+    wait_until(
+        lambda: [(c["slots"], c["memoryMiB"], c["healthy"]) for c in site.inventory()] == wanted
+    )
 
 
 def test_the_inventory_is_there_before_any_slot_is(site, gpus):
@@ -73,14 +78,20 @@ def test_records_that_cannot_be_honoured_start_nothing_and_end_in_eviction(site,
     site.api.create(bound("holder", entry(1, 80000, 0), gpumem=80000))
     site.wait_running("holder")
     cases = {
-        "crowded": (bound("", entry(1, 2000, 0), gpumem=2000), "80000 of 81559 MiB, 0% and 1 of 10 slots are held by default/holder"),
+        "crowded": (
+            bound("", entry(1, 2000, 0), gpumem=2000),
+            "80000 of 81559 MiB, 0% and 1 of 10 slots are held by default/holder",
+        ),
         "inflated": (bound("", entry(0, 9000, 0), gpumem=2000), "its limits come to 2000 MiB"),
         "elsewhere": (bound("", entry(7), gpus=1), "which this node does not have"),
         "short": (bound("", entry(0), gpus=2), "it asks for 2 cards, and its record names 1"),
         "long": (bound("", entry(0), entry(1, container="x"), gpus=1), "no container asks for"),
         "unreadable": (bound("", entry(0), gpumem="4Gi"), "did you mean 4096"),
     }
-    pods = [site.api.create(p | {"metadata": p["metadata"] | {"name": name}}) for name, (p, _) in cases.items()]
+    pods = [
+        site.api.create(p | {"metadata": p["metadata"] | {"name": name}})
+        for name, (p, _) in cases.items()
+    ]
     wait_until(lambda: "held by default/holder" in waiting_message(site, "crowded"))
     for name, (_, reason) in cases.items():
         assert reason in site.wait_event(name, "GPUNotGranted")["message"]
@@ -109,7 +120,7 @@ def test_a_pod_that_is_deleted_by_force_holds_its_card_until_it_has_ended(site, 
         assert "default/ghost (deleted, but still running on card 0)" in " ".join(told.split())
     site.wait_running("next")
     assert site.holders() == ["next"] and "lingering" not in site.inventory()[0]
-    assert len(list((site.host / "run/cdi").glob("berth-container-*"))) == 1
+    assert len(list((site.host / "run/cdi").glob("berth-container-*.json"))) == 1
 
 
 def test_the_first_grant_outlasts_an_edit_a_wipe_and_a_restart(site, gpus):
@@ -148,7 +159,10 @@ def test_pods_of_another_scheduler_get_idle_cards_or_wait(site, gpus):
     wait_until(lambda: allocation(site.api.get("Pod", "first")) == [entry(1)])
 
     site.api.create(gpu_pod("second"))
-    assert "1 that nobody holds, and 0 are free" in site.wait_event("second", "GPUNotGranted")["message"]
+    assert (
+        "1 that nobody holds, and 0 are free"
+        in site.wait_event("second", "GPUNotGranted")["message"]
+    )
     site.api.delete("Pod", "share", grace=1)
     wait_until(lambda: allocation(site.api.get("Pod", "second")) == [entry(0)])
     site.wait_running("second")
@@ -184,13 +198,43 @@ def test_hamis_records_are_written_if_asked_for(site, gpus):
         site.scheduler()
         plain, shared = witness("plain", ends=True), witness(gpus=2, gpumem=3000, gpucores=30)
         site.api.create(witness_pod("p", shared, initContainers=[plain]))
-        record = wait_until(lambda: site.api.get("Pod", "p")["metadata"].get("annotations", {}).get(HAMIS_RECORD))
+        record = wait_until(
+            lambda: site.api.get("Pod", "p")["metadata"].get("annotations", {}).get(HAMIS_RECORD)
+        )
         assert record == f";{uuid(0)},NVIDIA,3000,30:{uuid(1)},NVIDIA,3000,30:;"
         _, card = json.loads(site.worker.node()["metadata"]["annotations"][HAMIS_REGISTER])
         wanted = {"id": uuid(1), "count": 10, "devmem": CARD_MIB, "devcore": 100, "health": True}
         assert card.items() >= wanted.items()
     site.agent("--slots=10")
     wait_until(lambda: HAMIS_REGISTER not in site.worker.node()["metadata"]["annotations"])
+
+
+def test_a_share_holds_at_the_cuda_call_whatever_the_environment(site, gpus, tmp_path):
+    shutil.copy(
+        cuda.fake_driver() / "libcuda.so.1", next((site.host / gpus.lib).glob("libcuda.so.5*"))
+    )
+    client, old_parts = (
+        tmp_path / "client",
+        ["-Wl,--no-as-needed", "-l:libdl.so.2", "-l:libpthread.so.0"],
+    )
+    run(*cuda.CC, ROOT / "tests/fakes/cuda-client.c", *old_parts, "-o", client)
+    site.worker.load_image("rig.invalid/client:1", client)
+    site.agent("--slots=10")
+    site.scheduler()
+
+    def answers(name, **asked):
+        locked = {"runAsUser": 1234, "readOnlyRootFilesystem": True}
+        main = witness(securityContext=locked, **asked) | {"image": "rig.invalid/client:1"}
+        site.api.create(witness_pod(name, main))
+        site.wait_running(name)
+        fake = "FAKE_CUDA_STATE=/dev/shm/cards CUDA_DEVICE_ORDER=PCI_BUS_ID"
+        lie = "CUDA_DEVICE_MEMORY_LIMIT_0=80g"
+        return site.shell(
+            name, f"head -c 999 /dev/zero >/dev/shm/cards; env -i {fake} {lie} /entry 2>&1"
+        )
+
+    assert answers("share", gpumem=3000, gpucores=30) == f"3000 0 {cuda.OUT_OF_MEMORY}"
+    assert answers("whole", gpus=1).endswith(" 0 0")
 
 
 def test_only_the_admin_can_leave_the_limiter_out(site, gpus):
@@ -213,7 +257,9 @@ def test_amd_shares_get_compute_units_of_their_own(site):
 
     def masks(name, **asked):
         first = {"amd.com/use-gpuuuid": amd.uuid(0)} if "gpus" not in asked else {}
-        site.api.create(witness_pod(name, witness(vendor="amd", gpumem=1000, **asked), annotations=first))
+        site.api.create(
+            witness_pod(name, witness(vendor="amd", gpumem=1000, **asked), annotations=first)
+        )
         return given(site, name)
 
     assert masks("a", gpucores=25) == {"HSA_CU_MASK=0:0-25"}  # of 104

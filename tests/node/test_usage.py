@@ -33,14 +33,18 @@ def test_each_containers_use_and_limit(site, apart):
     agent = site.agent("--roles=exporter") if apart else agent
     site.scheduler()
     first, second = start(site, "a", gpumem=3000, gpucores=30), start(site, "b", gpumem=500)
-    for place, (container, mib, busy) in enumerate([(first, 1000, 20), (first, 200, 5), (second, 64, 30)]):
+    for place, (container, mib, busy) in enumerate(
+        [(first, 1000, 20), (first, 200, 5), (second, 64, 30)]
+    ):
         add_process(site, 100 + place, container)
         gpus.set(f"0/compute{place}", f"{100 + place} {mib * MIB} {busy}")
     gpus.set("0/graphics0", f"100 {1000 * MIB}")  # which is the same memory
 
     used = {"a": 1200 * MIB, "b": 64 * MIB}
     wait_until(lambda: by_pod(agent, "berth_container_gpu_memory_used_bytes") == used)
-    wait_until(lambda: by_pod(agent, "berth_container_gpu_cores_used_ratio") == {"a": 0.25, "b": 0.3})
+    wait_until(
+        lambda: by_pod(agent, "berth_container_gpu_cores_used_ratio") == {"a": 0.25, "b": 0.3}
+    )
     limits = {"a": 3000 * MIB, "b": 500 * MIB}
     expected = {
         "berth_container_gpu_memory_limit_bytes": limits,

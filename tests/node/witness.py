@@ -11,7 +11,9 @@ _STAY = "trap 'exit 0' TERM; while :; do sleep 3600 & wait; done"
 
 def witness(name="main", ends=False, **asked):
     script = _TELL if ends else f"{_TELL}; {_STAY}"
-    return container(name, image=BASE_IMAGE, imagePullPolicy="Never", command=["sh", "-c", script], **asked)
+    return container(
+        name, image=BASE_IMAGE, imagePullPolicy="Never", command=["sh", "-c", script], **asked
+    )
 
 
 def witness_pod(name, *containers, **spec):

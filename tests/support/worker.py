@@ -65,6 +65,8 @@ def pack_image(name: str, output: Path, entry: Path | None = None) -> None:
         for library in re.findall(r"/\S+", run("ldd", entry or "/bin/true")):
             (root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, root / library[1:])
+        if entry and (limiter := entry.with_name("libberth-limit.so")).exists():
+            shutil.copy(limiter, root)
         (root / "entry").write_bytes(entry.read_bytes() if entry else _IDLE.encode())
         (root / "entry").chmod(0o755)
         run(_RIG, "pack", root, name, output)

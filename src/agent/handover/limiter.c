@@ -20,18 +20,15 @@ static const char *read_library(struct arena *arena, size_t *ret_length)
 
 int limiter_install(struct sysroot root, const char *state_directory, struct error *err)
 {
-    size_t length, installed_length;
+    size_t length;
     const char *library = read_library(root.arena, &length);
     if (!library)
         return error_set(err, LIBRARY " is neither beside berth nor in ../lib/berth");
 
     const char *path = arena_printf(root.arena, "%s/" LIBRARY, state_directory);
-    const char *installed = sysroot_read_bytes(root, path, &installed_length);
-    bool is_current =
-        installed && installed_length == length && memcmp(installed, library, length) == 0;
-    if ((!is_current && sysroot_write_bytes(root, path, library, length, true, err) < 0) ||
-        sysroot_write(root, arena_printf(root.arena, "%s/" PRELOAD, state_directory),
-                      LIBRARY_IN_CONTAINER "\n", true, err) < 0)
+    const char *preload = arena_printf(root.arena, "%s/" PRELOAD, state_directory);
+    if (sysroot_write_bytes(root, path, library, length, true, err) < 0 ||
+        sysroot_write(root, preload, LIBRARY_IN_CONTAINER "\n", true, err) < 0)
         return -1;
 
     /* The loader would pass over it with a warning, and the program would run with no limit. */
@@ -41,12 +38,21 @@ int limiter_install(struct sysroot root, const char *state_directory, struct err
     return 0;
 }
 
-void limiter_add_edits(struct arena *arena, const char *state_directory, struct cdi_edits *edits)
+int limiter_add_edits(struct sysroot root, const char *state_directory, const char *settings_path,
+                      struct cdi_edits *edits, struct error *err)
 {
-    VEC_PUSH(edits->mounts, (struct gpu_mount){arena_printf(arena, "%s/" LIBRARY, state_directory),
-                                               LIBRARY_IN_CONTAINER});
-    VEC_PUSH(edits->mounts, (struct gpu_mount){arena_printf(arena, "%s/" PRELOAD, state_directory),
-                                               "/etc/" PRELOAD});
+    VEC_PUSH(edits->mounts,
+             (struct gpu_mount){arena_printf(root.arena, "%s/" LIBRARY, state_directory),
+                                LIBRARY_IN_CONTAINER});
+    VEC_PUSH(edits->mounts,
+             (struct gpu_mount){arena_printf(root.arena, "%s/" PRELOAD, state_directory),
+                                "/etc/" PRELOAD});
+    VEC_PUSH(edits->mounts, (struct gpu_mount){settings_path, LIBRARY_IN_CONTAINER ".conf"});
     VEC_PUSH(edits->variables, "CUDA_DEVICE_MEMORY_SHARED_CACHE=" SHARED_DIRECTORY "/ledger");
     edits->scratch_directory = SHARED_DIRECTORY;
+
+    SCOPED(buffer_free) struct buffer settings = {0};
+    FOR_EACH (variable, edits->variables)
+        buffer_printf(&settings, "%s\n", *variable);
+    return sysroot_write(root, settings_path, buffer_text(&settings), false, err);
 }

@@ -7,5 +7,7 @@
  * it. A container that is running keeps the one that it started with. */
 int limiter_install(struct sysroot root, const char *state_directory, struct error *err);
 
-/* Has every process of the container load it. */
-void limiter_add_edits(struct arena *arena, const char *state_directory, struct cdi_edits *edits);
+/* Has every process of the container load it. `edits` has the limits, as variables. They also go
+ * into a file at the host's `settings_path`, which a program cannot clear or override. */
+int limiter_add_edits(struct sysroot root, const char *state_directory, const char *settings_path,
+                      struct cdi_edits *edits, struct error *err);

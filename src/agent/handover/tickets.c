@@ -7,6 +7,8 @@
 #include "agent/state.h"
 #include "gpu/choice.h"
 
+#define SETTINGS_SUFFIX ".limits" /* after the spec's name; the runtime passes over such a file */
+
 void tickets_issue(struct supply *supply, struct handout *handout)
 {
     uint64_t random[2];
@@ -95,7 +97,7 @@ void tickets_prefer(struct supply *supply, struct texts available, size_t count,
 
 /* Both vendors number a container's cards in the order of the set. Returns how many it has. */
 static size_t make_edits(struct supply *supply, const struct holding *holding,
-                         const char *container, struct cdi_edits *edits)
+                         const char *container, struct cdi_edits *edits, bool *ret_is_limited)
 {
     struct agent *agent = supply->agent;
     SCOPED(buffer_free) struct buffer masks = {0};
@@ -123,8 +125,7 @@ static size_t make_edits(struct supply *supply, const struct holding *holding,
     if (limited)
         VEC_PUSH(edits->variables,
                  arena_printf(&agent->pass, "CUDA_DEVICE_SM_LIMIT=%d", limited->cores));
-    if (limited && agent->options->uses_limiter)
-        limiter_add_edits(&agent->pass, agent->options->state_directory, edits);
+    *ret_is_limited = limited;
     return count;
 }
 
@@ -138,11 +139,28 @@ int tickets_redeem(struct agent *agent, const struct checkpoint_entry *entry, st
 
     SCOPED(cdi_edits_free) struct cdi_edits edits = {0};
     const struct holding *holding = books_find(&agent->handover.books, entry->pod_uid);
-    if (make_edits(supply, holding, entry->container, &edits) != entry->ids.count)
+    bool is_limited;
+    if (make_edits(supply, holding, entry->container, &edits, &is_limited) != entry->ids.count)
         return error_set(err, "the driver no longer reports a card of %s/%s", holding->ns,
                          holding->name);
-    return cdi_write_ticket(hardware_set(supply->hardware), agent->runtime.facts.cdi_directory,
-                            ticket_of(entry), &edits, err);
+
+    const char *directory = agent->runtime.facts.cdi_directory;
+    const char *settings = arena_printf(&agent->pass, "%s/%s" SETTINGS_SUFFIX, directory,
+                                        cdi_ticket_file(&agent->pass, ticket_of(entry)));
+    if (is_limited && agent->options->uses_limiter &&
+        limiter_add_edits(agent_root(agent), agent->options->state_directory, settings, &edits,
+                          err) < 0)
+        return -1;
+    return cdi_write_ticket(hardware_set(supply->hardware), directory, ticket_of(entry), &edits,
+                            err);
+}
+
+static bool belongs_to_any(const char *file, const struct text_list *specs)
+{
+    FOR_EACH (spec, *specs)
+        if (text_starts_with(file, *spec))
+            return true;
+    return false;
 }
 
 int tickets_update(struct agent *agent, struct error *err)
@@ -173,7 +191,7 @@ int tickets_update(struct agent *agent, struct error *err)
     /* Until the pods are known, one that the books lack may yet be found running. */
     FOR_EACH (file, files)
         if (handover->tenants.is_whole && text_starts_with(*file, TICKET_FILE_PREFIX) &&
-            !texts_contain((struct texts){kept.items, kept.count}, *file))
+            !belongs_to_any(*file, &kept))
             unlink(arena_printf(&agent->pass, "%s/%s", directory, *file));
     return result;
 }
