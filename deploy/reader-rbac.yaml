@@ -1,5 +1,5 @@
-# All that plan, why, doctor and dump read. Bind it with a ClusterRoleBinding, or with a RoleBinding
-# for one namespace. It has no right to Secrets, and none to write.
+# All that plan, why, doctor, dump and dependents read. Bind it with a ClusterRoleBinding, or with a
+# RoleBinding for one namespace. It has no right to Secrets, and none to write.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: berth-reader}
@@ -12,7 +12,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets, controllerrevisions]
     verbs: [list]
-  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
   - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}

@@ -55,6 +55,7 @@ const struct kind_info KINDS[KIND_COUNT] = {
     [KIND_STATEFUL_SET] = RECORD("StatefulSet", "apps", "statefulsets", true, NEEDED_FOR_WHY, "v1"),
     [KIND_DAEMON_SET] = RECORD("DaemonSet", "apps", "daemonsets", true, NEEDED_FOR_WHY, "v1"),
     [KIND_JOB] = RECORD("Job", "batch", "jobs", true, NEEDED_FOR_WHY, "v1"),
+    [KIND_CRON_JOB] = RECORD("CronJob", "batch", "cronjobs", true, NEEDED_FOR_DEPENDENTS, "v1"),
     [KIND_VOLCANO_GROUP] = RECORD("PodGroup", "scheduling.volcano.sh", "podgroups", true,
         NEEDED_FOR_WHY, "v1beta1"),
     [KIND_PLUGINS_GROUP] = RECORD("PodGroup", "scheduling.x-k8s.io", "podgroups", true,

@@ -27,6 +27,7 @@ enum kind {
     KIND_STATEFUL_SET,
     KIND_DAEMON_SET,
     KIND_JOB,
+    KIND_CRON_JOB,
     KIND_VOLCANO_GROUP,
     KIND_PLUGINS_GROUP,
     KIND_KAI_GROUP,
@@ -63,6 +64,7 @@ enum kind_need {
     NEEDED_BY_SOME,    /* without it, the pods that depend on it wait */
     NEEDED_FOR_DRAFTS, /* to fill in a manifest as the API server would; never watched */
     NEEDED_FOR_WHY,
+    NEEDED_FOR_DEPENDENTS,
     NEEDED_FOR_DOCTOR,
 };
 

@@ -1,5 +1,7 @@
 #include "explain/doctor/component.h"
 
+#include "explain/own.h"
+
 #define DEPLOY "nvidia.com/gpu.deploy."
 
 /* In order: a labeller may run from the plugin's image, and a DRA driver is no kernel driver. */
@@ -41,6 +43,46 @@ const char *container_variable(const struct tree *container, const char *name)
                    NULL);
 }
 
+static const char *flag_value(const struct tree *word, const char *flag)
+{
+    const char *text = text_or(word->text, "");
+    if (text_equal(text, flag))
+        return word->next ? word->next->text : NULL;
+    return text_starts_with(text, flag) && text[strlen(flag)] == '=' ? text + strlen(flag) + 1
+                                                                     : NULL;
+}
+
+void container_list_flag(struct arena *arena, const struct tree *container, const char *flag,
+                         struct text_list *values)
+{
+    for (const char *const *key = WORDS("command", "args"); *key; key++) {
+        TREE_FOR_EACH (word, tree_get(container, *key)) {
+            struct texts given = text_split(arena, text_or(flag_value(word, flag), ""), ',');
+            FOR_EACH (value, given)
+                text_list_add_once(values, *value);
+        }
+    }
+}
+
+static bool runs_own_agent(const struct tree *pod, const struct tree *container)
+{
+    return (own_part_of(pod) == OWN_AGENT || container_mentions(container, WORDS("berth"))) &&
+           (tree_lists(tree_get(container, "args"), "agent") ||
+            tree_lists(tree_get(container, "command"), "agent"));
+}
+
+/* With no --roles it has them all. */
+static enum role role_of_own_agent(const struct tree *container)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    AUTO_VEC struct text_list roles = {0};
+    container_list_flag(&arena, container, "--roles", &roles);
+    return roles.count == 0 ||
+                   texts_contain((struct texts){roles.items, roles.count}, "device-plugin")
+               ? ROLE_PLUGIN
+               : ROLE_HELPER;
+}
+
 static bool find_role(const char *traits, enum role *ret)
 {
     for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
@@ -60,8 +102,13 @@ static bool mounts_plugin_sockets(const struct tree *spec)
     return false;
 }
 
-struct purpose purpose_of(const struct tree *spec, const char *name)
+struct purpose purpose_of(const struct tree *pod, const char *name)
 {
+    const struct tree *spec = tree_get(pod, "spec"),
+                      *first = tree_first(tree_get(spec, "containers"));
+    if (runs_own_agent(pod, first))
+        return (struct purpose){role_of_own_agent(first), .is_own = true};
+
     SCOPED(buffer_free) struct buffer selects = {0}, runs = {0};
     const char *deploys = NULL;
     TREE_FOR_EACH (label, tree_get(spec, "nodeSelector")) {
@@ -69,11 +116,7 @@ struct purpose purpose_of(const struct tree *spec, const char *name)
         if (text_starts_with(text_or(label->key, ""), DEPLOY))
             deploys = label->key;
     }
-    put_traits(&runs, tree_first(tree_get(spec, "containers")));
-
-    const struct tree *first = tree_first(tree_get(spec, "containers"));
-    if (text_mentions(runs.bytes, "berth") && tree_lists(tree_get(first, "args"), "agent"))
-        return (struct purpose){.role = ROLE_PLUGIN};
+    put_traits(&runs, first);
 
     struct purpose purpose = {.is_dra = text_mentions(runs.bytes, "dra-"),
                               .shares = text_mentions(runs.bytes, "hami")};

@@ -20,12 +20,18 @@ struct purpose {
     const struct maker *maker; /* NULL if it serves any */
     bool is_dra;               /* it is a DRA driver */
     bool shares;               /* it is HAMi's plugin */
+    bool is_own;               /* it is berth's agent */
 };
 
-struct purpose purpose_of(const struct tree *pod_spec, const char *name);
+/* Of a pod or a pod template. */
+struct purpose purpose_of(const struct tree *pod, const char *name);
 
 /* Whether the container's image, command line or name has any of the words. */
 bool container_mentions(const struct tree *container, const char *const *words);
 
 /* The value of one of its variables, or NULL. */
 const char *container_variable(const struct tree *container, const char *name);
+
+/* Adds the comma-separated values that its command line gives a flag. */
+void container_list_flag(struct arena *arena, const struct tree *container, const char *flag,
+                         struct text_list *values);

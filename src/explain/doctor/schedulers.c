@@ -1,6 +1,7 @@
 #include "explain/doctor/schedulers.h"
 
 #include "explain/doctor/rule.h"
+#include "explain/own.h"
 #include "format/yaml_stream.h"
 
 #define NAME_FLAG "--scheduler-name"
@@ -34,19 +35,6 @@ static bool is_scheduler(const struct tree *container)
                                                             "grouper", "airflow"));
 }
 
-static void add_flag_names(struct arena *arena, const struct tree *words, struct text_list *names)
-{
-    TREE_FOR_EACH (word, words) {
-        const char *text = text_or(word->text, "");
-        const char *value = text_starts_with(text, NAME_FLAG "=") ? text + strlen(NAME_FLAG "=")
-                            : text_equal(text, NAME_FLAG) && word->next ? word->next->text
-                                                                        : NULL;
-        struct texts values = text_split(arena, text_or(value, ""), ',');
-        FOR_EACH (name, values)
-            text_list_add_once(names, *name);
-    }
-}
-
 static void add_profile_names(struct arena *arena, const struct record *config_map,
                               struct text_list *names)
 {
@@ -60,10 +48,10 @@ static void add_profile_names(struct arena *arena, const struct record *config_m
 static struct texts find_names(struct doctor *doctor, const struct server *server)
 {
     AUTO_VEC struct text_list names = {0};
-    TREE_FOR_EACH (container, tree_get(server->spec, "containers")) {
-        add_flag_names(doctor->arena, tree_get(container, "command"), &names);
-        add_flag_names(doctor->arena, tree_get(container, "args"), &names);
-    }
+    TREE_FOR_EACH (container, tree_get(server->spec, "containers"))
+        container_list_flag(doctor->arena, container, NAME_FLAG, &names);
+    if (names.count == 0 && server->is_own)
+        VEC_PUSH(names, OWN_SCHEDULER_NAME);
     TREE_FOR_EACH (volume, tree_get(server->spec, "volumes"))
         add_profile_names(doctor->arena,
                           records_find(doctor->records, KIND_CONFIG_MAP, server->workload->ns,
@@ -100,12 +88,15 @@ static void find_pod(const struct doctor *doctor, struct server *server)
 static void consider(struct doctor *doctor, const struct record *workload,
                      const struct candidate **list)
 {
-    struct server server = {
-        workload,
-        .spec = record_at(workload, workload->kind == KIND_POD ? "spec" : "spec.template.spec")};
+    const struct tree *pod =
+        workload->kind == KIND_POD ? record_tree(workload) : record_at(workload, "spec.template");
+    struct server server = {workload, tree_get(pod, "spec"),
+                            .is_own = own_part_of(pod) == OWN_SCHEDULER};
     TREE_FOR_EACH (container, tree_get(server.spec, "containers"))
         if (!server.container && is_scheduler(container))
             server.container = container;
+    if (!server.container && server.is_own)
+        server.container = tree_first(tree_get(server.spec, "containers"));
     if (!server.container)
         return;
     find_pod(doctor, &server);

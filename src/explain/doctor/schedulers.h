@@ -12,6 +12,7 @@ struct server {
     const struct tree *container;  /* the scheduler's */
     const struct record *pod;      /* one of them, a ready one if there is any; or NULL */
     bool ready;
+    bool is_own;   /* it is berth's */
     bool is_guess; /* it is a scheduler whose name could not be told */
 };
 

@@ -19,8 +19,7 @@ static bool serves(struct purpose purpose, const struct maker *maker)
 static void find_components(struct doctor *doctor)
 {
     FOR_EACH (record, doctor->records->of[KIND_DAEMON_SET]) {
-        struct purpose purpose =
-            purpose_of(record_at(*record, "spec.template.spec"), (*record)->name);
+        struct purpose purpose = purpose_of(record_at(*record, "spec.template"), (*record)->name);
         if (purpose.role != ROLE_NONE)
             VEC_PUSH(doctor->stack.components, (struct component){*record, purpose});
     }
@@ -39,7 +38,7 @@ static struct purpose purpose_of_pod(struct doctor *doctor, const struct pod *po
     struct purpose *purpose = map_get(&doctor->memos, key);
     if (!purpose) {
         purpose = ARENA_NEW(doctor->arena, struct purpose);
-        *purpose = purpose_of(record_at(record, "spec"), symbol_text(pod->owner_name));
+        *purpose = purpose_of(record_tree(record), symbol_text(pod->owner_name));
         map_put(&doctor->memos, key, purpose);
     }
     return *purpose;

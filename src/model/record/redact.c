@@ -2,6 +2,7 @@
 
 #include "format/json_writer.h"
 #include "format/yaml_stream.h"
+#include "model/object.h"
 
 /* clang-format off */
 static const struct tree_mask NOTHING[] = {{0}};
@@ -37,6 +38,8 @@ static const struct tree_mask NODE[] = {HEAD, {"spec", NODE_SPEC}, {"status", NO
 
 static const struct tree_mask WORKLOAD_SPEC[] = {{"template", POD}, {"*", NULL}, {0}};
 static const struct tree_mask WORKLOAD[] = {HEAD, {"spec", WORKLOAD_SPEC}, {"status", NULL}, {0}};
+static const struct tree_mask CRON_SPEC[] = {{"jobTemplate", WORKLOAD}, {0}};
+static const struct tree_mask CRON_JOB[] = {HEAD, {"spec", CRON_SPEC}, {0}};
 static const struct tree_mask EVENT[] = {
     HEAD, {"involvedObject", NULL}, {"regarding", NULL}, {"type", NULL}, {"reason", NULL},
     {"message", NULL}, {"note", NULL}, {"lastTimestamp", NULL}, {"eventTime", NULL},
@@ -63,6 +66,7 @@ static const struct tree_mask ANY[] = {HEAD, {"*", NULL}, {0}};
 static const struct tree_mask *const MASKS[KIND_API_COUNT] = {
     [KIND_POD] = POD, [KIND_NODE] = NODE, [KIND_DEPLOYMENT] = WORKLOAD, [KIND_JOB] = WORKLOAD,
     [KIND_REPLICA_SET] = WORKLOAD, [KIND_STATEFUL_SET] = WORKLOAD, [KIND_DAEMON_SET] = WORKLOAD,
+    [KIND_CRON_JOB] = CRON_JOB,
     [KIND_EVENT] = EVENT, [KIND_MUTATING_HOOKS] = HOOKS, [KIND_VALIDATING_HOOKS] = HOOKS,
     [KIND_ENDPOINTS] = ENDPOINTS, [KIND_SERVICE] = SERVICE, [KIND_CONFIG_MAP] = CONFIG_MAP,
     [KIND_REVISION] = REVISION, [KIND_KUEUE_WORKLOAD] = QUEUED,
@@ -136,12 +140,13 @@ static void blank_variables(struct tree *variables)
 
 static void blank_command_line(struct tree *words)
 {
-    bool names_scheduler = false;
+    bool is_agent = tree_lists(words, "agent"), is_value = false;
     EDIT_EACH (word, words) {
         const char *text = text_or(word->text, "");
-        bool is_kept = names_scheduler || words_contain(WORDS("scheduler", "agent"), text) ||
-                       (text_starts_with(text, "--scheduler-name") && !strchr(text, ' '));
-        names_scheduler = text_equal(text, "--scheduler-name");
+        const char *flag = is_agent ? "--roles" : "--scheduler-name";
+        bool is_kept = is_value || words_contain(WORDS("scheduler", "agent"), text) ||
+                       (text_starts_with(text, flag) && !strchr(text, ' '));
+        is_value = text_equal(text, flag);
         if (!is_kept)
             overwrite(word, text_or(text_mentions_any(text, PURPOSES), ""));
     }
@@ -202,7 +207,8 @@ static bool is_of_no_use(enum kind kind, const struct tree *tree)
     if (kind == KIND_LEASE)
         return tree_is_at(tree, "metadata.namespace", "kube-node-lease");
     return kind == KIND_REPLICA_SET && tree_int_at(tree, "spec.replicas", 1) == 0 &&
-           tree_int_at(tree, "status.replicas", 0) == 0 && tree_get(tree, "status");
+           tree_int_at(tree, "status.replicas", 0) == 0 && tree_get(tree, "status") &&
+           object_controller(tree);
 }
 
 const struct tree *redact(struct arena *arena, enum kind kind, const struct tree *tree)

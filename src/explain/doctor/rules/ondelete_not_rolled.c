@@ -1,6 +1,7 @@
 /* A DaemonSet or StatefulSet that updates OnDelete has a new template, and pods of the old one. */
 #include "explain/doctor/operands.h"
 #include "explain/doctor/rule.h"
+#include "explain/own.h"
 
 #define HASH_LABEL "controller-revision-hash"
 
@@ -51,10 +52,13 @@ static bool is_outdated(struct doctor *doctor, const struct record *workload, co
     return compare_images(doctor, workload, pod);
 }
 
-/* NVIDIA's operator deletes the driver's pods itself, one node at a time. */
+/* NVIDIA's operator deletes the driver's pods itself, one node at a time. berth's rolls its agents,
+ * and names in its own status those that are left to the user. */
 static bool is_managed(const struct doctor *doctor, const struct record *workload)
 {
-    if (purpose_of(record_at(workload, "spec.template.spec"), workload->name).role != ROLE_DRIVER)
+    if (workload->owner && own_part_of(record_at(workload, "spec.template")) == OWN_AGENT)
+        return true;
+    if (purpose_of(record_at(workload, "spec.template"), workload->name).role != ROLE_DRIVER)
         return false;
     FOR_EACH (node, doctor->records->of[KIND_NODE])
         if (stack_upgrade_is_under_way(*node))
@@ -66,7 +70,7 @@ static void advise_rolling(struct doctor *doctor, struct finding *finding,
                            const struct record *workload)
 {
     const struct record *manager = stack_operator(doctor, workload);
-    struct purpose purpose = purpose_of(record_at(workload, "spec.template.spec"), workload->name);
+    struct purpose purpose = purpose_of(record_at(workload, "spec.template"), workload->name);
     if (purpose.role == ROLE_DRIVER) {
         finding_advise(finding, "A driver's pod takes the GPUs down with it: drain each node "
                                 "first, or turn on the operator's driver upgrades.");

@@ -162,7 +162,7 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
 {
     const struct part *plugin = NULL;
     FOR_EACH (part, node->parts)
-        if (part->purpose.role == ROLE_PLUGIN && !part->purpose.shares)
+        if (part->purpose.role == ROLE_PLUGIN && !part->purpose.shares && !part->purpose.is_own)
             plugin = part;
     if (!plugin || node->starting ||
         node->maker != maker_of_resource(VENDORS[VENDOR_NVIDIA].count) ||

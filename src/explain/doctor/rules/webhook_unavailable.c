@@ -1,9 +1,12 @@
 /* An admission webhook cannot be reached. One that fails closed stops pods from being made; one
- * that fails open lets them through without the change that they needed. */
+ * that fails open lets them through without the change that they needed. berth's passes over a
+ * namespace that has not opted in, to the same effect. */
 #include "explain/doctor/rejection.h"
 #include "explain/doctor/rule.h"
+#include "explain/own.h"
 
-/* berth's webhook puts this on a GPU pod that it has seen and left to the default scheduler. */
+#define OPT_IN_KEY "berth.dev/webhook"
+#define OPT_IN_VALUE "enabled"
 
 struct hook {
     const struct record *configuration; /* NULL if there is none */
@@ -36,15 +39,21 @@ static bool takes_new_pods(struct hook hook)
     return false;
 }
 
-static bool applies_to(struct doctor *doctor, struct hook hook, const struct pod *pod)
+/* A namespace that is unknown is taken to match. */
+static bool selects(struct doctor *doctor, struct hook hook, const struct object *ns,
+                    const struct pod *pod)
 {
     struct catalog *catalog = &doctor->inquiry->cluster->catalog;
-    const struct object *ns =
-        cluster_get(doctor->cluster, KIND_NAMESPACE, symbol_text(pod->meta.ns));
     return takes_new_pods(hook) &&
            (!ns || selector_tree_matches(catalog, tree_get(hook.entry, "namespaceSelector"),
                                          ns->labels)) &&
            selector_tree_matches(catalog, tree_get(hook.entry, "objectSelector"), pod->meta.labels);
+}
+
+static bool applies_to(struct doctor *doctor, struct hook hook, const struct pod *pod)
+{
+    return selects(doctor, hook,
+                   cluster_get(doctor->cluster, KIND_NAMESPACE, symbol_text(pod->meta.ns)), pod);
 }
 
 static bool fails_open(struct hook hook)
@@ -172,15 +181,76 @@ static bool is_unrouted(struct doctor *doctor, const struct pod *pod)
                      NOT_ROUTED_ANNOTATION);
 }
 
+/* As berth's chart has it by default. */
+static bool needs_opt_in(struct hook hook)
+{
+    const struct tree *selector = tree_get(hook.entry, "namespaceSelector");
+    const struct tree *label = tree_get(tree_get(selector, "matchLabels"), OPT_IN_KEY);
+    TREE_FOR_EACH (term, tree_get(selector, "matchExpressions"))
+        if (tree_is_at(term, "key", OPT_IN_KEY) && tree_is_at(term, "operator", "In") &&
+            tree_lists(tree_get(term, "values"), OPT_IN_VALUE))
+            return true;
+    return label && text_equal(label->text, OPT_IN_VALUE);
+}
+
+/* Whether that label on its namespace is all that the pod lacks. */
+static bool awaits_opt_in(struct doctor *doctor, struct hook hook, const void *context)
+{
+    const struct pod *pod = context;
+    const struct record *ns =
+        records_find(doctor->records, KIND_NAMESPACE, "", symbol_text(pod->meta.ns));
+    if (!ns || !needs_opt_in(hook))
+        return false;
+
+    struct catalog *catalog = &doctor->inquiry->cluster->catalog;
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *labelled = tree_copy(&arena, record_tree(ns));
+    tree_set_text(&arena, tree_ensure_at(&arena, labelled, "metadata.labels"), OPT_IN_KEY,
+                  OPT_IN_VALUE);
+    AUTO(object_release)
+    const struct object *opted = object_decode(catalog, KIND_NAMESPACE, labelled);
+    return selects(doctor, hook, opted, pod);
+}
+
+static struct finding *check_opt_in(struct doctor *doctor, const struct pod *pod)
+{
+    if (!is_unrouted(doctor, pod) || !find_hook(doctor, awaits_opt_in, pod).configuration)
+        return NULL;
+    const struct record *ns =
+        records_find(doctor->records, KIND_NAMESPACE, "", symbol_text(pod->meta.ns));
+    const char *ref = records_of(doctor->records, &pod->meta)->ref;
+    struct finding *finding =
+        doctor_open(doctor, ns->ref,
+                    "The namespace %s has not opted in to berth's webhook, so its shares are left "
+                    "to a scheduler that cannot place them.",
+                    ns->name);
+    finding->severity = SEVERITY_WORKLOAD;
+    finding_blame(finding, ns->ref);
+    finding_cite(finding, "%s lacks the label " OPT_IN_KEY "=" OPT_IN_VALUE, ns->ref);
+    finding_cite(finding, "%s asks for a share, and has schedulerName " DEFAULT_SCHEDULER, ref);
+    finding_advise(finding, "Label the namespace.");
+    finding_command(finding,
+                    kubectl_with(doctor->inquiry,
+                                 record_label(ns, OPT_IN_KEY) ? "label --overwrite" : "label",
+                                 ns->ref, OPT_IN_KEY "=" OPT_IN_VALUE));
+    finding_advise(finding, "Then have the pods made anew: a pod's scheduler cannot be changed.");
+    finding_command(finding, kubectl_on(doctor->inquiry, "delete", ref));
+    return finding;
+}
+
 static struct finding *check_slipped(struct doctor *doctor, const struct pod *pod)
 {
     struct hook hook = find_hook(doctor, routes_shares, pod);
-    if (!hook.configuration || !fails_open(hook) || !is_unrouted(doctor, pod))
+    if (!hook.configuration)
+        return pod->node_name ? NULL : check_opt_in(doctor, pod);
+    if (!fails_open(hook) || !is_unrouted(doctor, pod))
         return NULL;
     const char *ref = records_of(doctor->records, &pod->meta)->ref;
     struct finding *finding = report(doctor, hook, NULL);
     finding_blame(finding, ref);
     finding_cite(finding, "%s matches it, and still has schedulerName " DEFAULT_SCHEDULER, ref);
+    if (needs_opt_in(hook))
+        finding_cite(finding, "it may also have been made before its namespace opted in");
     finding_advise(
         finding,
         "Once the webhook answers, have the pods made anew: a pod's scheduler cannot be changed.");
@@ -208,13 +278,31 @@ static bool blocks_for_good(struct doctor *doctor, struct hook hook, const void 
     return !fails_open(hook) && takes_new_pods(hook) && lacks_service(doctor, hook);
 }
 
+/* Nothing records when a namespace opted in. Its oldest GPU pod that berth has is the best sign. */
+static int64_t opted_in_by_ms(struct doctor *doctor, symbol ns)
+{
+    const char *key = doctor_text(doctor, "opt-in of %s", symbol_text(ns));
+    int64_t *oldest_ms = map_get(&doctor->memos, key);
+    if (oldest_ms)
+        return *oldest_ms;
+    oldest_ms = ARENA_NEW(doctor->arena, int64_t);
+    *oldest_ms = INT64_MAX;
+    map_put(&doctor->memos, key, oldest_ms);
+    MAP_FOR_EACH (const struct pod, pod, &doctor->cluster->objects[KIND_POD])
+        if (pod->meta.ns == ns && pod->shape->gpus.asks.count > 0 &&
+            symbol_is(pod->scheduler_name, OWN_SCHEDULER_NAME))
+            *oldest_ms = LESSER(*oldest_ms, pod->meta.created_ms);
+    return *oldest_ms;
+}
+
 /* berth's takes whole cards too. A pod that is older than it has not slipped past it. */
 static bool should_have_routed(struct doctor *doctor, struct hook hook, const void *context)
 {
     const struct pod *pod = context;
     return text_mentions(tree_text_at(hook.entry, "name"), "berth") && fails_open(hook) &&
            pod->meta.created_ms > 0 && pod->meta.created_ms >= hook.configuration->created_ms &&
-           routes_shares(doctor, hook, pod);
+           routes_shares(doctor, hook, pod) &&
+           (!needs_opt_in(hook) || pod->meta.created_ms > opted_in_by_ms(doctor, pod->meta.ns));
 }
 
 /* For a pod that is not stuck because of it. */
