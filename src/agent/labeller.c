@@ -4,7 +4,6 @@
 #include "agent/state.h"
 #include "net/clock.h"
 
-#define OWN_LABELS "berth.dev/labels"
 #define NFD_LABELS "nfd.node.kubernetes.io/feature-labels"
 #define TIMESTAMP "nvidia.com/gfd.timestamp"
 
@@ -36,7 +35,8 @@ void labeller_wish(struct agent *agent, struct node_wish *wish)
 {
     struct arena *arena = &agent->pass;
     const struct tree *node = publisher_node(agent->publisher);
-    struct texts before = text_split(arena, text_or(node_annotation(node, OWN_LABELS), ""), ',');
+    struct texts before =
+        text_split(arena, text_or(node_annotation(node, OWN_LABELS_ANNOTATION), ""), ',');
     struct texts foreign = text_split(arena, text_or(node_annotation(node, NFD_LABELS), ""), ',');
 
     AUTO_VEC struct text_list own = {0};
@@ -72,5 +72,6 @@ void labeller_wish(struct agent *agent, struct node_wish *wish)
     FOR_EACH (key, own)
         buffer_printf(&list, "%s%s", list.length ? "," : "", *key);
     VEC_PUSH(wish->annotations,
-             (struct gpu_label){OWN_LABELS, list.length ? arena_strdup(arena, list.bytes) : NULL});
+             (struct gpu_label){OWN_LABELS_ANNOTATION,
+                                list.length ? arena_strdup(arena, list.bytes) : NULL});
 }

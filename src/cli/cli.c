@@ -4,8 +4,9 @@
 
 #include "cli/terminal.h"
 
-static const struct command *const COMMANDS[] = {&COMMAND_PLAN, &COMMAND_WHY,       &COMMAND_DOCTOR,
-                                                 &COMMAND_DUMP, &COMMAND_SCHEDULER, &COMMAND_AGENT};
+static const struct command *const COMMANDS[] = {
+    &COMMAND_PLAN,       &COMMAND_WHY,       &COMMAND_DOCTOR, &COMMAND_DUMP,
+    &COMMAND_DEPENDENTS, &COMMAND_SCHEDULER, &COMMAND_AGENT};
 
 static void print_usage(FILE *file)
 {

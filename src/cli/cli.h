@@ -17,6 +17,6 @@ struct command {
 };
 
 extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_DOCTOR, COMMAND_DUMP,
-    COMMAND_SCHEDULER, COMMAND_AGENT;
+    COMMAND_DEPENDENTS, COMMAND_SCHEDULER, COMMAND_AGENT;
 
 int cli_main(int argc, char **argv);

@@ -103,7 +103,7 @@ int snapshot_load(struct snapshot *snapshot, struct error *err)
     AUTO_VEC struct text_list notes = {0};
     FOR_EACH (note, snapshot->intake.notes)
         VEC_PUSH(notes, *note);
-    if (snapshot->depth < NEEDED_FOR_DOCTOR)
+    if (snapshot->depth <= NEEDED_FOR_WHY) /* the other commands have this in their reports */
         snapshot_list_unread(snapshot, &notes);
     FOR_EACH (note, notes)
         terminal_complain("note: ", *note);
@@ -124,39 +124,49 @@ void snapshot_free(struct snapshot *snapshot)
     arena_free(&snapshot->arena);
 }
 
-static const char *list_kinds(struct snapshot *snapshot, enum kind_state state)
+static const char *list_kinds(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
+                              enum kind_state state)
 {
     AUTO_VEC struct text_list names = {0};
-    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
-        bool is_everywhere = kind == KIND_POD || kind == KIND_DEPLOYMENT ||
-                             kind == KIND_REPLICA_SET || kind == KIND_DAEMON_SET;
-        if (snapshot->seen[kind] == state && KINDS[kind].need <= snapshot->depth &&
-            (state != STATE_OMITTED || is_everywhere))
+    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
+        if (wanted[kind] && snapshot->seen[kind] == state)
             text_list_add_once(&names, KINDS[kind].resource);
-    }
     return names.count > 0 ? text_list_join(&snapshot->arena, &names, KIND_API_COUNT) : NULL;
 }
 
-void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
+void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
+                             struct text_list *lines)
 {
     struct arena *arena = &snapshot->arena;
     const char *kinds;
-    if ((kinds = list_kinds(snapshot, STATE_PARTIAL)))
+    if ((kinds = list_kinds(snapshot, wanted, STATE_PARTIAL)))
         VEC_PUSH(*lines, arena_printf(arena, "only in the namespace %s could berth list %s%s",
                                       text_or(snapshot->seen_namespace, "default"), kinds,
                                       snapshot->seen[KIND_POD] == STATE_PARTIAL
                                           ? "; what other namespaces' pods hold is not counted"
                                           : ""));
-    if ((kinds = list_kinds(snapshot, STATE_FORBIDDEN)))
+    if ((kinds = list_kinds(snapshot, wanted, STATE_FORBIDDEN)))
         VEC_PUSH(*lines, arena_printf(arena, "berth may not list %s", kinds));
-    if (snapshot->depth < NEEDED_FOR_DOCTOR)
+    if (snapshot->depth <= NEEDED_FOR_WHY)
         return;
-    if ((kinds = list_kinds(snapshot, STATE_FAILING)))
+    if ((kinds = list_kinds(snapshot, wanted, STATE_FAILING)))
         VEC_PUSH(*lines, arena_printf(arena, "the API server failed to list %s", kinds));
-    if ((kinds = list_kinds(snapshot, STATE_OMITTED)))
+    if ((kinds = list_kinds(snapshot, wanted, STATE_OMITTED)))
         VEC_PUSH(*lines,
                  arena_printf(arena, "the input has no %s; `berth dump` saves all that is needed",
                               kinds));
+}
+
+void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
+{
+    bool wanted[KIND_API_COUNT];
+    for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
+        bool is_everywhere = kind == KIND_POD || kind == KIND_DEPLOYMENT ||
+                             kind == KIND_REPLICA_SET || kind == KIND_DAEMON_SET;
+        wanted[kind] = KINDS[kind].need <= snapshot->depth &&
+                       (snapshot->seen[kind] != STATE_OMITTED || is_everywhere);
+    }
+    snapshot_list_unread_of(snapshot, wanted, lines);
 }
 
 bool snapshot_covers(const struct snapshot *snapshot, const char *ns)

@@ -46,6 +46,10 @@ void snapshot_free(struct snapshot *snapshot);
 /* Adds a line for each way in which kinds could not be read. */
 void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines);
 
+/* The same, of these kinds alone. */
+void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
+                             struct text_list *lines);
+
 bool snapshot_covers(const struct snapshot *snapshot, const char *ns);
 
 /* Adds the pods that need a node, most urgent first. They are borrowed from the cluster. */

@@ -1,10 +1,10 @@
-"""`doctor`, `dump` and `why` with the rights that berth asks for, and with fewer."""
+"""`doctor`, `dump`, `why` and `dependents` with the rights that berth asks for, and with fewer."""
 
 import pytest
 
 from tests.cli.clinic import only_finding
 from tests.cli.offline import resource
-from tests.cluster.access import AuditLog, reader_account
+from tests.cluster.access import AuditLog, account, reader_account
 from tests.support import ControlPlane, node, pod, run_berth
 
 REFUSED = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no"}
@@ -66,3 +66,26 @@ def test_a_user_of_one_namespace_is_told_what_was_not_seen(cluster, api, tmp_pat
     why = run_berth("why", "p", "-n", "team", *config)
     assert "cannot be judged" in why.stdout and "default" not in why.stdout
     assert "berth may not list nodes" in why.stderr
+
+
+def dependents(*flags):
+    result = run_berth("dependents", "-o", "json", *flags)
+    answer = result.json()
+    return result.returncode, [each["object"] for each in answer["dependents"]], answer["unread"]
+
+
+def test_dependents_needs_only_the_shipped_role(cluster, api, audit, tmp_path):
+    config = ["--kubeconfig", reader_account(cluster, tmp_path / "config", "leaver")]
+    template = {"spec": pod("", gpumem=1000, restartPolicy="Never")["spec"]}
+    spec = {"schedule": "@daily", "jobTemplate": {"spec": {"template": template}}}
+    api.create(resource("batch/v1", "CronJob", "c", "team", spec=spec))
+    assert dependents(*config) == (1, ["CronJob/team/c", "Pod/team/p"], [])
+    assert dependents(*config, "--node", "a") == (1, ["CronJob/team/c"], [])
+    assert dependents(*config, "-n", "default") == (0, [], [])
+    assert audit.verbs("leaver") == {"list"}
+
+
+def test_dependents_gives_no_all_clear_for_what_it_may_not_read(cluster, tmp_path):
+    kinds = ["pods", "nodes", "deployments", "replicasets", "statefulsets", "daemonsets", "jobs"]
+    config = ["--kubeconfig", account(cluster, tmp_path / "config", "partial", ["list"], kinds)]
+    assert dependents(*config, "-n", "default") == (1, [], ["berth may not list cronjobs"])

@@ -5,6 +5,7 @@
 #include "model/object.h"
 
 #define INVENTORY_ANNOTATION "berth.dev/inventory"
+#define OWN_LABELS_ANNOTATION "berth.dev/labels" /* the keys of those that the agent has set */
 #define AGENT_CONDITION "GPUReady"
 
 enum {
