@@ -1,9 +1,10 @@
 # A thin layer over CMake. `make` builds build/berth; the other targets first install what they need.
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
+IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test lint bench gpu-check sanitize clean
+.PHONY: all demo image manifest test lint bench gpu-check sanitize clean
 
 all:
 	@cmake -S . -B build --log-level=WARNING
@@ -14,6 +15,16 @@ demo:
 	@$(MAKE) all
 	@printf '\n$$ berth plan -f examples/demo\n'
 	@build/berth plan -f examples/demo || [ $$? = 1 ] # one pod is meant not to fit
+
+image:
+	@scripts/setup build
+	@$(MAKE) all
+	@scripts/image build '$(IMAGE)' build/berth-image.tar
+
+# After a change to the chart or to its CRD.
+manifest:
+	$(PYTHON) scripts/chart_schema.py >deploy/chart/values.schema.json
+	scripts/manifest >deploy/berth.yaml
 
 test:
 	@scripts/setup test

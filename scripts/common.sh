@@ -75,6 +75,7 @@ architecture() {
 version_of() { # PROGRAM: prints X.Y.Z, or nothing
 	local ask=(--version)
 	[[ $1 != */kubectl ]] || ask=(version --client)
+	[[ $1 != */helm ]] || ask=(version --short)
 	"$1" "${ask[@]}" 2>/dev/null | grep -oE '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1 || true
 }
 

@@ -8,6 +8,7 @@ import yaml
 
 from tests.support import Api, ApiError, wait_until
 from tests.support.berth import ROOT
+from tests.support.helm import shipped
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -40,11 +41,10 @@ def _kubeconfig(cluster, path, account, namespace, rules, within=None):
     return cluster.write_kubeconfig(path, token)
 
 
-def _shipped_account(cluster, path, manifest, name):
-    objects = list(yaml.safe_load_all((ROOT / "deploy" / manifest).read_text()))
+def _shipped_account(cluster, path, template, name):
+    objects = shipped(template)
     for obj in objects:
-        if obj["kind"] != "DaemonSet":
-            cluster.api.create(obj)
+        cluster.api.create(obj)
     rules = [rule for obj in objects for rule in obj.get("rules", [])]
     return _kubeconfig(cluster, path, name, "kube-system", rules)
 
@@ -55,7 +55,7 @@ def scheduler_account(cluster, path):
 
 
 def agent_account(cluster, path):
-    return _shipped_account(cluster, path, "agent.yaml", "berth-agent")
+    return _shipped_account(cluster, path, "agent-rbac.yaml", "berth-agent")
 
 
 def reader_account(cluster, path, name, namespace=None):

@@ -1,5 +1,5 @@
-"""deploy/policy.yaml, on a control plane of its own. RBAC lets every account here do anything to
-nodes and pods, so a refusal is the policy's."""
+"""The chart's policies, on a control plane of their own. RBAC lets every account here do anything
+to nodes and pods, so a refusal is the policy's."""
 
 import json
 from contextlib import ExitStack, closing

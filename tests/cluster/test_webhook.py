@@ -290,7 +290,7 @@ def test_defaults_complete_a_share_and_leave_whole_cards_whole(api, replica):
 
 
 def test_replicas_that_race_agree_on_one_certificate_for_the_service(api, replica):
-    *rights, configuration = webhook.shipped("webhook.yaml")
+    *rights, configuration = webhook.webhook_objects()
     api.create_all(rights)
     replicas = [replica(), replica()]
     for each in replicas:
@@ -386,7 +386,7 @@ def test_doctor_passes_over_a_pod_that_is_older_than_the_webhook():
         obj["metadata"]["creationTimestamp"] = f"2026-01-0{day}T00:00:00Z"
         return obj
 
-    objects = [node("a", gpus=2, inventory=False), made(webhook.shipped("webhook.yaml")[-1], 2)]
+    objects = [node("a", gpus=2, inventory=False), made(webhook.webhook_objects()[-1], 2)]
     objects += [made(plain("old", gpus=1, node="a"), 1), made(plain("new", gpus=1, node="a"), 3)]
     report = run_berth("doctor", "-f", "-", "-o", "json", stdin=objects).json()
     assert [f["affected"] for f in report["findings"]] == [["Pod/default/new"]]

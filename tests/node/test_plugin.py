@@ -4,13 +4,10 @@ import json
 import socket
 
 import pytest
-import yaml
 
-from tests.cli.clinic import only_finding
 from tests.node.site import AMD, COMMON_NODES, NVIDIA, gpu_pod
 from tests.support import INVENTORY, nvidia, run_berth, wait_until
 from tests.support.amd import Amd
-from tests.support.berth import BINARY, ROOT
 from tests.support.nvidia import Nvidia, card, mig_device, partitioned
 
 
@@ -157,29 +154,6 @@ def test_an_inventory_that_nothing_enforces_is_removed(site):
     site.annotate(INVENTORY, "[]")
     site.agent("--card-choice=kubelet")
     wait_until(lambda: INVENTORY not in site.worker.node()["metadata"]["annotations"])
-
-
-def test_the_shipped_daemon_set_runs_it_and_doctor_reads_its_word(site):
-    gpus = Nvidia(site.host, 2)
-    site.worker.load_image("rig.invalid/berth:1", BINARY)
-    *_, daemon_set = yaml.safe_load_all((ROOT / "deploy/agent.yaml").read_text())
-    spec = daemon_set["spec"]["template"]["spec"]
-    spec["volumes"][0]["hostPath"]["path"] = str(site.host.root)
-    spec["containers"][0] |= {"image": "rig.invalid/berth:1", "imagePullPolicy": "Never"}
-    site.api.create(daemon_set)
-    site.wait_condition(False, "KernelModuleNotLoaded")
-
-    site.api.create(gpu_pod("p"))
-    site.api.wait_refused("p")
-    config = site.worker.cluster.kubeconfig
-    report = run_berth("doctor", "-o", "json", "--kubeconfig", config).json()
-    finding = only_finding(report, "driver-not-ready", "Node/node1", "Pod/default/p")
-    assert "modprobe nvidia" in finding["fix"]
-
-    gpus.install()
-    site.wait_running("p")
-    assert len(site.nodes_in("p") - COMMON_NODES) == 1
-    site.api.delete("DaemonSet", "berth-agent", "kube-system")
 
 
 def test_doctor_quotes_a_log_from_a_real_kubelet(site):

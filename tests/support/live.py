@@ -2,11 +2,9 @@
 
 import itertools
 
-import yaml
-
 from . import audit
 from .api import Api
-from .berth import ROOT
+from .helm import shipped
 from .objects import Object, Objects, allocation, node_of, pod, refusal
 from .wait import wait_until
 
@@ -76,7 +74,7 @@ def assert_sound(api: Api) -> None:
 
 
 def _manifest(without: str | None) -> Objects:
-    objects = [*yaml.safe_load_all((ROOT / "deploy" / "scheduler-rbac.yaml").read_text())]
+    objects = shipped("scheduler-rbac.yaml")
     for role in (obj for obj in objects if "rules" in obj):
         for rule in role["rules"]:
             rule["resources"] = [name for name in rule["resources"] if name != without]

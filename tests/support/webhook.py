@@ -1,4 +1,4 @@
-"""Installs deploy/webhook.yaml and deploy/policy.yaml on a control plane.
+"""Installs the chart's webhook, for all namespaces, and its policies, at their strictest.
 
 address = free_address()
 scheduler = Scheduler(kubeconfig, "--webhook-listen", address)  # unready until installed
@@ -8,11 +8,9 @@ install(cluster, address)
 import socket
 from collections.abc import Callable
 
-import yaml
-
 from .api import Api, ApiError
-from .berth import ROOT
 from .control_plane import ControlPlane
+from .helm import shipped
 from .objects import ALLOCATION, INVENTORY, Object, Objects, container, pod
 from .wait import wait_until
 
@@ -26,8 +24,9 @@ def free_address() -> str:
         return f"127.0.0.1:{probe.getsockname()[1]}"
 
 
-def shipped(manifest: str) -> Objects:
-    return list(yaml.safe_load_all((ROOT / "deploy" / manifest).read_text()))
+def webhook_objects() -> Objects:
+    """The configuration comes last."""
+    return shipped("webhook.yaml", {"webhook.allNamespaces": True})
 
 
 def dry_run(api: Api, obj: Object) -> Object:
@@ -47,7 +46,7 @@ def denial(attempt: Callable[[], object]) -> str:
 
 def install_webhook(api: Api, address: str) -> None:
     """Reached at `address` in place of its Service. Does not wait."""
-    for obj in shipped("webhook.yaml"):
+    for obj in webhook_objects():
         for hook in obj.get("webhooks", []):
             path = hook["clientConfig"]["service"]["path"]
             hook["clientConfig"] = {"url": f"https://{address}{path}"}
@@ -74,7 +73,8 @@ def install_policy(api: Api) -> None:
             "metadata": {"name": "policy-probe", "annotations": {INVENTORY: "[]"}},
         },
     }
-    for obj in sorted(shipped("policy.yaml"), key=lambda obj: obj["metadata"]["name"] in probes):
+    policies = shipped("policy.yaml", {"policy.hamiAccounts": []})
+    for obj in sorted(policies, key=lambda obj: obj["metadata"]["name"] in probes):
         api.create(obj)
 
     def refuses(name: str) -> bool:

@@ -34,6 +34,7 @@ def sealed_cluster(*apiserver_flags: str) -> Iterator[ControlPlane]:
         raise SkipTest("the rig for real kubelets needs cgroup v1")
     run(ROOT / "scripts" / "kubernetes-tools")  # while there is still a network to fetch them from
     run(ROOT / "scripts" / "node-tools")
+    run(ROOT / "scripts" / "helm", "version")
 
     libc = ctypes.CDLL(None, use_errno=True)
     with open("/proc/thread-self/ns/net") as outside:

@@ -1,14 +1,13 @@
-# The admission webhook, beside scheduler-rbac.yaml. The scheduler's pods need the label
-# app.kubernetes.io/name=berth-scheduler and the flag --webhook-listen=:9443.
-#
+{{- if .Values.webhook.enabled -}}
+{{- $namespace := quote .Release.Namespace -}}
 # berth fills the Secret. It is made here because the right to create one cannot be held to a name.
 apiVersion: v1
 kind: Secret
-metadata: {name: berth-webhook, namespace: kube-system}
+metadata: {name: berth-webhook, namespace: {{ $namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: berth-webhook, namespace: kube-system}
+metadata: {name: berth-webhook, namespace: {{ $namespace }}}
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -17,9 +16,9 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: berth-webhook, namespace: kube-system}
+metadata: {name: berth-webhook, namespace: {{ $namespace }}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-webhook}
-subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: kube-system}]
+subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: {{ $namespace }}}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -34,11 +33,11 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: berth-webhook}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-webhook}
-subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: kube-system}]
+subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: {{ $namespace }}}]
 ---
 apiVersion: v1
 kind: Service
-metadata: {name: berth-webhook, namespace: kube-system}
+metadata: {name: berth-webhook, namespace: {{ $namespace }}}
 spec:
   selector: {app.kubernetes.io/name: berth-scheduler}
   ports: [{name: https, port: 443, targetPort: 9443}]
@@ -50,17 +49,21 @@ webhooks:
   - name: pods.berth.dev
     # berth writes the caBundle.
     clientConfig:
-      service: {name: berth-webhook, namespace: kube-system, path: /pods}
+      service: {name: berth-webhook, namespace: {{ $namespace }}, path: /pods}
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Ignore
+    failurePolicy: {{ quote .Values.webhook.failurePolicy }}
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
     namespaceSelector:
       matchExpressions:
+        {{- if .Values.webhook.allNamespaces }}
         - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
+        {{- else }}
+        - {key: berth.dev/webhook, operator: In, values: [enabled]}
+        {{- end }}
         - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
     objectSelector:
       matchExpressions:
@@ -77,3 +80,4 @@ webhooks:
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             c.?resources.?limits.orValue({}).exists(name,
               name.matches('^(nvidia|amd)[.]com/gpu(mem|mem-percentage|cores)?$')))
+{{- end }}

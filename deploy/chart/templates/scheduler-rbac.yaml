@@ -1,7 +1,7 @@
-# All that `berth scheduler` needs, for the service account kube-system/berth-scheduler.
+{{- $namespace := quote .Release.Namespace -}}
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: berth-scheduler, namespace: kube-system}
+metadata: {name: berth-scheduler, namespace: {{ $namespace }}}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -32,13 +32,12 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata: {name: berth-scheduler}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: berth-scheduler}
-subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: kube-system}]
+subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: {{ $namespace }}}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: berth-scheduler, namespace: kube-system}
+metadata: {name: berth-scheduler, namespace: {{ $namespace }}}
 rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [berth-scheduler]
@@ -46,6 +45,12 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: berth-scheduler, namespace: kube-system}
+metadata: {name: berth-scheduler, namespace: {{ $namespace }}}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: berth-scheduler}
-subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: kube-system}]
+subjects: [{kind: ServiceAccount, name: berth-scheduler, namespace: {{ $namespace }}}]
+---
+# Made here because the right to create one cannot be held to a name. It has no spec, so that an
+# upgrade leaves its holder alone.
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata: {name: berth-scheduler, namespace: {{ $namespace }}}

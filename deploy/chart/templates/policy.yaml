@@ -1,5 +1,7 @@
+{{- if .Values.policy.enabled -}}
+{{- $accounts := printf "system:serviceaccount:%s" .Release.Namespace -}}
+{{- $byAnAgent := print "request.userInfo.username in " (include "berth.agentUsers" .) -}}
 # Keeps the records that berth reads from being forged, and each agent to its own node.
-# Needs Kubernetes 1.30.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: berth-allocation}
@@ -13,10 +15,9 @@ spec:
         resources: [pods, pods/status, pods/binding, bindings]
         operations: [CREATE, UPDATE]
   variables:
-    # While HAMi still places pods, list its accounts here. They may write only HAMi's record.
-    #   ['system:serviceaccount:kube-system:hami-scheduler']
+    # They may write only HAMi's record.
     - name: hamiAccounts
-      expression: "[]"
+      expression: {{ toJson .Values.policy.hamiAccounts | quote }}
     - name: changed
       expression: >-
         ['berth.dev/allocation', 'hami.io/vgpu-devices-allocated'].filter(key,
@@ -25,9 +26,9 @@ spec:
     - name: byBerth
       expression: >-
         request.kind.kind == 'Binding'
-          ? request.userInfo.username == 'system:serviceaccount:kube-system:berth-scheduler'
+          ? request.userInfo.username == '{{ $accounts }}:berth-scheduler'
           : request.operation == 'UPDATE' &&
-            request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+            {{ $byAnAgent }}
   validations:
     - expression: "!('berth.dev/allocation' in variables.changed) || variables.byBerth"
       reason: Forbidden
@@ -36,7 +37,7 @@ spec:
         if it came with a saved manifest, take it out
     - expression: >-
         !('hami.io/vgpu-devices-allocated' in variables.changed) || variables.byBerth ||
-        request.userInfo.username in variables.hamiAccounts
+        variables.hamiAccounts.exists(name, name in ['*', request.userInfo.username])
       reason: Forbidden
       message: >-
         only berth may set, change or remove the annotation hami.io/vgpu-devices-allocated;
@@ -66,13 +67,14 @@ spec:
   validations:
     # A cluster administrator is whoever may do everything.
     - expression: >-
-        request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent' ||
+        {{ $byAnAgent }} ||
         (!object.metadata.?annotations[?'berth.dev/inventory'].hasValue() &&
-         authorizer.group('*').resource('*').check('*').allowed())
+         (request.userInfo.username == '{{ $accounts }}:berth-operator' ||
+          authorizer.group('*').resource('*').check('*').allowed()))
       reason: Forbidden
       message: >-
         only berth's agent may write the annotation berth.dev/inventory;
-        a cluster administrator may remove it
+        its operator or a cluster administrator may remove it
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -92,7 +94,7 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: by-an-agent
-      expression: request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+      expression: {{ quote $byAnAgent }}
   variables:
     - name: ownNodes
       expression: request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
@@ -145,7 +147,7 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE]}
   matchConditions:
     - name: by-an-agent
-      expression: request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+      expression: {{ quote $byAnAgent }}
   validations:
     - expression: object.metadata.?labels[?'berth.dev/by'].orValue('') == 'agent'
       reason: Forbidden
@@ -170,7 +172,7 @@ spec:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/eviction], operations: [CREATE]}
   matchConditions:
     - name: by-an-agent
-      expression: request.userInfo.username == 'system:serviceaccount:kube-system:berth-agent'
+      expression: {{ quote $byAnAgent }}
     - name: of-this-pod
       expression: params != null && params.metadata.name == request.name
   validations:
@@ -187,3 +189,4 @@ spec:
   policyName: berth-agent-evictions
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
   validationActions: [Deny]
+{{- end }}

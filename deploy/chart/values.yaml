@@ -1,0 +1,53 @@
+image:
+  # No registry hosts berth. Push what `make image` writes to your own, and name it here.
+  repository: localhost/berth
+  tag: "" # by default the chart's appVersion
+  pullPolicy: IfNotPresent
+imagePullSecrets: [] # such as [{name: registry}]
+
+# kubernetes, k3s, k0s or microk8s, for the kubelet's and the runtime's paths; or openshift, for an SCC.
+platform: kubernetes
+
+# Of the scheduler and the operator. By default the chart's own, which is high and preempts nothing.
+priorityClassName: ""
+
+scheduler:
+  replicas: 2
+  names: [berth] # the schedulerNames that it takes; the webhook routes to the first
+  extraArgs: []
+  resources: {requests: {cpu: 50m, memory: 128Mi}}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+  podAnnotations: {}
+
+webhook:
+  enabled: true
+  allNamespaces: false # otherwise only those labelled berth.dev/webhook=enabled
+  failurePolicy: Ignore # Fail refuses GPU pods while no scheduler answers
+
+# The admission policies that guard berth's records, and keep each agent to its node.
+policy:
+  enabled: true
+  # Who else may write HAMi's record on a pod: anyone, users such as
+  # system:serviceaccount:kube-system:hami-scheduler, or, once HAMi is gone, nobody ([]).
+  hamiAccounts: ["*"]
+
+operator:
+  enabled: true # false installs the scheduler alone, with no fleet
+  replicas: 1
+  extraArgs: []
+  resources: {requests: {cpu: 10m, memory: 64Mi}}
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations: []
+  podAnnotations: {}
+
+# The GPUFleet named default. Beside `enabled` it takes every field of a GPUFleet's spec.
+fleet:
+  enabled: true
+  sharing:
+    enabled: false
+
+# Serve AMD's DeviceConfig resources in these namespaces, which must exist.
+deviceConfigs:
+  enabled: false
+  namespaces: [kube-amd-gpu]

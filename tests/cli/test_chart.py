@@ -1,0 +1,106 @@
+"""What the chart renders, with no cluster."""
+
+import re
+import sys
+
+import pytest
+
+from tests.support import run_berth
+from tests.support.berth import ROOT
+from tests.support.control_plane import run
+from tests.support.helm import CHART, MANIFEST, HelmError, render
+
+
+def of_kind(objects, kind):
+    return [obj for obj in objects if obj["kind"] == kind]
+
+
+def pod_specs(objects):
+    workloads = of_kind(objects, "Deployment") + of_kind(objects, "Job")
+    return {obj["metadata"]["name"]: obj["spec"]["template"]["spec"] for obj in workloads}
+
+
+def test_generated_files_are_fresh():
+    schema = run(sys.executable, ROOT / "scripts/chart_schema.py")
+    assert (CHART / "values.schema.json").read_text() == schema, "run `make manifest`"
+    assert MANIFEST.read_text() == run(ROOT / "scripts/manifest"), "run `make manifest`"
+
+
+def test_the_default_image_has_the_version_of_the_program():
+    image = pod_specs(render())["berth-scheduler"]["containers"][0]["image"]
+    assert image.split(":")[-1] in run_berth("--version").stdout.split()
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
+        ("scheduler.replicas", 0),
+        ("scheduler.names", []),
+        ("scheduler.names", ["a,b"]),
+        ("webhook.failurePolicy", "Maybe"),
+        ("webhook.allNamespaces", "false"),
+        ("webhook.allnamespaces", True),
+        ("image.tag", 1.10),
+        ("platform", "k8s"),
+        ("fleet.kubeletDir", "relative"),
+        ("fleet.sharing.slot", 4),
+        ("fleet.upgradePolicy.maxUnavailable", 0),
+        ("fleet.exporter.upgradePolicy.upgradeStrategy", "Recreate"),
+    ],
+)
+def test_the_schema_refuses_and_names_a_bad_value(path, value):
+    with pytest.raises(HelmError, match=f"(?s)schema.*{path.split('.')[-1]}"):
+        render({path: value})
+
+
+def test_device_configs_need_the_operator():
+    with pytest.raises(HelmError, match=re.escape("needs operator.enabled")):
+        render({"deviceConfigs.enabled": True, "operator.enabled": False})
+
+
+def test_the_image_and_its_secrets_reach_every_pod_and_the_fleet():
+    secrets = [{"name": "true"}]
+    image = {"image.repository": "example.invalid:5000/berth", "image.tag": "1.10"}
+    objects = render(image | {"image.pullPolicy": "Always", "imagePullSecrets": secrets})
+    specs = pod_specs(objects)
+    assert set(specs) == {"berth-scheduler", "berth-operator", "berth-remove-fleets"}
+    for spec in specs.values():
+        (container,) = spec["containers"]
+        assert container["image"] == "example.invalid:5000/berth:1.10"
+        assert (container["imagePullPolicy"], spec["imagePullSecrets"]) == ("Always", secrets)
+    arguments = specs["berth-operator"]["containers"][0]["args"]
+    assert "--agent-image=example.invalid:5000/berth:1.10" in arguments
+    assert of_kind(objects, "GPUFleet")[0]["spec"] == {
+        "imagePullPolicy": "Always",
+        "imagePullSecrets": secrets,
+        "sharing": {"enabled": False},
+    }
+
+
+def test_text_stays_text():
+    texts = ["no", "007", "a: b # c", "\"'\n{{ .Values }}"]
+    objects = render({f"{name}.extraArgs": texts for name in ("scheduler", "operator", "fleet")})
+    for name in ("berth-scheduler", "berth-operator"):
+        assert pod_specs(objects)[name]["containers"][0]["args"][-len(texts) :] == texts
+    assert of_kind(objects, "GPUFleet")[0]["spec"]["extraArgs"] == texts
+
+
+def test_a_namespace_may_look_like_a_number():
+    objects = render(namespace="123")
+    places = [each for obj in objects for each in (obj["metadata"], *obj.get("subjects", []))]
+    assert {place.get("namespace") for place in places} == {"123", None}
+
+
+def test_a_platform_gives_paths_and_the_fleet_has_the_last_word():
+    (fleet,) = of_kind(render({"platform": "k0s", "fleet.runtimeSocket": "/mine"}), "GPUFleet")
+    assert fleet["spec"]["kubeletDir"] == "/var/lib/k0s/kubelet"
+    assert fleet["spec"]["runtimeSocket"] == "/mine"
+
+
+def test_openshift_gets_an_scc_for_agents_alone_and_picks_the_user():
+    objects = render({"platform": "openshift", "deviceConfigs.enabled": True}, "gpus")
+    (constraints,) = of_kind(objects, "SecurityContextConstraints")
+    assert constraints["users"] == [
+        f"system:serviceaccount:{namespace}:berth-agent" for namespace in ("gpus", "kube-amd-gpu")
+    ]
+    assert not any("runAsUser" in spec["securityContext"] for spec in pod_specs(objects).values())
