@@ -63,6 +63,7 @@ static void publish(struct agent *agent)
         if (agent->cleared)
             VEC_PUSH(wish.annotations, (struct gpu_label){CLEAR_ANNOTATION, NULL});
         inventory_wish(agent, &wish);
+        closing_wish(agent, &wish);
     }
     publisher_pursue(agent->publisher, &wish);
     VEC_FREE(wish.labels);
@@ -98,6 +99,12 @@ static void continue_stopping(struct agent *agent)
         timer_start(agent->waker, left_ms);
 }
 
+static void begin_stopping(struct agent *agent)
+{
+    agent->stop_by_ms = clock_steady_ms() + STOP_WITHIN_MS;
+    agent_wake(agent);
+}
+
 static void make_pass(void *context)
 {
     struct agent *agent = context;
@@ -128,6 +135,8 @@ static void make_pass(void *context)
         loop_stop(agent->loop);
     if (agent->publisher && publisher_node(agent->publisher) && !has_twin(agent))
         publish(agent);
+    if (agent->closing_ms && closing_is_done(agent))
+        begin_stopping(agent);
 }
 
 static void look_around(void *context)
@@ -185,10 +194,13 @@ static void on_condition(void *context, struct node_condition condition)
                      text_or(condition.message, ""));
 }
 
-static void begin_stopping(void *context)
+/* A second signal means now. */
+static void on_signal(void *context)
 {
     struct agent *agent = context;
-    agent->stop_by_ms = clock_steady_ms() + (agent->stop_by_ms ? 0 : STOP_WITHIN_MS);
+    if (agent->closing_ms)
+        agent->stop_by_ms = clock_steady_ms();
+    agent->closing_ms = clock_steady_ms();
     agent_wake(agent);
 }
 
@@ -290,7 +302,7 @@ int agent_run(const struct kube_config *config, const struct agent_options *opti
     if (http_server_start_usual(loop, options->listen, DEFAULT_PORT, config->in_pod, AGENT_PAGES,
                                 &agent, &server, err) < 0)
         return -1;
-    loop_on_termination(loop, begin_stopping, &agent);
+    loop_on_termination(loop, on_signal, &agent);
     log_info("starting", "version", BERTH_VERSION, "node", options->node_name);
     log_info("listening", "address", http_server_address(server));
 

@@ -30,7 +30,7 @@ struct agent_options {
     const char *startup_taint;
     const char *amd_metric_prefix;
     struct texts ignored_xids;
-    int64_t interval_ms, recovery_ms, patience_ms;
+    int64_t interval_ms, recovery_ms, patience_ms, closing_time_ms;
 
     bool follows_kubelet; /* in its choice of card, and not the scheduler */
     bool uses_limiter, writes_hamis_records;

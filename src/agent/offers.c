@@ -22,6 +22,13 @@ const char *offers_find_withdrawal(struct supply *supply, const struct stock_car
 {
     if (!can_deliver(supply))
         return GPUS_NOT_READY;
+    FOR_EACH (device, card->devices) {
+        const struct holding *holder =
+            handover_find_unseen_holder(&supply->agent->handover, device->id, device->uuid);
+        if (holder)
+            return arena_printf(&supply->agent->pass, "%s/%s still has it, by an earlier grant",
+                                holder->ns, holder->name);
+    }
     return text_or(health_withdrawal(card->health, &supply->agent->pass),
                    card->health->was_probed ? NULL : "it has yet to answer a probe");
 }
@@ -79,7 +86,7 @@ static void prefer(void *context, const char *resource, struct texts available, 
 
 static int check_start(void *context, struct texts ids, struct error *err)
 {
-    return handover_check_start(context, ids, err);
+    return judge_start(context, ids, err);
 }
 
 static void on_change(void *context)

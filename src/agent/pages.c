@@ -151,7 +151,7 @@ static int serve_health(void *context, struct buffer *body)
 static int serve_readiness(void *context, struct buffer *body)
 {
     const struct agent *agent = context;
-    if (agent->stop_by_ms)
+    if (agent->closing_ms)
         buffer_puts(body, "stopping\n");
     if (publisher_failure(agent->publisher))
         buffer_printf(body, "%s\n", publisher_failure(agent->publisher));

@@ -17,6 +17,10 @@
 #define RELEASE_ANNOTATION "berth.dev/release-driver"
 #define GPUS_NOT_READY "the GPUs are not ready; the node's condition " AGENT_CONDITION " says why"
 
+enum {
+    KUBELET_LAG_MS = 15 * 1000 /* it reports the node every 10 s */
+};
+
 /* Another program that offers the same cards. */
 struct rival {
     const char *title;    /* NULL if there is none */
@@ -49,7 +53,9 @@ struct agent {
     struct loop *loop;
     struct timer *waker, *ticker, *second_look, *alarm;
     struct lookout *lookout;
-    int64_t started_ms, stop_by_ms, alarm_ms;
+    int64_t started_ms, alarm_ms;
+    int64_t closing_ms, closed_ms,
+        stop_by_ms; /* the steps of stopping, each 0 until it is reached */
     const char *plugin_directory, *registry_directory; /* as this process finds them */
 
     struct supply supplies[VENDOR_COUNT];
@@ -135,6 +141,12 @@ struct plugin *offers_find_plugin(const struct supply *supply, const char *resou
 /* validation.c */
 void validation_update(struct supply *supply);
 struct node_condition validation_conclude(struct agent *agent);
+
+/* closing.c */
+void closing_wish(struct agent *agent, struct node_wish *wish);
+
+/* Whether the binds that were under way have had their time, so that the agent may stop. */
+bool closing_is_done(struct agent *agent);
 
 /* labeller.c */
 void labeller_wish(struct agent *agent, struct node_wish *wish);

@@ -5,10 +5,6 @@
 #include "model/quantity.h"
 #include "net/clock.h"
 
-enum {
-    KUBELET_LAG_MS = 15 * 1000 /* it reports the node every 10 s */
-};
-
 static void add(struct supply *supply, enum stage stage, enum check_status status, const char *fix,
                 const char *format, ...) PRINTF_LIKE(5);
 
@@ -73,8 +69,10 @@ static int64_t count_healthy(struct supply *supply, const char *resource)
     int64_t count = 0;
     FOR_EACH (card, supply->stock.cards)
         FOR_EACH (device, card->devices)
-            count += text_equal(device->resource, resource) &&
-                     !health_withdrawal(card->health, &supply->agent->pass);
+            count +=
+                text_equal(device->resource, resource) &&
+                !health_withdrawal(card->health, &supply->agent->pass) &&
+                !handover_find_unseen_holder(&supply->agent->handover, device->id, device->uuid);
     return count * handover_slots(supply, resource);
 }
 

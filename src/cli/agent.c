@@ -76,6 +76,10 @@ static int parse(struct invocation *invocation, struct agent_flags *given, struc
         {"driver-timeout", 0, "DURATION",
          "After which a call to a driver counts as hung. Default: 1m.",
          .duration_ms = &options->patience_ms, .least = 100},
+        {"closing-time", 0, "DURATION",
+         "How long it goes on serving after it has closed the node, when told to stop. Default: "
+         "2s.",
+         .duration_ms = &options->closing_time_ms},
         {"amd-metric-prefix", 0, "TEXT", "Put before the names of AMD's metrics, such as amd_.",
          .text = &options->amd_metric_prefix},
         {"listen", 0, "HOST:PORT",
@@ -160,6 +164,7 @@ static int run(struct invocation *invocation, struct error *err)
                     .interval_ms = 15000,
                     .recovery_ms = 60000,
                     .patience_ms = 60000,
+                    .closing_time_ms = 2000,
                     .uses_limiter = true,
                     .slots = 1,
                     .memory_percent = 100,

@@ -6,7 +6,7 @@
 
 static const struct command *const COMMANDS[] = {
     &COMMAND_PLAN,       &COMMAND_WHY,       &COMMAND_DOCTOR, &COMMAND_DUMP,
-    &COMMAND_DEPENDENTS, &COMMAND_SCHEDULER, &COMMAND_AGENT};
+    &COMMAND_DEPENDENTS, &COMMAND_SCHEDULER, &COMMAND_AGENT,  &COMMAND_OPERATOR};
 
 static void print_usage(FILE *file)
 {

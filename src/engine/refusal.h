@@ -18,6 +18,7 @@ enum reason {
     REASON_NODE_AFFINITY,
     REASON_PORTS,
     REASON_INSUFFICIENT, /* of the resources in the verdict's `lacking` */
+    REASON_AGENT_STOPPED,
     REASON_NO_SHARES,
     REASON_CARDS_UNKNOWN,
     REASON_INVENTORY_UNREADABLE,

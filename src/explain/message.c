@@ -13,6 +13,7 @@ static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
     [REASON_TAINT] = "node(s) had untolerated taint(s)",
     [REASON_NODE_AFFINITY] = "node(s) didn't match Pod's node affinity/selector",
     [REASON_PORTS] = "node(s) didn't have free ports for the requested pod ports",
+    [REASON_AGENT_STOPPED] = "node(s) were waiting for their GPU agent to return (annotation " CLOSED_ANNOTATION ")",
     [REASON_NO_SHARES] = "node(s) offered only whole GPUs and no shares",
     [REASON_CARDS_UNKNOWN] = "node(s) had no GPU inventory to match the pod's choice of card",
     [REASON_INVENTORY_UNREADABLE] = "node(s) had a GPU inventory that could not be decoded",

@@ -52,7 +52,9 @@ static const char *find_missing(const struct gpu_set *set, struct arena *arena,
 static bool find_container(struct sysroot root, struct gpu_process *process)
 {
     const char *groups = sysroot_read(root, "/proc/%" PRId64 "/cgroup", process->pid);
-    for (const char *next = groups; next && *next && !process->container_id;) {
+    const char *pods =
+        groups ? strstr(groups, "kubepods") : NULL; /* the node may be a container too */
+    for (const char *next = pods ? pods : groups; next && *next && !process->container_id;) {
         size_t digits = strspn(next, "0123456789abcdef");
         if (digits == CONTAINER_ID_LENGTH)
             process->container_id = arena_strndup(root.arena, next, digits);

@@ -35,7 +35,7 @@ void kube_event_write(struct buffer *out, const struct kube_event *event)
     json_string(&json, "name", name);
     json_end_object(&json);
     json_begin_object(&json, "regarding");
-    json_string(&json, "apiVersion", "v1");
+    json_string(&json, "apiVersion", text_or(event->api_version, "v1"));
     json_string(&json, "kind", event->kind);
     json_string(&json, "namespace", event->ns);
     json_string(&json, "name", event->name);

@@ -12,11 +12,12 @@ struct event_class {
 
 struct kube_event {
     const struct event_class *class;
-    const char *kind, *ns, *name, *uid; /* of the core object that it is about */
+    const char *kind, *ns, *name, *uid; /* of the object that it is about */
     const char *controller, *instance;
     const char *note; /* cut to what the API server takes */
     int64_t time_ms;
-    uint64_t serial; /* tells apart the events of one millisecond */
+    uint64_t serial;         /* tells apart the events of one millisecond */
+    const char *api_version; /* NULL for the core group's */
 };
 
 void kube_event_write(struct buffer *out, const struct kube_event *event);

@@ -368,7 +368,7 @@ void reporter_add_event(struct reporter *reporter, const struct pod *pod, symbol
     kube_event_write(&body,
                      &(struct kube_event){class, KINDS[KIND_POD].name, pod->meta.ns->text,
                                           pod->meta.name, pod->meta.uid, controller->text, instance,
-                                          note, clock_wall_ms(), reporter->event_serial++});
+                                          note, clock_wall_ms(), reporter->event_serial++, NULL});
 
     struct report *report = NEW(struct report);
     *report = (struct report){

@@ -41,8 +41,8 @@ def _kubeconfig(cluster, path, account, namespace, rules, within=None):
     return cluster.write_kubeconfig(path, token)
 
 
-def _shipped_account(cluster, path, template, name):
-    objects = shipped(template)
+def _shipped_account(cluster, path, template, name, values=None):
+    objects = shipped(template, values)
     for obj in objects:
         cluster.api.create(obj)
     rules = [rule for obj in objects for rule in obj.get("rules", [])]
@@ -56,6 +56,12 @@ def scheduler_account(cluster, path):
 
 def agent_account(cluster, path):
     return _shipped_account(cluster, path, "agent-rbac.yaml", "berth-agent")
+
+
+def operator_account(cluster, path):
+    """With the rights for DeviceConfigs in kube-system."""
+    values = {"deviceConfigs.enabled": True, "deviceConfigs.namespaces": ["kube-system"]}
+    return _shipped_account(cluster, path, "operator-rbac.yaml", "berth-operator", values)
 
 
 def reader_account(cluster, path, name, namespace=None):

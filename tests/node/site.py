@@ -2,14 +2,17 @@
 
 import json
 import re
+import socket
+from contextlib import contextmanager
 
 from tests.support import INVENTORY, pod, wait_until
 from tests.support.berth import Agent, Scheduler
 from tests.support.worker import BASE_IMAGE, condition
 
 NVIDIA, AMD = "nvidia.com/gpu", "amd.com/gpu"
+CHECKPOINT = "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 COMMON_NODES = {"nvidiactl", "nvidia-uvm", "nvidia-uvm-tools"}
-QUICK = ["--interval=100ms", "--recovery-time=500ms", "--driver-timeout=5s"]
+QUICK = ["--interval=100ms", "--recovery-time=500ms", "--driver-timeout=5s", "--closing-time=50ms"]
 
 
 def gpu_pod(name, count=1, resource=NVIDIA, **spec):
@@ -39,6 +42,14 @@ class Site:
         self._stack.callback(scheduler.close)
         scheduler.wait_ready()
         return scheduler
+
+    @contextmanager
+    def rival(self, path):
+        """Another plugin's socket, under the kubelet's directory. The file stays afterwards."""
+        with socket.socket(socket.AF_UNIX) as listener:
+            listener.bind(str(self.host / f"var/lib/kubelet/{path}"))
+            listener.listen(4096)
+            yield
 
     def reconfigure_runtime(self, old, new):
         settings = self.worker.dir / "containerd.toml"

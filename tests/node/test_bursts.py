@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.offline import workload
 from tests.cluster.access import agent_account, scheduler_account
-from tests.node.site import Site
+from tests.node.site import CHECKPOINT, Site
 from tests.node.witness import check_runs, witness, witness_pod
 from tests.support import Scheduler, node_of, wait_until, webhook
 from tests.support.audit import violations
@@ -115,8 +115,11 @@ def test_100_pods_at_once_each_get_their_own_cards_and_limits(make_stack):
 @pytest.mark.parametrize("victim", ["agent", "scheduler", "webhook", "kubelet"])
 def test_no_container_gets_a_wrong_card_when_a_part_is_killed_midway(make_stack, victim):
     stack = make_stack(nodes=1)
-    stack.deploy(range(1, 8), replicas=2)
-    stack.agents["node1"].wait_log("granted")
+    stack.deploy(range(1, 8), replicas=3)
+    if victim in ("agent", "kubelet"):
+        wait_until(lambda: (stack.sites["node1"].host / CHECKPOINT).read_text().count("PodUID") > 3)
+    else:
+        stack.leader.wait_log("bound")
     if victim == "agent":
         stack.agents["node1"].kill()
     elif victim == "scheduler":
@@ -132,14 +135,14 @@ def test_no_container_gets_a_wrong_card_when_a_part_is_killed_midway(make_stack,
     if victim == "agent":
         stack.start_agent("node1")
     if victim == "webhook":
-        wait_until(lambda: len(stack.pods()) == 18)
+        wait_until(lambda: len(stack.pods()) == 25)
         stack.start_scheduler(serves_webhook=True)
         webhook.wait_routing(stack.api)
         for each in stack.pods():
             is_share = not each["metadata"]["name"].startswith("kind0")
             if is_share and each["spec"]["schedulerName"] != "berth":
                 stack.api.delete("Pod", each["metadata"]["name"])  # as doctor says
-    stack.settle(18)
+    stack.settle(25)
 
 
 def test_pods_that_the_kubelet_rejects_are_replaced_and_hold_nothing(make_stack):

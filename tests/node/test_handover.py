@@ -2,12 +2,13 @@
 
 import json
 import shutil
+import signal
 
 import pytest
 
 from tests.node.site import AMD, NVIDIA, gpu_pod
 from tests.node.witness import account_of, check_runs, witness, witness_pod
-from tests.support import ALLOCATION, allocation, amd, cuda, run_berth, wait_until
+from tests.support import ALLOCATION, allocation, amd, cuda, refusal, run_berth, wait_until
 from tests.support.amd import Amd
 from tests.support.berth import ROOT
 from tests.support.control_plane import run
@@ -191,6 +192,73 @@ def test_pods_that_another_plugin_started_keep_what_they_have(site, gpus):
     assert "/dev/nvidia0" in given(site, "small")
     site.crash("hamis")
     given(site, "hamis", runs=2)
+
+
+def test_a_pod_that_loses_its_card_to_another_schedulers_gets_a_free_one(site, gpus):
+    site.agent()
+    site.api.create(bound("theirs", gpus=1))
+    (taken,) = wait_until(lambda: allocation(site.api.get("Pod", "theirs")))
+    site.api.create(bound("ours", taken, gpus=1))
+    assert given(site, "ours") | given(site, "theirs") == {"/dev/nvidia0", "/dev/nvidia1"}
+    assert check_runs(site, site.api.get("Pod", "ours"), gpus.cards) == []
+
+
+def test_a_share_of_no_cores_is_granted_in_any_order(site, gpus):
+    site.agent("--slots=10")
+    for name, cores in (("a", 50), ("b", 50), ("c", 0)):
+        site.api.create(bound(name, entry(0, 10, cores), gpumem=10, gpucores=cores))
+        given(site, name)
+
+
+def test_a_pod_whose_other_card_is_lost_still_holds_its_good_one(site, gpus):
+    with site.agent("--slots=10"):
+        site.api.create(bound("p", entry(0, 80000, 0), entry(1, 80000, 0), gpus=2, gpumem=80000))
+        site.wait_running("p")
+    gpus.set("count", 1)
+    site.host.remove("var/lib/berth/grants.json")
+    site.agent("--slots=10")
+    wait_until(lambda: [card["healthy"] for card in site.inventory()] == [True, False])
+    site.scheduler()
+    for name, mib in (("large", 2000), ("small", 1000)):
+        site.api.create(witness_pod(name, witness(gpumem=mib)))
+    site.api.wait_refused("large")
+    given(site, "small")
+
+
+def test_a_card_that_fails_before_the_container_starts_is_not_handed_over(site, gpus):
+    site.agent("--recovery-time=1h", "--grant-timeout=1s")
+    absent_image = bound("p", entry(0), gpus=1)
+    absent_image["spec"]["containers"][0]["image"] = "rig.invalid/late:1"
+    site.api.create(absent_image)
+    wait_until(lambda: site.holders() == ["p"])
+    gpus.raise_event(0, 79)
+    assert "Xid 79" in site.wait_event("p", "GPUGrantTimedOut")["message"]
+
+
+def test_with_the_hand_over_off_a_card_that_the_kubelet_thinks_free_is_kept_back(site, gpus):
+    with site.agent("--slots=10"):
+        for name in "ab":
+            site.api.create(bound(name, entry(1, 10, 0), gpumem=10))
+            site.wait_running(name)
+    site.agent("--card-choice=kubelet")
+    site.wait_offer(1, 2)
+    for name in "ab":
+        site.api.delete("Pod", name, grace=1)
+    site.wait_offer(2)
+
+
+def test_a_node_is_closed_to_binds_before_its_agent_stops(site, gpus):
+    agent = site.agent("--closing-time=1h")
+    site.scheduler()
+    agent.signal(signal.SIGTERM)
+    wait_until(lambda: "berth.dev/agent-stopped" in site.worker.node()["metadata"]["annotations"])
+    site.api.create(bound("under-way", entry(0), gpus=1))
+    site.wait_running("under-way")
+    site.api.create(witness_pod("later", witness(gpus=1)))
+    assert "waiting for their GPU agent" in refusal(site.api.wait_refused("later"))["message"]
+    agent.stop()  # the second signal
+    site.agent()
+    site.wait_running("later")
 
 
 def test_hamis_records_are_written_if_asked_for(site, gpus):

@@ -1,11 +1,10 @@
 """Pods get their own cards, and only those."""
 
 import json
-import socket
 
 import pytest
 
-from tests.node.site import AMD, COMMON_NODES, NVIDIA, gpu_pod
+from tests.node.site import AMD, CHECKPOINT, COMMON_NODES, NVIDIA, gpu_pod
 from tests.support import INVENTORY, nvidia, run_berth, wait_until
 from tests.support.amd import Amd
 from tests.support.nvidia import Nvidia, card, mig_device, partitioned
@@ -66,7 +65,7 @@ def test_the_kubelet_learns_each_cards_numa_node(site):
     Nvidia(site.host, 2).install()
     site.agent()
     site.start("p", 2)
-    checkpoint = site.host / "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
+    checkpoint = site.host / CHECKPOINT
     (entry,) = json.loads(checkpoint.read_text())["Data"]["PodDeviceEntries"]
     assert entry["DeviceIDs"] == {"0": [nvidia.uuid(0)], "1": [nvidia.uuid(1)]}
 
@@ -108,9 +107,7 @@ def test_without_cdi_nvidias_runtime_is_told_by_a_variable(site):
 )
 def test_it_stands_aside_while_a_rival_listens(site, path):
     Nvidia(site.host, 2).install()
-    with socket.socket(socket.AF_UNIX) as rival:
-        rival.bind(str(site.host / f"var/lib/kubelet/{path}"))
-        rival.listen(4096)
+    with site.rival(path):
         site.agent()
         site.wait_condition(True, "OfferedByAnother", "stands aside", path.split("/")[1])
         assert NVIDIA not in site.worker.node()["status"]["capacity"]
@@ -120,18 +117,14 @@ def test_it_stands_aside_while_a_rival_listens(site, path):
 def test_a_dra_driver_that_comes_later_is_left_the_cards(site):
     Nvidia(site.host, 2).install()
     site.agent()
-    with socket.socket(socket.AF_UNIX) as rival:
-        rival.bind(str(site.host / "var/lib/kubelet/plugins_registry/gpu.nvidia.com-reg.sock"))
-        rival.listen(4096)
+    with site.rival("plugins_registry/gpu.nvidia.com-reg.sock"):
         site.wait_offer(0)
     site.wait_offer(2)
 
 
 def test_a_rival_that_may_only_be_restarting_is_not_displaced(site):
     Nvidia(site.host, 2).install()
-    with socket.socket(socket.AF_UNIX) as rival:
-        rival.bind(str(site.host / "var/lib/kubelet/device-plugins/nvidia-gpu.sock"))
-        rival.listen(4096)
+    with site.rival("device-plugins/nvidia-gpu.sock"):
         agent = site.agent("--recovery-time=1h")
         site.wait_condition(True, "OfferedByAnother", "nvidia-gpu.sock")
     site.wait_condition(True, "OfferedByAnother", "may only be restarting")

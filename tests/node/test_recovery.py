@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.cli.offline import workload
-from tests.node.site import AMD, COMMON_NODES, gpu_pod, samples, states
+from tests.node.site import AMD, CHECKPOINT, COMMON_NODES, gpu_pod, samples, states
 from tests.support import amd, nvidia, wait_until
 from tests.support.amd import Amd
 from tests.support.host import PCI
@@ -14,7 +14,6 @@ from tests.support.nvidia import Nvidia, card, mig_device, partitioned, uuid
 
 CLEAR = "berth.dev/clear-quarantine"
 CORDON = "berth.dev/cordoned-cards"
-CHECKPOINT = "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 
 
 @pytest.fixture

@@ -26,13 +26,13 @@ def wait_rounds(agent, gpus):
         wait_until(lambda d=degrees: samples(agent, "DCGM_FI_DEV_GPU_TEMP")[0][1] == d)
 
 
-def test_nothing_is_written_while_nothing_changes_nor_on_a_restart(site, audit):
+def test_nothing_is_written_while_nothing_changes_nor_after_a_crash(site, audit):
     gpus = Nvidia(site.host, 2).install()
     agent = site.agent()
     site.wait_event("node1", "Offered")
     before = writes(audit)
     wait_rounds(agent, gpus)
-    agent.stop()
+    agent.kill()
     wait_rounds(site.agent(), gpus)
     assert writes(audit) == before
 

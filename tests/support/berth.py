@@ -198,3 +198,7 @@ class Scheduler(Daemon):
 
 class Agent(Daemon):
     COMMAND = "agent"
+
+
+class Operator(Daemon):
+    COMMAND = "operator"

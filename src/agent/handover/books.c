@@ -18,6 +18,7 @@ struct holding *holding_new(const char *uid, const char *ns, const char *name)
 void holding_free(struct holding *holding)
 {
     VEC_FREE(holding->shares);
+    free(holding->spec_failure);
     arena_free(&holding->arena);
     free(holding);
 }
@@ -119,6 +120,7 @@ static void write_holding(struct json_writer *json, const struct holding *holdin
     FOR_EACH (share, holding->shares) {
         json_begin_object(json, NULL);
         write_share(json, share);
+        json_string(json, "vendor", VENDORS[share->vendor].name);
         json_bool(json, "whole", share->is_whole);
         json_bool(json, "init", share->is_init);
         json_string(json, "computeUnits", share->units);
@@ -163,6 +165,8 @@ static int restore_holding(struct books *books, const struct tree *pod, struct e
                               tree_text_at(item, "uuid"),
                               read_amount(item, "memoryMiB"),
                               read_amount(item, "cores"),
+                              tree_is_at(item, "vendor", VENDORS[VENDOR_AMD].name) ? VENDOR_AMD
+                                                                                   : VENDOR_NVIDIA,
                               tree_true_at(item, "whole"),
                               tree_true_at(item, "init"),
                               .units = tree_text_at(item, "computeUnits")};

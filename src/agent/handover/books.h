@@ -7,6 +7,7 @@
 struct share {
     const char *container, *uuid;
     int32_t memory_mib, cores;
+    enum vendor vendor;
     bool is_whole;
     bool is_init;      /* as in struct gpu_ask */
     const char *units; /* the compute units of its mask, as in "0-15,32-47"; or NULL */
@@ -19,6 +20,8 @@ struct holding {
     VEC(struct share) shares; /* in the order that the containers start */
     bool lingers;             /* the API has it deleted or finished, and the runtime does not */
     uint64_t missed_from;     /* the first roll call to begin after the API did; or 0 */
+    int64_t chosen_ms;        /* when this agent chose its cards, and no scheduler; or 0 */
+    char *spec_failure;       /* why a ticket of its cannot be redeemed, or NULL */
     struct arena arena;
 };
 

@@ -82,7 +82,12 @@ static int check_room(const struct draft *draft, const struct gpu_ask *ask, cons
     struct card_load load = load_on(draft, ware);
     if (ware->withdrawal)
         return error_set(draft->err, "%s is withdrawn: %s", card->uuid->text, ware->withdrawal);
-    if (card_check_room(card, load, ask, false) == REASON_NONE)
+
+    /* A share of no cores may have been placed before those that took the last of them. */
+    struct card_load judged = load;
+    if (ask->cores == 0 && load.holders > 1)
+        judged.cores = LESSER(load.cores, card->cores - 1);
+    if (card_check_room(card, judged, ask, false) == REASON_NONE)
         return 0;
     return error_set(draft->err,
                      "%s has no room for %d MiB and %d%% of the cores; %" PRId64
@@ -113,8 +118,9 @@ static int add_share(struct draft *draft, const struct gpu_ask *ask, const struc
     struct card_load load = card_load_of(ask, &ware->card);
     if (record && draft->is_running && draft->applicant->pod->allocation.is_hamis)
         load = card_load_max(load, (struct card_load){record->memory_mib, record->cores, 1});
-    struct share share = {ask->container->text, ware->card.uuid->text, (int32_t)load.memory_mib,
-                          (int32_t)load.cores,  gpu_ask_is_whole(ask), .is_init = ask->is_init};
+    struct share share = {ask->container->text,   ware->card.uuid->text, (int32_t)load.memory_mib,
+                          (int32_t)load.cores,    ask->vendor,           gpu_ask_is_whole(ask),
+                          .is_init = ask->is_init};
     bool takes_mask = ware->compute.units > 0 && share.cores > 0 && share.cores < WHOLE_CARD_CORES;
     share.units = takes_mask ? carve_units(draft, &share, ware->compute) : NULL;
 
@@ -137,26 +143,47 @@ static int add_share(struct draft *draft, const struct gpu_ask *ask, const struc
     return 0;
 }
 
+/* A card that a running pod has, and that the driver no longer reports. */
+static void add_lost_share(struct draft *draft, const struct gpu_ask *ask, const char *uuid,
+                           int32_t memory_mib)
+{
+    holding_add(draft->holding,
+                (struct share){ask->container->text, uuid, memory_mib, ask->cores, ask->vendor,
+                               gpu_ask_is_whole(ask), .is_init = ask->is_init});
+}
+
 static int follow_record(struct draft *draft, const struct gpu_ask *ask)
 {
     int32_t found = 0;
     FOR_EACH (grant, draft->applicant->pod->allocation) {
-        if (grant->container != ask->container)
-            continue;
         const struct ware *ware = shelf_find(draft->facts->shelf, grant->uuid->text);
-        if (!ware)
+        if (grant->container != ask->container ||
+            (ware && (ware->card.vendor != ask->vendor || has_share(draft, ask, ware))))
+            continue;
+        if (!ware && !draft->is_running)
             return error_set(draft->err, "its record names %.100s, which this node does not have",
                              grant->uuid->text);
-        if (ware->card.vendor != ask->vendor || has_share(draft, ask, ware))
-            continue;
-        if (add_share(draft, ask, ware, grant) < 0)
+        if (!ware)
+            add_lost_share(draft, ask, grant->uuid->text, grant->memory_mib);
+        else if (add_share(draft, ask, ware, grant) < 0)
             return -1;
         found++;
     }
-    if (found != ask->count)
+
+    /* Before 2.9, HAMi recorded no init containers. */
+    if (found != ask->count && !(draft->is_running && ask->is_init))
         return error_set(draft->err, "it asks for %d card%s, and its record names %d", ask->count,
                          plural(ask->count), found);
     return 0;
+}
+
+/* HAMi's IDs begin with a card's, which need not be the card that it gave. */
+static bool is_ambiguous(const struct shelf *shelf, const char *id)
+{
+    FOR_EACH (ware, shelf->wares)
+        if (text_starts_with(id, ware->id))
+            return true;
+    return false;
 }
 
 static int follow_kubelet(struct draft *draft, const struct gpu_ask *ask)
@@ -164,13 +191,15 @@ static int follow_kubelet(struct draft *draft, const struct gpu_ask *ask)
     const struct checkpoint_entry *entry =
         find_entry(draft->facts->checkpoint, draft->applicant, ask);
     for (size_t i = 0; entry && i < entry->ids.count; i++) {
-        const struct ware *ware = shelf_find_slot(draft->facts->shelf, entry->ids.items[i]);
-        if (!ware)
+        const char *id = entry->ids.items[i];
+        const struct ware *ware = shelf_find_slot(draft->facts->shelf, id);
+        if (!ware && is_ambiguous(draft->facts->shelf, id))
             return error_set(
                 draft->err,
-                "another plugin gave it %.100s, and left no record of which card that is",
-                entry->ids.items[i]);
-        if (!has_share(draft, ask, ware) && add_share(draft, ask, ware, NULL) < 0)
+                "another plugin gave it %.100s, and left no record of which card that is", id);
+        if (!ware)
+            add_lost_share(draft, ask, id, ask->memory_mib);
+        else if (!has_share(draft, ask, ware) && add_share(draft, ask, ware, NULL) < 0)
             return -1;
     }
     return 0;
@@ -229,10 +258,14 @@ int grant_make(const struct grant_facts *facts, const struct applicant *applican
 
     /* HAMi's plugin disregards the kubelet's choice, and every other follows it. */
     enum standing standing = grant_standing(applicant, facts->checkpoint);
-    bool is_served = standing == STANDING_SERVED;
+    if (facts->unknown_holder && standing > STANDING_STARTED)
+        return error_set(err, "%s is running, and which cards it has is unknown",
+                         facts->unknown_holder);
+    bool is_served = standing == STANDING_SERVED,
+         has_record = pod->allocation.count > 0 && !applicant->takes_any_cards;
     int (*find_cards)(struct draft *, const struct gpu_ask *) =
         is_served && !pod->allocation.is_hamis ? follow_kubelet
-        : pod->allocation.count > 0            ? follow_record
+        : has_record                           ? follow_record
                                                : take_free_cards;
 
     SCOPED(arena_free) struct arena scratch = {0};
@@ -243,7 +276,7 @@ int grant_make(const struct grant_facts *facts, const struct applicant *applican
     FOR_EACH (ask, pod->shape->gpus.asks)
         if (find_cards(&draft, ask) < 0)
             return error_prefix(err, "container %s", ask->container->text);
-    if (standing == STANDING_RECORDED && !holding_matches(holding, pod->allocation))
+    if (standing == STANDING_RECORDED && has_record && !holding_matches(holding, pod->allocation))
         return error_set(err, "its record names cards that no container asks for");
     *ret = MOVE(holding);
     return 0;

@@ -21,8 +21,9 @@ enum standing {
 
 struct applicant {
     const struct pod *pod;
-    const char *uid;  /* as the kubelet has it */
-    bool has_started; /* any of its GPU containers */
+    const char *uid;      /* as the kubelet has it */
+    bool has_started;     /* any of its GPU containers */
+    bool takes_any_cards; /* that are free, whatever its record says */
 };
 
 struct grant_facts {
@@ -31,6 +32,7 @@ struct grant_facts {
     const struct checkpoint *checkpoint;
     struct text_list promised;   /* UUIDs in the records of pods that wait */
     const char *limiter_failure; /* why no share of an NVIDIA card can be enforced, or NULL */
+    const char *unknown_holder;  /* a pod that runs on cards that cannot be told, or NULL */
 };
 
 enum standing grant_standing(const struct applicant *applicant,

@@ -6,11 +6,9 @@
 #include "net/clock.h"
 
 enum {
-    ROLL_CALL_EVERY_MS = 1000 /* while a deleted pod is still running */
+    ROLL_CALL_EVERY_MS = 1000, /* while a deleted pod is still running */
+    MOST_UNANSWERED = 10,
 };
-
-static const struct event_class REFUSED = {"Warning", "GPUNotGranted", "Grant"};
-static const struct event_class EVICTED = {"Warning", "GPUGrantTimedOut", "Evict"};
 
 void handover_start(struct agent *agent)
 {
@@ -149,123 +147,58 @@ static void release_departed(struct agent *agent)
     }
 }
 
-static void announce(struct agent *agent, const struct tenant *tenant, struct event_class class,
-                     const char *note)
-{
-    const struct object *pod = &tenant->applicant.pod->meta;
-    announce_on_pod(&agent->announcer, symbol_text(pod->ns), pod->name, pod->uid, class, note);
-}
-
-/* Eviction frees the pod's place, and lets its controller try elsewhere. */
-static void refuse(struct agent *agent, struct tenant *tenant, const char *why)
-{
-    const struct pod *pod = tenant->applicant.pod;
-    if (!tenant->refusal)
-        tenant->refused_ms = clock_steady_ms();
-    if (!text_equal(why, tenant->refusal)) {
-        free(tenant->refusal);
-        tenant->refusal = xstrdup(why);
-        log_warn("refused", "pod", pod->meta.key, "reason", why);
-        announce(agent, tenant, REFUSED, why);
-    }
-
-    if (tenant->applicant.has_started || pod->tied_to_node || pod->meta.deleted_ms ||
-        !agent_has_passed(agent, tenant->refused_ms + agent->options->grant_timeout_ms) ||
-        !tenant_evict(tenant))
-        return;
-    log_warn("evicting", "pod", pod->meta.key, "reason", why);
-    announce(agent, tenant, EVICTED, why);
-}
-
-struct turn {
-    enum standing standing;
-    struct tenant *tenant;
-};
-
-static int compare_turns(const void *left, const void *right)
-{
-    const struct turn *a = left, *b = right;
-    return a->standing != b->standing
-               ? COMPARE(a->standing, b->standing)
-               : pod_compare_age(a->tenant->applicant.pod, b->tenant->applicant.pod);
-}
-
-static void judge(struct agent *agent, struct grant_facts *facts, struct turn turn)
-{
-    const struct applicant *applicant = &turn.tenant->applicant;
-    struct holding *holding;
-    struct error err;
-    if (grant_make(facts, applicant, &holding, &err) < 0) {
-        refuse(agent, turn.tenant, err.message);
-        FOR_EACH (grant, applicant->pod->allocation)
-            VEC_PUSH(facts->promised, grant->uuid->text);
-        return;
-    }
-    free(MOVE(turn.tenant->refusal));
-    VEC_PUSH(agent->handover.books.holdings, holding);
-    log_info("granted", "pod", applicant->pod->meta.key, "cards",
-             holding_record(holding, &agent->pass));
-}
-
-static void grant_waiting(struct agent *agent)
+/* With the hand-over off, the pods that it served before are still seen to their end. */
+void handover_keep_books(struct agent *agent)
 {
     struct handover *handover = &agent->handover;
-    AUTO_VEC VEC(struct turn) turns = {0};
-    FOR_EACH (tenant, handover->tenants.list) {
-        if (books_find(&handover->books, (*tenant)->applicant.uid))
-            continue;
-        struct turn turn = {grant_standing(&(*tenant)->applicant, &handover->checkpoint), *tenant};
-        if (turn.standing != STANDING_UNADMITTED)
-            VEC_PUSH(turns, turn);
-    }
-    SORT(turns, compare_turns);
-
-    SCOPED(shelf_free) struct shelf shelf = inventory_make_shelf(agent);
-    struct grant_facts facts = {&handover->books, &shelf, &handover->checkpoint,
-                                .limiter_failure =
-                                    text_or(handover->limiter_failure.message, NULL)};
-    FOR_EACH (turn, turns)
-        judge(agent, &facts, *turn);
-    VEC_FREE(facts.promised);
-}
-
-/* The scheduler counts by the records, so one that is missing or edited is written from the books.
- */
-static void mend_records(struct agent *agent)
-{
-    FOR_EACH (each, agent->handover.tenants.list) {
-        struct tenant *tenant = *each;
-        const struct holding *holding = books_find(&agent->handover.books, tenant->applicant.uid);
-        if (!holding)
-            continue;
-        if (!holding_matches(holding, tenant->applicant.pod->allocation))
-            tenant_annotate(tenant, ALLOCATION_ANNOTATION, holding_record(holding, &agent->pass));
-        else if (agent->options->writes_hamis_records && !tenant->hamis_record)
-            inventory_write_hamis_record(agent, tenant, holding);
-    }
-}
-
-static void keep_books(struct agent *agent)
-{
-    struct handover *handover = &agent->handover;
-    if (!handover->saved_books)
-        load_books(agent, true);
-    if (agent->options->uses_limiter && !handover->has_limiter &&
-        agent->supplies[VENDOR_NVIDIA].stock.cards.count > 0)
-        handover->has_limiter = limiter_install(agent_root(agent), agent->options->state_directory,
-                                                &handover->limiter_failure) == 0;
-    if (handover->has_limiter)
-        *handover->limiter_failure.message = '\0';
-
     *handover->checkpoint_failure.message = '\0';
-    if (checkpoint_refresh(&handover->checkpoint, agent->plugin_directory,
-                           &handover->checkpoint_failure) < 0 ||
-        !handover->tenants.is_whole)
+    checkpoint_refresh(&handover->checkpoint, agent->plugin_directory,
+                       &handover->checkpoint_failure);
+    if (!handover->tenants.is_whole)
         return;
     release_departed(agent);
-    grant_waiting(agent);
+    if (handover->state == HANDOVER_ON)
+        judge_tenants(agent);
     save_books(agent);
-    mend_records(agent);
+    if (handover->state == HANDOVER_ON)
+        judge_mend_records(agent);
+}
+
+static void install_limiter(struct agent *agent)
+{
+    struct handover *handover = &agent->handover;
+    if (handover->has_limiter || !agent->options->uses_limiter ||
+        agent->supplies[VENDOR_NVIDIA].stock.cards.count == 0)
+        return;
+    *handover->limiter_failure.message = '\0';
+    handover->has_limiter = limiter_install(agent_root(agent), agent->options->state_directory,
+                                            &handover->limiter_failure) == 0;
+}
+
+static bool has_slot(const struct checkpoint *checkpoint, const char *pod_uid, const char *id)
+{
+    FOR_EACH (entry, checkpoint->entries)
+        if (text_equal(entry->pod_uid, pod_uid) && texts_contain(entry->ids, id))
+            return true;
+    return false;
+}
+
+const struct holding *handover_find_unseen_holder(const struct handover *handover, const char *id,
+                                                  const char *uuid)
+{
+    FOR_EACH (holding, handover->books.holdings)
+        if (handover->state == HANDOVER_OFF && holding_peak(*holding, uuid).holders > 0 &&
+            !has_slot(&handover->checkpoint, (*holding)->uid, id))
+            return *holding;
+    return NULL;
+}
+
+bool handover_awaits_admissions(const struct handover *handover)
+{
+    FOR_EACH (tenant, handover->tenants.list)
+        if (!(*tenant)->applicant.pod->started_ms)
+            return true;
+    return false;
 }
 
 /* An exporter in a pod of its own goes by what the device plugin has written. */
@@ -291,14 +224,19 @@ void handover_update(struct agent *agent)
     if (handover->state == HANDOVER_OFF && agent->options->slots > 1)
         warn(agent, "sharing is off, because the scheduler's choice of card cannot be enforced",
              "That takes a runtime with CDI, and no other plugin for any of the node's GPUs.");
-    if (handover->state != HANDOVER_ON) {
+    if (handover->state == HANDOVER_UNDECIDED) {
         free(MOVE(handover->saved_books)); /* another agent may write them meanwhile */
         return;
     }
+    if (!handover->saved_books)
+        load_books(agent, true);
+    if (handover->state == HANDOVER_OFF && handover->books.holdings.count == 0)
+        return;
 
     struct error spec_failure = {0};
     tenants_start(&handover->tenants, agent->announcer.client, agent->options->node_name);
-    keep_books(agent);
+    install_limiter(agent);
+    handover_keep_books(agent);
     if (!*handover->checkpoint_failure.message)
         tickets_update(agent, &spec_failure);
     warn(agent, handover->checkpoint_failure.message,
@@ -306,46 +244,10 @@ void handover_update(struct agent *agent)
     warn(agent, spec_failure.message, "Its container cannot start.");
     warn(agent, handover->books_failure.message,
          "Until that is mended, a restart goes by the pods' records.");
+    if (handover->roll_call.ended > handover->roll_call.answered + MOST_UNANSWERED)
+        warn(agent, "the container runtime does not list its containers",
+             "No card is freed until it does.");
     if (agent->options->slots > 1)
         warn(agent, handover->limiter_failure.message,
              "No share is granted; --limiter=false grants them unenforced.");
-}
-
-static bool have_same_ids(struct texts a, struct texts b)
-{
-    FOR_EACH (id, a)
-        if (!texts_contain(b, *id))
-            return false;
-    return a.count == b.count;
-}
-
-static int check_entry(struct agent *agent, const struct checkpoint_entry *entry, struct error *err)
-{
-    const struct handover *handover = &agent->handover;
-    const struct tenant *tenant = tenants_find(&handover->tenants, entry->pod_uid);
-    const struct holding *holding = books_find(&handover->books, entry->pod_uid);
-    if (holding && !holding->missed_from)
-        return tickets_redeem(agent, entry, err);
-    if (tenant && tenant->refusal)
-        return error_set(err, "%s", tenant->refusal);
-    return error_set(err, "%s",
-                     text_or(handover->tenants.failure.message,
-                             "the API server does not show this pod on the node"));
-}
-
-/* An init container passes its IDs on, so they can be those of several containers of one pod. */
-int handover_check_start(struct supply *supply, struct texts ids, struct error *err)
-{
-    struct agent *agent = supply->agent;
-    if (agent->handover.state != HANDOVER_ON)
-        return 0;
-    keep_books(agent);
-    agent_wake(agent);
-    if (*agent->handover.checkpoint_failure.message)
-        return error_set(err, "%s", agent->handover.checkpoint_failure.message);
-    FOR_EACH (entry, agent->handover.checkpoint.entries)
-        if (handover_covers(supply, entry->resource) && ticket_of(entry) &&
-            have_same_ids(entry->ids, ids) && check_entry(agent, entry, err) < 0)
-            return -1;
-    return 0;
 }

@@ -56,8 +56,22 @@ bool handover_covers(const struct supply *supply, const char *resource);
 /* How many IDs the kubelet has for each device of that resource. */
 int64_t handover_slots(const struct supply *supply, const char *resource);
 
+/* Reads the checkpoint, and brings the books up to date. */
+void handover_keep_books(struct agent *agent);
+
+/* With the hand-over off: a pod that has that device while the kubelet thinks it free; or NULL. */
+const struct holding *handover_find_unseen_holder(const struct handover *handover, const char *id,
+                                                  const char *uuid);
+
+/* Whether a GPU pod is bound here that the kubelet has yet to admit. */
+bool handover_awaits_admissions(const struct handover *handover);
+
+/* judge.c */
+void judge_tenants(struct agent *agent);
+void judge_mend_records(struct agent *agent);
+
 /* Whether the containers that have those IDs may start. */
-int handover_check_start(struct supply *supply, struct texts ids, struct error *err);
+int judge_start(struct supply *supply, struct texts ids, struct error *err);
 
 /* tickets.c */
 void tickets_issue(struct supply *supply, struct handout *handout);

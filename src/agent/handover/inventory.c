@@ -3,14 +3,13 @@
 #include "format/json.h"
 #include "model/gpu/hami.h"
 
-#define OWNS_REGISTER_ANNOTATION "berth.dev/wrote-hami-register"
-
 static void add_ware(struct shelf *shelf, struct supply *supply, const struct stock_card *card,
                      const struct stock_device *device)
 {
     struct agent *agent = supply->agent;
     struct symbol_table *symbols = &agent->handover.catalog.symbols;
-    const char *withdrawal = offers_find_withdrawal(supply, card);
+    const char *withdrawal =
+        text_or(agent->handover.checkpoint_failure.message, offers_find_withdrawal(supply, card));
     int64_t memory_mib = device->memory_mib * agent->options->memory_percent / 100;
     struct card listed = {
         .uuid = symbol_intern(symbols, device->uuid),
@@ -22,12 +21,36 @@ static void add_ware(struct shelf *shelf, struct supply *supply, const struct st
         .cores = WHOLE_CARD_CORES,
         .slots = (int32_t)agent->options->slots,
         .healthy = !withdrawal,
+        .is_whole_only =
+            supply->backend->vendor == VENDOR_NVIDIA && *agent->handover.limiter_failure.message,
         .stray_mib = usage_stray_mib(agent, device->uuid),
     };
 
     /* One that shares its memory with the host reports none, and can still be held whole. */
     listed.memory_mib = GREATER(listed.memory_mib, 1);
     VEC_PUSH(shelf->wares, (struct ware){listed, device->id, withdrawal, device->compute});
+}
+
+/* A record that named a card outside the inventory would count for none of its pod's cards. */
+static void add_lost_wares(struct shelf *shelf, struct agent *agent)
+{
+    struct symbol_table *symbols = &agent->handover.catalog.symbols;
+    FOR_EACH (holding, agent->handover.books.holdings) {
+        FOR_EACH (share, (*holding)->shares) {
+            if (shelf_find(shelf, share->uuid))
+                continue;
+            struct card lost = {symbol_intern(symbols, share->uuid),
+                                symbol_intern(symbols, ""),
+                                .vendor = share->vendor,
+                                .index = (int32_t)shelf->wares.count,
+                                .numa = NO_NUMA_NODE,
+                                .memory_mib = GREATER(share->memory_mib, 1),
+                                .cores = WHOLE_CARD_CORES,
+                                .slots = (int32_t)agent->options->slots};
+            VEC_PUSH(shelf->wares, (struct ware){lost, share->uuid,
+                                                 .withdrawal = "the driver does not report it"});
+        }
+    }
 }
 
 static int compare_indexes(const void *a, const void *b)
@@ -49,6 +72,7 @@ struct shelf inventory_make_shelf(struct agent *agent)
                 if (handover_covers(supply, device->resource))
                     add_ware(&shelf, supply, *card, device);
     }
+    add_lost_wares(&shelf, agent);
     return shelf;
 }
 
@@ -85,6 +109,8 @@ static void write_card(struct json_writer *json, struct agent *agent, const stru
     json_int(json, "numa", card->numa);
     json_int(json, "slots", card->slots);
     json_bool(json, "healthy", card->healthy);
+    if (card->is_whole_only)
+        json_bool(json, "wholeOnly", true);
     if (card->stray_mib > 0)
         json_int(json, "strayMiB", card->stray_mib);
     write_lingering(json, agent, card->uuid->text);
@@ -125,9 +151,9 @@ void inventory_wish(struct agent *agent, struct node_wish *wish)
     /* A register that berth did not write is HAMi's own business. */
     bool wants_register = is_on && agent->options->writes_hamis_records &&
                           agent->supplies[VENDOR_NVIDIA].stock.cards.count > 0;
-    if (wants_register || node_annotation(node, OWNS_REGISTER_ANNOTATION)) {
+    if (wants_register || node_annotation(node, OWN_REGISTER_ANNOTATION)) {
         VEC_PUSH(wish->annotations,
-                 (struct gpu_label){OWNS_REGISTER_ANNOTATION, wants_register ? "true" : NULL});
+                 (struct gpu_label){OWN_REGISTER_ANNOTATION, wants_register ? "true" : NULL});
         VEC_PUSH(wish->annotations,
                  (struct gpu_label){HAMI_REGISTER_ANNOTATION,
                                     wants_register ? list_cards(agent, &shelf, write_hamis_card)

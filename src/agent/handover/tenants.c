@@ -93,7 +93,7 @@ static bool put(struct tenants *tenants, const struct tree *tree, bool is_remove
     const char *hamis = annotation(tree, HAMI_ALLOCATED_ANNOTATION);
     tenant->applicant = (struct applicant){(const struct pod *)object_retain(object),
                                            arena_strdup(&tenant->arena, kubelets_uid(tree)),
-                                           has_started(tree, pod)};
+                                           .has_started = has_started(tree, pod)};
     tenant->containers = list_containers(&tenant->arena, tree);
     tenant->hamis_record = hamis ? arena_strdup(&tenant->arena, hamis) : NULL;
     tenant->was_listed = true;

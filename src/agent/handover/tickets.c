@@ -172,19 +172,25 @@ int tickets_update(struct agent *agent, struct error *err)
         sysroot_locate(agent_root(agent), "%s", agent->runtime.facts.cdi_directory);
     struct texts files = sysroot_list((struct sysroot){"", &agent->pass}, "%s", directory);
 
+    FOR_EACH (holding, handover->books.holdings)
+        free(MOVE((*holding)->spec_failure));
+
     int result = 0;
     AUTO_VEC struct text_list kept = {0};
     FOR_EACH (entry, handover->checkpoint.entries) {
-        const struct holding *holding =
+        struct holding *holding =
             ticket_of(entry) ? books_find(&handover->books, entry->pod_uid) : NULL;
         if (!holding || holding->missed_from)
             continue;
         const char *file = cdi_ticket_file(&agent->pass, ticket_of(entry));
         if ((texts_contain(files, file) && !handover->specs_are_stale) ||
-            tickets_redeem(agent, entry, err) == 0)
+            tickets_redeem(agent, entry, err) == 0) {
             VEC_PUSH(kept, file);
-        else
+        } else {
+            holding->spec_failure =
+                holding->spec_failure ? holding->spec_failure : xstrdup(err->message);
             result = -1;
+        }
     }
     handover->specs_are_stale = false;
 

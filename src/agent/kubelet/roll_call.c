@@ -6,7 +6,8 @@
 
 enum {
     SANDBOX_READY = 0,
-    CONTAINER_EXITED = 2
+    CONTAINER_CREATED = 0,
+    CONTAINER_EXITED = 2,
 };
 
 static void roll_free(struct roll *roll)
@@ -63,7 +64,7 @@ static void on_containers(void *context, const void *response, const char *failu
             copy_label(&roll->arena, each, "io.kubernetes.pod.uid"),
             copy_label(&roll->arena, each, "io.kubernetes.container.name")};
         VEC_PUSH(roll->containers, container);
-        if (each->state != CONTAINER_EXITED)
+        if (each->state != CONTAINER_CREATED && each->state != CONTAINER_EXITED)
             VEC_PUSH(roll->live_pods, container.pod_uid);
     }
     end(roll_call, failure);

@@ -15,9 +15,13 @@ static bool picks_cards(const struct card_rules *rules, const struct gpu_ask *as
 }
 
 static enum reason check_mode(const struct query *query, const struct gpu_ask *ask,
-                              enum gpu_mode mode)
+                              const struct inventory *inventory)
 {
-    switch (mode) {
+    if (inventory->is_closed)
+        return REASON_AGENT_STOPPED;
+    if (inventory->refuses_shares[ask->vendor] && !gpu_ask_is_whole(ask))
+        return REASON_NO_SHARES;
+    switch (inventory->modes[ask->vendor]) {
     case GPUS_COUNTED:
         if (!gpu_ask_is_whole(ask))
             return REASON_NO_SHARES;
@@ -40,7 +44,7 @@ static void check(const struct query *query, const void *prepared, const struct 
     FOR_EACH (ask, request->asks) {
         if (host->node->allocatable.fixed[RESOURCE_GPU + ask->vendor] == 0)
             return; /* the resource filter has said all that there is to say */
-        enum reason reason = check_mode(query, ask, host->node->inventory.modes[ask->vendor]);
+        enum reason reason = check_mode(query, ask, &host->node->inventory);
         if (reason) {
             refuse_for_good(judgement, (struct refusal){.reason = reason});
             return;

@@ -47,6 +47,7 @@ static unsigned classify(const struct refusal *refusal)
         return OBSTACLE_GPUS_SICK;
     case REASON_QUOTA:
         return OBSTACLE_QUOTA;
+    case REASON_AGENT_STOPPED:
     case REASON_NO_SHARES:
         return OBSTACLE_GPUS_NONE;
     default:

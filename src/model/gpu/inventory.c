@@ -28,6 +28,7 @@ static struct card decode_card(struct decoder *decoder, const struct tree *item)
     card.memory_mib = decode_count(decoder, item, "memoryMiB", 0);
     card.slots = decode_count(decoder, item, "slots", 1);
     card.healthy = !tree_get(item, "healthy") || decode_bool(decoder, item, "healthy");
+    card.is_whole_only = decode_bool(decoder, item, "wholeOnly");
     card.stray_mib = decode_count(decoder, item, "strayMiB", 0);
     DECODE_EACH(decoder, card.lingerers, decode_maps(decoder, item, "lingering"), decode_lingerer);
     if (card.healthy && card.memory_mib == 0)
@@ -98,6 +99,11 @@ struct inventory inventory_decode(struct decoder *decoder, const struct tree *no
     struct texts cordoned = text_split(&decoder->catalog->scratch, cordon ? cordon->text : "", ',');
     FOR_EACH (card, inventory.cards)
         card->cordoned = texts_contain(cordoned, card->uuid->text);
+
+    bool stops_sharing = object_annotation(decoder, node, NO_SHARES_ANNOTATION);
+    FOR_EACH (card, inventory.cards)
+        inventory.refuses_shares[card->vendor] |= stops_sharing || card->is_whole_only;
+    inventory.is_closed = object_annotation(decoder, node, CLOSED_ANNOTATION);
     return inventory;
 }
 
@@ -112,7 +118,9 @@ static bool cards_equal(const struct card *a, const struct card *b)
 
 bool inventory_equal(const struct inventory *a, const struct inventory *b)
 {
-    if (memcmp(a->modes, b->modes, sizeof(a->modes)) != 0 || a->cards.count != b->cards.count)
+    if (memcmp(a->modes, b->modes, sizeof(a->modes)) != 0 || a->cards.count != b->cards.count ||
+        a->is_closed != b->is_closed ||
+        memcmp(a->refuses_shares, b->refuses_shares, sizeof(a->refuses_shares)) != 0)
         return false;
     for (size_t i = 0; i < a->cards.count; i++)
         if (!cards_equal(&a->cards.items[i], &b->cards.items[i]))

@@ -6,6 +6,10 @@
 
 #define INVENTORY_ANNOTATION "berth.dev/inventory"
 #define OWN_LABELS_ANNOTATION "berth.dev/labels" /* the keys of those that the agent has set */
+#define OWN_REGISTER_ANNOTATION "berth.dev/wrote-hami-register"
+#define CLOSED_ANNOTATION                                                                          \
+    "berth.dev/agent-stopped" /* from before it stops until one serves again */
+#define NO_SHARES_ANNOTATION "berth.dev/no-new-shares" /* while sharing is being turned off */
 #define AGENT_CONDITION "GPUReady"
 
 enum {
@@ -38,6 +42,7 @@ struct card {
     int32_t index, numa;
     int32_t memory_mib, cores, slots;
     bool healthy, cordoned;
+    bool is_whole_only; /* a share of it could not be enforced */
 
     /* What only the node knows to be taken. */
     int32_t stray_mib;
@@ -47,6 +52,8 @@ struct card {
 struct inventory {
     enum gpu_mode modes[VENDOR_COUNT];
     SPAN(struct card) cards; /* in order of index */
+    bool is_closed;
+    bool refuses_shares[VENDOR_COUNT];
 };
 
 struct inventory inventory_decode(struct decoder *decoder, const struct tree *node);

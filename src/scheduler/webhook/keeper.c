@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "format/rbac.h"
+#include "kube/mirror.h"
 #include "net/clock.h"
-#include "scheduler/webhook/mirror.h"
 #include "scheduler/webhook/papers.h"
 
 enum {
@@ -14,11 +14,17 @@ enum {
     LONGEST_SETTLING_MS = 60 * 1000,
 };
 
+/* One object, followed by name. */
+struct followed {
+    const char *group, *resource, *ns, *name;
+    struct mirror *mirror;
+};
+
 struct keeper {
     struct kube_client *client;
     struct tls_acceptor *acceptor;
     int64_t lifetime_ms, settling_ms;
-    struct mirror secret, configuration;
+    struct followed secret, configuration;
     struct timer *timer;
 
     char *presented_pem;
@@ -27,10 +33,15 @@ struct keeper {
     int64_t trusted_since_ms;
 
     struct kube_call *call;
-    const struct mirror *written; /* by that call */
+    const struct followed *written; /* by that call */
     int64_t pause_ms, paused_until_ms;
     struct error failure; /* the last; empty after a write that worked */
 };
+
+static const struct tree *object_of(const struct followed *followed)
+{
+    return mirror_get(followed->mirror, followed->ns, followed->name);
+}
 
 static void fail(struct keeper *keeper, const struct error *err)
 {
@@ -42,7 +53,7 @@ static void fail(struct keeper *keeper, const struct error *err)
 static void on_written(void *context, const struct kube_response *response)
 {
     struct keeper *keeper = context;
-    const struct mirror *written = keeper->written;
+    const struct followed *written = keeper->written;
     keeper->call = NULL;
     if (!response->failure)
         log_info(written == &keeper->secret ? "made a certificate" : "updated the caBundle");
@@ -50,7 +61,7 @@ static void on_written(void *context, const struct kube_response *response)
     /* A conflict is another replica's success. */
     if (response->failure && response->status != HTTP_CONFLICT) {
         struct rbac_advice advice =
-            rbac_advise(written->group, written->resource, written->object ? "patch" : "create");
+            rbac_advise(written->group, written->resource, object_of(written) ? "patch" : "create");
         struct error err;
         error_format(&err, "cannot write %s/%s: %s", written->resource, written->name,
                      response->lacks_right ? advice.text : response->failure);
@@ -66,10 +77,10 @@ static void on_written(void *context, const struct kube_response *response)
     timer_start(keeper->timer, keeper->pause_ms);
 }
 
-static void send_write(struct keeper *keeper, const struct mirror *target, const char *patch_type,
+static void send_write(struct keeper *keeper, const struct followed *target, const char *patch_type,
                        const char *body)
 {
-    bool exists = target->object;
+    bool exists = object_of(target);
     SCOPED(buffer_free) struct buffer path = {0};
     kube_put_path(&path, target->group, target->resource, target->ns, exists ? target->name : NULL);
     keeper->written = target;
@@ -93,14 +104,14 @@ static void renew(struct keeper *keeper, struct arena *arena, struct texts names
         fail(keeper, &err);
     else
         send_write(keeper, &keeper->secret, KUBE_MERGE_PATCH,
-                   papers_secret_body(arena, keeper->secret.object, &papers));
+                   papers_secret_body(arena, object_of(&keeper->secret), &papers));
 }
 
 static const struct paper *choose(struct keeper *keeper, struct arena *arena,
                                   const struct papers *papers)
 {
     const struct paper *newest = &papers->newest;
-    if (!papers_are_trusted(arena, keeper->configuration.object, newest)) {
+    if (!papers_are_trusted(arena, object_of(&keeper->configuration), newest)) {
         free(MOVE(keeper->trusted_pem));
     } else if (!text_equal(keeper->trusted_pem, newest->certificate.pem)) {
         free(keeper->trusted_pem);
@@ -136,11 +147,12 @@ static void reconcile(void *context)
     timer_start(keeper->timer, paused_ms > 0 ? paused_ms : keeper->settling_ms / 4);
 
     SCOPED(arena_free) struct arena arena = {0};
-    struct texts names = papers_names(&arena, keeper->configuration.object);
-    if (!keeper->secret.is_current || !keeper->configuration.is_current || names.count == 0)
+    struct texts names = papers_names(&arena, object_of(&keeper->configuration));
+    if (mirror_failure(keeper->secret.mirror) || mirror_failure(keeper->configuration.mirror) ||
+        names.count == 0)
         return;
 
-    struct papers papers = papers_read(&arena, keeper->secret.object, names);
+    struct papers papers = papers_read(&arena, object_of(&keeper->secret), names);
     const struct paper *chosen = choose(keeper, &arena, &papers);
     present(keeper, chosen);
     if (keeper->call || paused_ms > 0)
@@ -152,9 +164,17 @@ static void reconcile(void *context)
         renew(keeper, &arena, names, chosen);
         return;
     }
-    const char *patch = papers_bundle_patch(&arena, keeper->configuration.object, &papers);
+    const char *patch = papers_bundle_patch(&arena, object_of(&keeper->configuration), &papers);
     if (patch)
         send_write(keeper, &keeper->configuration, KUBE_STRATEGIC_PATCH, patch);
+}
+
+static void follow(struct keeper *keeper, struct followed *followed, const char *selector)
+{
+    followed->mirror = mirror_start(
+        keeper->client,
+        (struct mirror_options){followed->group, NULL, followed->resource, followed->ns, selector,
+                                .on_change = reconcile, keeper});
 }
 
 struct keeper *keeper_start(struct kube_client *client, const char *secret_ns, int64_t lifetime_ms,
@@ -166,14 +186,14 @@ struct keeper *keeper_start(struct kube_client *client, const char *secret_ns, i
         .acceptor = acceptor,
         .lifetime_ms = lifetime_ms,
         .settling_ms = LESSER(lifetime_ms / 9, LONGEST_SETTLING_MS),
-        .secret = {"", "secrets", secret_ns, SECRET_NAME, reconcile, .context = keeper},
+        .secret = {"", "secrets", secret_ns, .name = SECRET_NAME},
         .configuration = {"admissionregistration.k8s.io", "mutatingwebhookconfigurations", NULL,
-                          CONFIGURATION_NAME, reconcile, .context = keeper},
+                          .name = CONFIGURATION_NAME},
         .timer = timer_new(kube_client_loop(client), reconcile, keeper),
         .pause_ms = FIRST_PAUSE_MS,
     };
-    mirror_start(&keeper->secret, client);
-    mirror_start(&keeper->configuration, client);
+    follow(keeper, &keeper->secret, "metadata.name=" SECRET_NAME);
+    follow(keeper, &keeper->configuration, "metadata.name=" CONFIGURATION_NAME);
     return keeper;
 }
 
@@ -181,8 +201,8 @@ void keeper_free(struct keeper *keeper)
 {
     if (keeper->call)
         kube_cancel(keeper->call);
-    mirror_stop(&keeper->secret);
-    mirror_stop(&keeper->configuration);
+    mirror_free(keeper->secret.mirror);
+    mirror_free(keeper->configuration.mirror);
     timer_free(keeper->timer);
     free(keeper->presented_pem);
     free(keeper->trusted_pem);
@@ -191,13 +211,14 @@ void keeper_free(struct keeper *keeper)
 
 const char *keeper_lack(const struct keeper *keeper)
 {
-    const struct mirror *configuration = &keeper->configuration;
+    const struct followed *configuration = &keeper->configuration;
     if (keeper->presented_expiry_ms > clock_wall_ms())
         return NULL;
-    if (configuration->is_current && !tree_first(tree_get(configuration->object, "webhooks")))
+    if (!mirror_failure(configuration->mirror) &&
+        !tree_first(tree_get(object_of(configuration), "webhooks")))
         return "there is no MutatingWebhookConfiguration " CONFIGURATION_NAME " with a webhook";
-    return text_or(configuration->failure.message,
-                   text_or(keeper->secret.failure.message,
+    return text_or(mirror_failure(configuration->mirror),
+                   text_or(mirror_failure(keeper->secret.mirror),
                            text_or(keeper->failure.message, "no certificate yet")));
 }
 

@@ -1,0 +1,271 @@
+/* AMD's kind of fleet, for clusters that keep their DeviceConfigs when AMD's controller has gone.
+ */
+#include "net/clock.h"
+#include "operator/state.h"
+
+enum {
+    USUAL_PORT = 5000,
+    USUAL_LEASE_S = 15,
+};
+
+/* All that is acted on, by section. An entry may hold only when AMD's own image runs. */
+/* clang-format off */
+static const struct field {
+    const char *section, *name;
+    int needs_amds; /* the role, plus one; or 0 */
+} FIELDS[] = {
+    {"devicePlugin", "enableDevicePlugin", 0}, {"devicePlugin", "enableNodeLabeller", 0},
+    {"devicePlugin", "devicePluginImage", 0}, {"devicePlugin", "devicePluginImagePullPolicy", 0},
+    {"devicePlugin", "nodeLabellerImage", 0}, {"devicePlugin", "nodeLabellerImagePullPolicy", 0},
+    {"devicePlugin", "devicePluginTolerations", 0}, {"devicePlugin", "nodeLabellerTolerations", 0},
+    {"devicePlugin", "imageRegistrySecret", 0}, {"devicePlugin", "hostNetwork", 0},
+    {"devicePlugin", "upgradePolicy", 0}, {"devicePlugin", "kubeletSocketPath", 0},
+    {"devicePlugin", "devicePluginArguments", 1 + ROLE_DEVICE_PLUGIN},
+    {"devicePlugin", "nodeLabellerArguments", 1 + ROLE_LABELLER},
+    {"metricsExporter", "enable", 0}, {"metricsExporter", "image", 0}, {"metricsExporter", "imagePullPolicy", 0},
+    {"metricsExporter", "imageRegistrySecret", 0}, {"metricsExporter", "port", 0},
+    {"metricsExporter", "serviceType", 0}, {"metricsExporter", "nodePort", 0}, {"metricsExporter", "selector", 0},
+    {"metricsExporter", "tolerations", 0}, {"metricsExporter", "resource", 0}, {"metricsExporter", "hostNetwork", 0},
+    {"metricsExporter", "podAnnotations", 0}, {"metricsExporter", "serviceAnnotations", 0},
+    {"metricsExporter", "upgradePolicy", 0}, {"metricsExporter", "podResourceAPISocketPath", 0},
+    {"metricsExporter", "config", 1 + ROLE_EXPORTER},
+};
+/* clang-format on */
+
+bool is_amds_controller(const struct tree *pod)
+{
+    return text_equal(label_of(pod, "app.kubernetes.io/part-of"), "amd-gpu") &&
+           text_equal(label_of(pod, "control-plane"), "controller-manager");
+}
+
+/* A Lease outlives its holder, so it counts until it has been seen not to be renewed. */
+static const char *find_amds_controller(struct pass *pass)
+{
+    FOR_EACH (pod, pass->pods)
+        if (is_amds_controller(*pod))
+            return arena_printf(pass->arena, "the pod %s/%s", namespace_of(*pod), name_of(*pod));
+    struct trees leases = mirror_list(pass->state->sources[SOURCE_AMD_LEASE], pass->arena);
+    FOR_EACH (lease, leases) {
+        int64_t duration_ms =
+            LESSER(tree_int_at(*lease, "spec.leaseDurationSeconds", USUAL_LEASE_S), INT32_MAX) *
+            1000;
+        bool is_ancient =
+            clock_wall_ms() - tree_time_at(*lease, "spec.renewTime") > 4 * duration_ms;
+        if (text_or(tree_text_at(*lease, "spec.holderIdentity"), NULL) && !is_ancient &&
+            !pass_has_lasted(pass, duration_ms, "unrenewed %s",
+                             tree_text_at(*lease, "metadata.resourceVersion")))
+            return arena_printf(pass->arena, "the Lease %s/%s", namespace_of(*lease),
+                                name_of(*lease));
+    }
+    return NULL;
+}
+
+static void identify(struct pass *pass, struct fleet *fleet)
+{
+    struct arena *arena = pass->arena;
+    fleet->ns = namespace_of(fleet->object);
+    fleet->id =
+        arena_printf(arena, AMD_ID_PREFIX "%s", tree_text_at(fleet->object, "metadata.uid"));
+    fleet->title = arena_printf(arena, "DeviceConfig %s/%s", fleet->ns, name_of(fleet->object));
+    fleet->selector = tree_at(fleet->object, "spec.selector");
+    if (!fleet->selector)
+        fleet->selector = build(arena, JSON({"feature.node.kubernetes.io/amd-gpu" : "true"}));
+
+    const char *sign = find_amds_controller(pass);
+    if (sign)
+        fleet->refusal = (struct verdict){
+            false, "AMDControllerRunning",
+            arena_printf(arena, "berth leaves this alone while AMD's controller runs, as %s shows",
+                         sign)};
+}
+
+/* Each of a role's fields is named by the role's stem and a common ending. */
+static struct pod_design design_pod(struct pass *pass, const struct fleet *fleet,
+                                    const struct tree *section, const char *stem)
+{
+    struct arena *arena = pass->arena;
+    struct pod_design pod = {
+        .image =
+            text_or(tree_text_at(section, stem ? arena_printf(arena, "%sImage", stem) : "image"),
+                    pass->state->options->agent_image),
+        .pull_policy = tree_text_at(section, stem ? arena_printf(arena, "%sImagePullPolicy", stem)
+                                                  : "imagePullPolicy"),
+        .selector = tree_count(tree_get(section, "selector")) ? tree_get(section, "selector")
+                                                              : fleet->selector,
+        .tolerations =
+            tree_get(section, stem ? arena_printf(arena, "%sTolerations", stem) : "tolerations"),
+        .resources = tree_get(section, "resource"),
+        .annotations = tree_get(section, "podAnnotations"),
+        .uses_host_network = tree_true_at(section, "hostNetwork"),
+    };
+    if (text_or(tree_text_at(section, "imageRegistrySecret.name"), NULL)) {
+        struct tree *secrets = build(arena, "[{}]");
+        put_text(arena, secrets->first, "", "name",
+                 tree_text_at(section, "imageRegistrySecret.name"));
+        pod.pull_secrets = secrets;
+    }
+    return pod;
+}
+
+static bool is_berths_image(const struct pass *pass, const char *image)
+{
+    return text_equal(image, pass->state->options->agent_image) ||
+           text_starts_with(basename(image), "berth");
+}
+
+static void add_role(struct pass *pass, struct fleet *fleet, enum role role,
+                     const struct tree *section)
+{
+    static const char *const stems[ROLE_COUNT] = {"devicePlugin", "nodeLabeller", NULL};
+    static const char *const endings[ROLE_COUNT] = {"device-plugin", "node-labeller",
+                                                    "metrics-exporter"};
+    static const int64_t ports[ROLE_COUNT] = {9400, 9401,
+                                              USUAL_PORT}; /* apart, for the host's network */
+    struct arena *arena = pass->arena;
+    const char *name = arena_printf(arena, "%s-%s", name_of(fleet->object), endings[role]);
+    struct pod_design pod = design_pod(pass, fleet, section, stems[role]);
+    pod.port = role == ROLE_EXPORTER ? tree_int_at(section, "port", ports[role]) : ports[role];
+    if (role == ROLE_EXPORTER)
+        fleet->service = pods_design_service(arena, name, pod.port, section);
+
+    struct operand *operand;
+    if (is_berths_image(pass, pod.image)) {
+        const char *socket = tree_text_at(
+            section, role == ROLE_EXPORTER ? "podResourceAPISocketPath" : "kubeletSocketPath");
+        struct tree *arguments = build(arena, "[]");
+        if (socket && strchr(socket + 1, '/'))
+            append_text(arena, arguments,
+                        arena_printf(arena, "--kubelet-dir=%.*s",
+                                     (int)(strrchr(socket, '/') - socket), socket));
+        pod.arguments = arguments;
+        operand = pods_add_agent(pass, fleet, name, ROLE_BIT(role), &pod);
+    } else {
+        operand = amd_pods_add(pass, fleet, name, role, pod, section);
+    }
+    operand->policy = rollout_read_policy(tree_get(section, "upgradePolicy"));
+    put_text(arena, operand->template, "metadata.labels", "daemonset-name", name_of(fleet->object));
+}
+
+static void design(struct pass *pass, struct fleet *fleet)
+{
+    const struct tree *plugin = tree_at(fleet->object, "spec.devicePlugin"),
+                      *exporter = tree_at(fleet->object, "spec.metricsExporter");
+    if (!tree_is_at(plugin, "enableDevicePlugin", "false"))
+        add_role(pass, fleet, ROLE_DEVICE_PLUGIN, plugin);
+    if (!tree_is_at(plugin, "enableNodeLabeller", "false"))
+        add_role(pass, fleet, ROLE_LABELLER, plugin);
+    if (tree_true_at(exporter, "enable"))
+        add_role(pass, fleet, ROLE_EXPORTER, exporter);
+}
+
+/* Whether it asks for anything: defaults come with every object, and a switch rules its section. */
+static bool is_meant(const struct tree *field)
+{
+    if (field->text || field->type == TREE_NULL)
+        return field->text && !words_contain(WORDS("", "false"), field->text);
+    if (tree_get(field, "enable") ||
+        words_contain(WORDS("serviceMonitor", "testRunner", "configManager", "remediationWorkflow",
+                            "metricsExporter"),
+                      text_or(field->key, "")))
+        return tree_true_at(field, "enable");
+    TREE_FOR_EACH (child, field)
+        if (is_meant(child))
+            return true;
+    return false;
+}
+
+static bool is_acted_on(const struct fleet *fleet, const struct tree *field)
+{
+    for (const struct field *known = FIELDS; known < FIELDS + COUNT_OF(FIELDS); known++) {
+        if (!text_equal(known->section, field->parent->key) || !text_equal(known->name, field->key))
+            continue;
+        const struct operand *operand =
+            known->needs_amds ? fleet_operand(fleet, (enum role)(known->needs_amds - 1)) : NULL;
+        return !operand || !operand->is_berths;
+    }
+    return false;
+}
+
+static struct verdict judge_fields(struct pass *pass, const struct fleet *fleet)
+{
+    AUTO_VEC struct text_list ignored = {0};
+    TREE_FOR_EACH (section, tree_get(fleet->object, "spec")) {
+        if (text_equal(section->key, "selector") || !is_meant(section))
+            continue;
+        if (!words_contain(WORDS("devicePlugin", "metricsExporter"), section->key)) {
+            VEC_PUSH(ignored, arena_printf(pass->arena, "spec.%s", section->key));
+            continue;
+        }
+        TREE_FOR_EACH (field, section)
+            if (is_meant(field) && !is_acted_on(fleet, field))
+                VEC_PUSH(ignored,
+                         arena_printf(pass->arena, "spec.%s.%s", section->key, field->key));
+    }
+    if (ignored.count == 0)
+        return (struct verdict){false, "None", ""};
+    return (struct verdict){true, "NotSupported",
+                            arena_printf(pass->arena, "berth does not act on %s",
+                                         text_list_join(pass->arena, &ignored, ignored.count))};
+}
+
+/* AMD's controller owns the rest of the status, and would be fought over it. */
+static void report_refusal(struct pass *pass, const struct fleet *fleet)
+{
+    struct tree *status = build(pass->arena, JSON({"conditions" : []}));
+    TREE_FOR_EACH (condition, tree_at(fleet->object, "status.conditions"))
+        if (!tree_is_at(condition, "type", "Adopted"))
+            tree_append(status->first, NULL, tree_copy(pass->arena, condition));
+    status_add_condition(pass, fleet, status, "Adopted", fleet->refusal);
+    if (!covers(condition_of(fleet->object, "Adopted"), status->first->last))
+        status_write(pass, fleet, status, "Adopted", fleet->refusal);
+}
+
+static void add_counts(struct pass *pass, const struct fleet *fleet, struct tree *status,
+                       const char *key, enum role role)
+{
+    const struct operand *operand = fleet_operand(fleet, role);
+    put_number(pass->arena, status, key, "nodesMatchingSelectorNumber",
+               operand ? operand->desired : 0);
+    put_number(pass->arena, status, key, "desiredNumber", operand ? operand->desired : 0);
+    put_number(pass->arena, status, key, "availableNumber", operand ? operand->ready : 0);
+}
+
+static void report(struct pass *pass, const struct fleet *fleet)
+{
+    if (fleet->refusal.reason) {
+        report_refusal(pass, fleet);
+        return;
+    }
+    struct verdict summary = {true, "OperatorReady", ""};
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        struct verdict verdict = status_of_role(pass, fleet, role);
+        if (summary.is_ready && (!verdict.is_ready || (!*summary.message && *verdict.message)))
+            summary = (struct verdict){
+                verdict.is_ready, verdict.is_ready ? summary.reason : verdict.reason,
+                arena_printf(pass->arena, "%s: %s", ROLE_NAMES[role], verdict.message)};
+    }
+
+    struct tree *status = build(pass->arena, "{}");
+    put_number(pass->arena, status, "", "observedGeneration",
+               tree_int_at(fleet->object, "metadata.generation", 0));
+    add_counts(pass, fleet, status, "devicePlugin", ROLE_DEVICE_PLUGIN);
+    add_counts(pass, fleet, status, "metricsExporter", ROLE_EXPORTER);
+    status_add_condition(pass, fleet, status, "Ready", summary);
+    status_add_condition(pass, fleet, status, "Adopted",
+                         (struct verdict){true, "Adopted", "berth's operator runs it"});
+    status_add_condition(pass, fleet, status, "Conflict", status_of_conflicts(pass, fleet));
+    status_add_condition(pass, fleet, status, "FieldsIgnored", judge_fields(pass, fleet));
+    status_write(pass, fleet, status, "Ready", summary);
+}
+
+/* It gets no finalizer of berth's, since it may well outlive berth. */
+const struct fleet_kind DEVICE_CONFIG = {
+    .name = "DeviceConfig",
+    .group = "amd.com",
+    .resource = "deviceconfigs",
+    .source = SOURCE_DEVICE_CONFIGS,
+    .finalizer = "amd.node.kubernetes.io/deviceconfig-finalizer",
+    .identify = identify,
+    .design = design,
+    .report = report,
+};

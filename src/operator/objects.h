@@ -1,0 +1,44 @@
+/* Reading and building Kubernetes objects that are left as trees. Readers take NULL. */
+#pragma once
+
+#include "base/text.h"
+#include "format/tree.h"
+
+#define JSON(...) #__VA_ARGS__
+
+const char *name_of(const struct tree *object);
+const char *namespace_of(const struct tree *object);
+const char *label_of(const struct tree *object, const char *key);
+const char *annotation_of(const struct tree *object, const char *key);
+const struct tree *condition_of(const struct tree *object, const char *type);
+bool condition_holds(const struct tree *object, const char *type);
+bool is_being_deleted(const struct tree *object);
+bool is_controlled_by(const struct tree *object, const struct tree *owner);
+
+/* Whether the object has every label in that map. */
+bool has_labels(const struct tree *object, const struct tree *labels);
+
+/* A new tree from JSON that is known to be valid. */
+struct tree *build(struct arena *arena, const char *json);
+
+/* Each sets a key of the map that `path` leads to, which is made if need be. Nothing is set from
+ * NULL. Texts are borrowed, and trees copied. */
+void put_text(struct arena *arena, struct tree *map, const char *path, const char *key,
+              const char *text);
+void put_number(struct arena *arena, struct tree *map, const char *path, const char *key,
+                int64_t number);
+void put_tree(struct arena *arena, struct tree *map, const char *path, const char *key,
+              const struct tree *value);
+
+/* Sets a key to null, which in a merge patch removes it. */
+void put_null(struct arena *arena, struct tree *map, const char *path, const char *key);
+
+/* Adds all of another map's entries. */
+void put_entries(struct arena *arena, struct tree *map, const char *path,
+                 const struct tree *entries);
+
+void append_text(struct arena *arena, struct tree *list, const char *text);
+
+/* Whether applying `wanted` would leave `live` as it is. What only `live` has is the API server's
+ * default, or somebody else's business. */
+bool covers(const struct tree *live, const struct tree *wanted);

@@ -1,0 +1,162 @@
+#include <unistd.h>
+
+#include "base/log.h"
+#include "net/http_server.h"
+#include "net/metrics.h"
+#include "operator/state.h"
+
+#define DEFAULT_PORT "9402"
+#define LEASE_NAME "berth-operator"
+
+enum {
+    GATHER_MS = 50, /* so that a burst of news makes one pass */
+    LEASE_MS = 15 * 1000,
+    RELEASE_WITHIN_MS = 2 * 1000,
+    STATUS_OK = 200,
+    STATUS_UNAVAILABLE = 503,
+};
+
+static void wake(void *context)
+{
+    struct operator_state *state = context;
+    if (!state->is_waking)
+        timer_start(state->waker, GATHER_MS);
+    state->is_waking = true;
+}
+
+static bool is_leading(const struct operator_state *state)
+{
+    return state->sources[SOURCE_FLEETS] && (!state->lease || lease_is_held(state->lease));
+}
+
+static void make_pass(void *context)
+{
+    struct operator_state *state = context;
+    state->is_waking = false;
+    for (enum source source = 0; source < SOURCE_SCHEDULER; source++)
+        if (!is_leading(state) || mirror_failure(state->sources[source]))
+            return;
+    pass_run(state);
+    state->passes++;
+    courier_sweep(&state->courier);
+    stopwatches_sweep(&state->stopwatches);
+}
+
+static void begin_term(void *context)
+{
+    struct operator_state *state = context;
+    if (state->lease)
+        log_info("became the leader");
+    sources_start(state, wake);
+}
+
+static void end_term(void *context)
+{
+    struct operator_state *state = context;
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        mirror_free(MOVE(state->sources[source]));
+    courier_free(&state->courier);
+    stopwatches_free(&state->stopwatches);
+    buffer_truncate(&state->fleet_metrics, 0);
+}
+
+static void finish(void *context)
+{
+    loop_stop(((struct operator_state *)context)->loop);
+}
+
+static void begin_stopping(void *context)
+{
+    struct operator_state *state = context;
+    bool hands_over = state->lease && is_leading(state);
+    end_term(state);
+    timer_start(state->stopper, hands_over ? RELEASE_WITHIN_MS : 0);
+    if (hands_over)
+        lease_release(state->lease, finish);
+}
+
+static int serve_metrics(void *context, struct buffer *body)
+{
+    const struct operator_state *state = context;
+    metric_sample(
+        metric_begin(body, "berth_operator_leader", METRIC_GAUGE, "1 on the replica that acts."),
+        is_leading(state), NULL);
+    metric_sample(metric_begin(body, "berth_operator_passes_total", METRIC_COUNTER,
+                               "Passes over all fleets."),
+                  (double)state->passes, NULL);
+    struct metric writes = metric_begin(body, "berth_operator_writes_total", METRIC_COUNTER,
+                                        "Writes to the API server.");
+    metric_sample(writes, (double)state->courier.succeeded, "result", "done", NULL);
+    metric_sample(writes, (double)state->courier.failed, "result", "failed", NULL);
+    metric_begin(body, FLEET_READY_METRIC, METRIC_GAUGE, "1 if all of a fleet is as it should be.");
+    buffer_puts(body, buffer_text(&state->fleet_metrics));
+    return STATUS_OK;
+}
+
+static int serve_health(void *context, struct buffer *body)
+{
+    (void)context;
+    buffer_puts(body, "ok\n");
+    return STATUS_OK;
+}
+
+/* A standby is ready too, or a rollout would wait for it. */
+static int serve_readiness(void *context, struct buffer *body)
+{
+    const struct operator_state *state = context;
+    if (state->lease && lease_failure(state->lease))
+        buffer_printf(body, "%s\n", lease_failure(state->lease));
+    for (enum source source = 0; source < SOURCE_COUNT; source++)
+        if (state->sources[source] && mirror_failure(state->sources[source]))
+            buffer_printf(body, "%s\n", mirror_failure(state->sources[source]));
+    if (state->sources[SOURCE_FLEETS] && !state->options->serves_device_configs &&
+        mirror_is_absent(state->sources[SOURCE_FLEETS]))
+        buffer_puts(body, "the cluster has no GPUFleet resource; apply deploy/chart/crds\n");
+    return body->length > 0 ? STATUS_UNAVAILABLE : serve_health(context, body);
+}
+
+static const struct http_route PAGES[] = {
+    {"/metrics", METRICS_CONTENT_TYPE, serve_metrics},
+    {"/healthz", "text/plain", serve_health},
+    {"/readyz", "text/plain", serve_readiness},
+    {0},
+};
+
+int operator_run(const struct kube_config *config, const struct operator_options *options,
+                 struct error *err)
+{
+    AUTO(loop_free) struct loop *loop = loop_new();
+    AUTO(kube_client_free) struct kube_client *client = kube_client_new(loop, config);
+    struct operator_state state = {options, loop, client,
+                                   .courier = {client, wake, .context = &state}};
+    struct http_server *server;
+    if (http_server_start_usual(loop, options->listen, DEFAULT_PORT, config->in_pod, PAGES, &state,
+                                &server, err) < 0)
+        return -1;
+    state.waker = timer_new(loop, make_pass, &state);
+    state.stopper = timer_new(loop, finish, &state);
+    state.stopwatches.alarm = timer_new(loop, wake, &state);
+    loop_on_termination(loop, begin_stopping, &state);
+    log_info("starting", "version", BERTH_VERSION, "server", config->server);
+    log_info("listening", "address", http_server_address(server));
+
+    gethostname(state.hostname, sizeof(state.hostname) - 1);
+    if (options->elects_leader)
+        state.lease =
+            lease_start(client, (struct lease_options){options->ns, LEASE_NAME, state.hostname,
+                                                       LEASE_MS, begin_term, end_term, &state});
+    else
+        begin_term(&state);
+    loop_run(loop);
+
+    end_term(&state);
+    if (state.lease)
+        lease_free(state.lease);
+    timer_free(state.waker);
+    timer_free(state.stopper);
+    timer_free(state.stopwatches.alarm);
+    buffer_free(&state.fleet_metrics);
+    http_server_free(server);
+    log_info("stopped");
+    return 0;
+}
