@@ -2,6 +2,8 @@
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
+# The tests mostly wait, so there is one more process than there are cores.
+PYTEST = BERTH=build/sanitize/berth $(PYTHON) -m pytest -n $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4)) --dist loadfile
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo image manifest test lint bench gpu-check sanitize clean
@@ -30,7 +32,8 @@ test:
 	@scripts/setup test
 	@$(MAKE) sanitize
 	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
-	BERTH=build/sanitize/berth $(PYTHON) -m pytest
+	$(PYTEST) --ignore tests/node
+	$(PYTEST) tests/node # apart, since these move their process to a network of its own
 
 lint:
 	@scripts/setup lint

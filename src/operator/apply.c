@@ -9,7 +9,8 @@
 #define ADOPTION_ANNOTATION "berth.dev/being-adopted"
 
 enum {
-    HTTP_INVALID = 422
+    HTTP_OK = 200,
+    HTTP_INVALID = 422,
 };
 
 /* One entry that owns next to nothing: with none at all, the API server would make one up. */
@@ -78,21 +79,21 @@ const char *apply_object(struct pass *pass, const struct fleet *fleet, struct tr
         covers(tree_get(live, "spec"), tree_get(wanted, "spec")))
         return NULL;
 
-    /* An apply merges lists, and what somebody else has put in one can make the result invalid. */
     const char *path = path_of(pass, wanted, is_service);
     const char *apply_path =
         arena_printf(pass->arena, "%s?fieldManager=" MANAGER "&force=true", path);
-    struct write_outcome last = courier_recall(courier, apply_path);
-    if (live && is_service && last.status == HTTP_INVALID)
-        pass_patch(pass, path, KUBE_MERGE_PATCH, wanted);
-    else if (annotation_of(live, ADOPTION_ANNOTATION))
+    if (annotation_of(live, ADOPTION_ANNOTATION))
         return courier_send(courier, "PATCH", path, KUBE_MERGE_PATCH, DISOWN).failure;
-    else if (live && !is_service &&
-             !(is_controlled_by(live, fleet->object) && label_of(live, FLEET_LABEL)))
-        return adopt(pass, path, wanted, live);
-    else if (live && !is_service && last.status == HTTP_INVALID &&
-             text_equal(annotation_of(live, VERSION_ANNOTATION),
-                        annotation_of(wanted, VERSION_ANNOTATION)))
+
+    /* An apply merges lists, so what somebody else has put in one stays, or makes it invalid. */
+    int last = courier_recall(courier, apply_path).status;
+    bool was_in_vain = (last == HTTP_OK || last == HTTP_INVALID) &&
+                       text_equal(annotation_of(live, VERSION_ANNOTATION),
+                                  annotation_of(wanted, VERSION_ANNOTATION));
+    if (live && is_service && last == HTTP_INVALID)
+        pass_patch(pass, path, KUBE_MERGE_PATCH, wanted);
+    if (live && !is_service &&
+        (was_in_vain || !is_controlled_by(live, fleet->object) || !label_of(live, FLEET_LABEL)))
         return adopt(pass, path, wanted, live);
 
     struct write_outcome outcome = pass_patch(pass, apply_path, KUBE_APPLY_PATCH, wanted);

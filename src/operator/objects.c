@@ -117,12 +117,14 @@ static bool covers_scalar(const struct tree *live, const struct tree *wanted)
             quantity_parse(wanted->text, &b) && a == b);
 }
 
-/* A list of named things is merged by name, and any other is replaced whole. */
+/* A list of named things is merged by name, and any other is replaced whole. No further container
+ * is let be. */
 static bool covers_list(const struct tree *live, const struct tree *wanted)
 {
     bool is_merged = tree_get(tree_first(wanted), "name");
     const struct tree *next = tree_first(live);
-    if (!is_merged && tree_count(live) != tree_count(wanted))
+    if ((!is_merged || text_equal(wanted->key, "containers")) &&
+        tree_count(live) != tree_count(wanted))
         return false;
     TREE_FOR_EACH (item, wanted) {
         if (!covers(is_merged ? tree_find(live, "name", tree_text_at(item, "name")) : next, item))

@@ -138,14 +138,23 @@ static void set_finalizer(struct pass *pass, const struct fleet *fleet, bool is_
     pass_patch(pass, pass_fleet_path(pass, fleet), KUBE_MERGE_PATCH, patch);
 }
 
+/* Nothing is made for a fleet that could still vanish before it is cleaned up. */
+static bool lacks_finalizer(const struct fleet *fleet)
+{
+    return fleet->kind->adds_finalizer &&
+           !tree_lists(tree_at(fleet->object, "metadata.finalizers"), fleet->kind->finalizer);
+}
+
 static void conclude(struct pass *pass, const struct fleet *fleet)
 {
-    if (!is_being_deleted(fleet->object))
-        fleet->kind->report(pass, fleet);
-    if (!is_being_deleted(fleet->object) && fleet->kind->adds_finalizer)
+    if (is_being_deleted(fleet->object)) {
+        if (!fleet->has_traces && !fleet->refusal.reason)
+            set_finalizer(pass, fleet, false);
+    } else if (lacks_finalizer(fleet)) {
         set_finalizer(pass, fleet, true);
-    else if (is_being_deleted(fleet->object) && !fleet->has_traces && !fleet->refusal.reason)
-        set_finalizer(pass, fleet, false);
+    } else {
+        fleet->kind->report(pass, fleet);
+    }
 }
 
 void pass_run(struct operator_state *state)
@@ -160,6 +169,8 @@ void pass_run(struct operator_state *state)
         if ((*fleet)->refusal.reason || is_being_deleted((*fleet)->object))
             continue;
         (*fleet)->kind->design(&pass, *fleet);
+        if (lacks_finalizer(*fleet))
+            continue;
         rollout_update(&pass, *fleet);
         gates_update(&pass, *fleet);
     }

@@ -93,7 +93,8 @@ static void update_operand(struct pass *pass, struct fleet *fleet, struct operan
         put_tree(arena, fleet->service, "spec", "selector",
                  tree_at(wanted, "spec.selector.matchLabels"));
 
-    bool is_current = covers(tree_get(operand->live, "spec"), tree_get(wanted, "spec")) &&
+    bool is_current = annotation_of(operand->live, VERSION_ANNOTATION) &&
+                      covers(tree_get(operand->live, "spec"), tree_get(wanted, "spec")) &&
                       tree_int_at(operand->live, "status.observedGeneration", 0) >=
                           tree_int_at(operand->live, "metadata.generation", 1);
     if (failure)

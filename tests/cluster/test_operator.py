@@ -198,6 +198,7 @@ def test_drift_is_mended(cluster, api, start):
         {"template": {"spec": {"nodeSelector": {"no": "node"}}}},
         {"template": {"spec": {"tolerations": []}}},
         {"updateStrategy": {"type": "OnDelete"}},
+        {"template": {"spec": {"containers": [{"name": "other", "image": "other"}]}}},
     ):
         api.patch("DaemonSet", AGENT, {"spec": patch}, NS)
         daemon_set(api, check=lambda found: found["spec"] == spec)

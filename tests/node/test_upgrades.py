@@ -30,7 +30,7 @@ class Installation:
         self.sites = {worker.name: Site(worker, None, stack) for worker in workers}
         archive = build_image(f"{IMAGE}:1", workers[0].dir / "berth.tar")
         for worker in workers:
-            self.cards = Nvidia(worker.host, 2).install().cards
+            self.gpus = Nvidia(worker.host, 2).install()
             worker.ctr("images", "import", archive)
             worker.ctr("images", "tag", f"{IMAGE}:1", *(f"{IMAGE}:{n}" for n in range(2, 7)))
         self.release = Release(cluster, NS)
@@ -72,7 +72,7 @@ class Installation:
         self.api.create(witness_pod(name, witness(**asked), schedulerName="default-scheduler"))
         site = self.sites[node_of(self.api.wait_bound(name))]
         site.wait_running(name)
-        wait_until(lambda: not check_runs(site, self.api.get("Pod", name), self.cards))
+        wait_until(lambda: not check_runs(site, self.api.get("Pod", name), self.gpus.cards))
 
     def assert_undisturbed(self, name):
         (status,) = self.api.get("Pod", name)["status"]["containerStatuses"]
@@ -255,7 +255,7 @@ def test_a_node_moves_from_a_vendors_plugin_and_back_and_doctor_reads_the_agents
     berth.verdict("Ready")
     assert berth.offers() == [2]
 
-    site.host.remove("sys/module/nvidia*", "sys/bus/pci/devices/*/driver")
+    berth.gpus.uninstall()
     berth.verdict("GPUsNotReady", "node1", "modprobe nvidia")
     berth.api.create(witness_pod("p", witness(gpus=1)))
     berth.api.wait_refused("p")
