@@ -34,7 +34,7 @@ policy:
 
 operator:
   enabled: true # false installs the scheduler alone, with no fleet
-  replicas: 1
+  replicas: 2 # so that one outlasts an upgrade to a broken image
   extraArgs: []
   resources: {requests: {cpu: 10m, memory: 64Mi}}
   nodeSelector: {kubernetes.io/os: linux}

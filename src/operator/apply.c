@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "format/json_writer.h"
+#include "model/object.h"
 #include "operator/state.h"
 
 #define MANAGER "berth-operator"
@@ -69,6 +70,17 @@ static const char *adopt(struct pass *pass, const char *path, const struct tree 
     return outcome.failure;
 }
 
+/* Why an object of the wanted name is not to be written, or NULL. */
+static const char *find_obstacle(const struct fleet *fleet, const struct tree *live)
+{
+    const struct tree *controller = object_controller(live);
+    if (controller ? !tree_is_at(controller, "kind", fleet->kind->name) : !label_of(live, FLEET_LABEL) && fleet->kind != &DEVICE_CONFIG)
+        return "one of that name is somebody else's";
+    if (!label_of(live, FLEET_LABEL) && fleet->has_lost_nodes)
+        return "taking it over would end its pods on the nodes that another fleet has";
+    return NULL;
+}
+
 const char *apply_object(struct pass *pass, const struct fleet *fleet, struct tree *wanted,
                          const struct tree *live)
 {
@@ -79,6 +91,9 @@ const char *apply_object(struct pass *pass, const struct fleet *fleet, struct tr
         covers(tree_get(live, "spec"), tree_get(wanted, "spec")))
         return NULL;
 
+    const char *obstacle = live ? find_obstacle(fleet, live) : NULL;
+    if (obstacle)
+        return obstacle;
     const char *path = path_of(pass, wanted, is_service);
     const char *apply_path =
         arena_printf(pass->arena, "%s?fieldManager=" MANAGER "&force=true", path);
@@ -118,7 +133,8 @@ static void prune(struct pass *pass, enum source source)
     struct trees objects = mirror_list(pass->state->sources[source], pass->arena);
     FOR_EACH (object, objects) {
         const char *id = label_of(*object, FLEET_LABEL);
-        if (!id || !text_equal(label_of(*object, "app.kubernetes.io/managed-by"), MANAGER) ||
+        const char *owner = text_or(tree_text_at(object_controller(*object), "kind"), "");
+        if (!id || !words_contain(WORDS(GPU_FLEET.name, DEVICE_CONFIG.name), owner) ||
             pass_is_blind_to(pass, id))
             continue;
         struct fleet *fleet = pass_find_fleet(pass, id);

@@ -1,5 +1,7 @@
 /* AMD's kind of fleet, for clusters that keep their DeviceConfigs when AMD's controller has gone.
  */
+#include <libgen.h>
+
 #include "net/clock.h"
 #include "operator/state.h"
 
@@ -68,6 +70,7 @@ static void identify(struct pass *pass, struct fleet *fleet)
         arena_printf(arena, AMD_ID_PREFIX "%s", tree_text_at(fleet->object, "metadata.uid"));
     fleet->title = arena_printf(arena, "DeviceConfig %s/%s", fleet->ns, name_of(fleet->object));
     fleet->selector = tree_at(fleet->object, "spec.selector");
+    fleet->tolerations = tree_at(fleet->object, "spec.devicePlugin.devicePluginTolerations");
     if (!fleet->selector)
         fleet->selector = build(arena, JSON({"feature.node.kubernetes.io/amd-gpu" : "true"}));
 
@@ -110,7 +113,17 @@ static struct pod_design design_pod(struct pass *pass, const struct fleet *fleet
 static bool is_berths_image(const struct pass *pass, const char *image)
 {
     return text_equal(image, pass->state->options->agent_image) ||
-           text_starts_with(basename(image), "berth");
+           text_starts_with(basename(arena_strdup(pass->arena, image)), "berth");
+}
+
+/* AMD names a directory inside the kubelet's. */
+static const struct tree *name_kubelet_directory(struct arena *arena, const char *inner)
+{
+    struct tree *arguments = build(arena, "[]");
+    const char *outer = dirname(arena_strdup(arena, text_or(inner, ""))); 
+    if (*outer == '/')
+        append_text(arena, arguments, arena_printf(arena, "--kubelet-dir=%s", outer));
+    return arguments;
 }
 
 static void add_role(struct pass *pass, struct fleet *fleet, enum role role,
@@ -130,14 +143,7 @@ static void add_role(struct pass *pass, struct fleet *fleet, enum role role,
 
     struct operand *operand;
     if (is_berths_image(pass, pod.image)) {
-        const char *socket = tree_text_at(
-            section, role == ROLE_EXPORTER ? "podResourceAPISocketPath" : "kubeletSocketPath");
-        struct tree *arguments = build(arena, "[]");
-        if (socket && strchr(socket + 1, '/'))
-            append_text(arena, arguments,
-                        arena_printf(arena, "--kubelet-dir=%.*s",
-                                     (int)(strrchr(socket, '/') - socket), socket));
-        pod.arguments = arguments;
+        pod.arguments = name_kubelet_directory(arena, tree_text_at(section, role == ROLE_EXPORTER ? "podResourceAPISocketPath" : "kubeletSocketPath"));
         operand = pods_add_agent(pass, fleet, name, ROLE_BIT(role), &pod);
     } else {
         operand = amd_pods_add(pass, fleet, name, role, pod, section);

@@ -4,6 +4,8 @@
 #include "model/gpu/inventory.h"
 #include "operator/state.h"
 
+#define SHARED ", shared" /* after the count */
+
 /* Allocatable counts slots where there is an inventory, and the two change at different times. */
 static int64_t count_cards(const struct tree *inventory, enum vendor vendor, int64_t allocatable)
 {
@@ -17,7 +19,7 @@ static int64_t count_cards(const struct tree *inventory, enum vendor vendor, int
     return inventory ? LESSER(healthy, allocatable / slots) : allocatable;
 }
 
-int64_t gates_count_gpus(struct pass *pass, const struct tree *node)
+static int64_t count_gpus(struct pass *pass, const struct tree *node)
 {
     int64_t count = 0;
     TREE_FOR_EACH (resource, tree_at(node, "status.allocatable")) {
@@ -36,17 +38,21 @@ int64_t gates_count_gpus(struct pass *pass, const struct tree *node)
     return annotation_of(node, CLOSED_ANNOTATION) ? 0 : count;
 }
 
-int64_t gates_count_before(const struct tree *node)
+static int64_t count_before(const struct tree *node)
 {
-    int64_t count;
-    return text_to_int(text_or(annotation_of(node, GPUS_GATE), ""), &count) ? count : 0;
+    return strtoll(text_or(annotation_of(node, GPUS_GATE), ""), NULL, 10);
+}
+
+static bool has_lost_sharing(struct pass *pass, const struct tree *node)
+{
+    return text_mentions(annotation_of(node, GPUS_GATE), SHARED) && !inventory_of(pass, node);
 }
 
 const char *gates_find_shortfall(struct pass *pass, const struct tree *node)
 {
-    int64_t now = gates_count_gpus(pass, node), before = gates_count_before(node);
+    int64_t now = count_gpus(pass, node), before = count_before(node);
     if (now >= before)
-        return NULL;
+        return has_lost_sharing(pass, node) ? "its cards can no longer be shared (to accept that, remove its annotation " GPUS_GATE ")" : NULL;
     const struct tree *condition = condition_of(node, AGENT_CONDITION);
     bool has_cause =
         !words_contain(WORDS("", "Offered"), text_or(tree_text_at(condition, "reason"), ""));
@@ -58,12 +64,14 @@ const char *gates_find_shortfall(struct pass *pass, const struct tree *node)
                         has_cause ? " Or, " : "");
 }
 
-/* The kubelet tells of a change only after some seconds, so at first the count is the old pod's. */
-static void open_gate(struct pass *pass, const struct tree *pod, const struct tree *node)
+/* The kubelet tells of a change only after some seconds, so at first the count is the old pod's. An
+ * upgrade need not wait for that on a node that had no GPU. */
+static void open_gate(struct pass *pass, const struct operand *plugin, const struct tree *pod, const struct tree *node)
 {
     const char *uid = tree_text_at(pod, "metadata.uid");
+    bool has_nothing_to_lose = count_before(node) == 0 && annotation_of(plugin->live, LAST_GOOD_ANNOTATION) && !annotation_of(node, INVENTORY_ANNOTATION);
     if (!condition_holds(pod, "ContainersReady") || gates_find_shortfall(pass, node) ||
-        !pass_has_lasted(pass, pass->state->options->settle_ms, "serving %s", uid))
+        !(has_nothing_to_lose || pass_has_lasted(pass, pass->state->options->settle_ms, "serving %s", uid)))
         return;
     struct tree *patch = build(pass->arena, "{\"status\": {\"conditions\": [{\"type\": \"" GPUS_GATE
                                             "\", \"status\": \"True\"}]}}");
@@ -83,22 +91,23 @@ void gates_update(struct pass *pass, const struct fleet *fleet)
             continue;
         const struct tree *node = pass_node_of(pass, *pod);
         if (node)
-            open_gate(pass, *pod, node);
+            open_gate(pass, plugin, *pod, node);
     }
 }
 
 /* The count follows a pod that is in service. It is slow to fall, since a fall may be the first
  * sign that the pod is being replaced. */
-int64_t gates_count_to_keep(struct pass *pass, const struct fleet *fleet, const struct tree *node)
+const char *gates_make_record(struct pass *pass, const struct fleet *fleet, const struct tree *node)
 {
     const struct operand *plugin = fleet_operand(fleet, ROLE_DEVICE_PLUGIN);
-    int64_t before = gates_count_before(node), now = gates_count_gpus(pass, node);
     struct trees pods = pass_pods_on(pass, node);
-    FOR_EACH (pod, pods)
-        if (plugin && is_controlled_by(*pod, plugin->live) && condition_holds(*pod, "Ready") &&
-            !is_being_deleted(*pod) &&
-            (now >= before || pass_has_lasted(pass, pass->state->options->settle_ms, "fewer %s",
-                                              tree_text_at(*pod, "metadata.uid"))))
-            return now;
-    return before;
+    FOR_EACH (pod, pods) {
+        if (!plugin || !is_controlled_by(*pod, plugin->live) || !condition_holds(*pod, "Ready") || is_being_deleted(*pod))
+            continue;
+        if (gates_find_shortfall(pass, node) && !pass_has_lasted(pass, pass->state->options->settle_ms, "fewer %s", tree_text_at(*pod, "metadata.uid")))
+            break;
+        int64_t count = count_gpus(pass, node);
+        return count > 0 ? arena_printf(pass->arena, "%" PRId64 "%s", count, sharing_slots_on(pass, node) > 1 ? SHARED : "") : NULL;
+    }
+    return annotation_of(node, GPUS_GATE);
 }

@@ -19,6 +19,9 @@ static void identify(struct pass *pass, struct fleet *fleet)
     fleet->title = arena_printf(pass->arena, "GPUFleet %s", fleet->id);
     fleet->ns = pass->state->options->ns;
     fleet->selector = tree_at(fleet->object, "spec.nodeSelector");
+    fleet->tolerations = tree_at(fleet->object, "spec.tolerations");
+    if (!fleet->tolerations)
+        fleet->tolerations = build(pass->arena, JSON([{"operator": "Exists"}]));
     if (tree_true_at(fleet->object, "spec.sharing.enabled"))
         fleet->slots = tree_int_at(fleet->object, "spec.sharing.slots", USUAL_SLOTS);
 }
@@ -56,9 +59,7 @@ static void design(struct pass *pass, struct fleet *fleet)
         .pull_policy = tree_text_at(spec, "imagePullPolicy"),
         .pull_secrets = tree_get(spec, "imagePullSecrets"),
         .selector = fleet->selector,
-        .tolerations = tree_get(spec, "tolerations")
-                           ? tree_get(spec, "tolerations")
-                           : build(arena, JSON([ {"operator" : "Exists"} ])),
+        .tolerations = fleet->tolerations,
         .resources = tree_get(spec, "resources"),
         .port = exports && !is_apart ? tree_int_at(exporter, "port", USUAL_PORT) : USUAL_PORT,
         .host_root = tree_text_at(spec, "hostRoot"),

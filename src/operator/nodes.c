@@ -1,22 +1,44 @@
 /* A node that has GPUs, or that two fleets select, bears its fleet's label. The label keeps other
  * fleets' pods off, and comes off only when the fleet's own pods and marks have gone. */
-#include <inttypes.h>
-
 #include "model/gpu/hami.h"
 #include "model/object.h"
 #include "operator/state.h"
 
-static bool selects(const struct fleet *fleet, const struct tree *node)
+static bool tolerates(const struct tree *tolerations, const struct tree *taint)
 {
-    return !fleet->refusal.reason && has_labels(node, fleet->selector);
+    const char *key = text_or(tree_text_at(taint, "key"), ""), *effect = tree_text_at(taint, "effect");
+    if (text_equal(effect, "PreferNoSchedule") || text_starts_with(key, "node.kubernetes.io/"))
+        return true;
+    TREE_FOR_EACH (each, tolerations)
+        if (text_equal(text_or(tree_text_at(each, "key"), key), key) &&
+            text_equal(text_or(tree_text_at(each, "effect"), effect), effect) &&
+            (tree_is_at(each, "operator", "Exists") || text_equal(text_or(tree_text_at(each, "value"), ""), text_or(tree_text_at(taint, "value"), ""))))
+            return true;
+    return false;
 }
 
-static bool wants(const struct fleet *fleet, const struct tree *node)
+/* A taint that came later leaves a pod that is there. */
+static bool selects(const struct pass *pass, const struct fleet *fleet, const struct tree *node)
 {
-    return fleet && selects(fleet, node) && !is_being_deleted(fleet->object);
+    if (!has_labels(node, fleet->selector))
+        return false;
+    struct trees pods = pass_pods_on(pass, node);
+    FOR_EACH (pod, pods)
+        if (text_equal(label_of(*pod, FLEET_LABEL), fleet->id))
+            return true;
+    TREE_FOR_EACH (taint, tree_at(node, "spec.taints"))
+        if (!tolerates(fleet->tolerations, taint))
+            return false;
+    return true;
 }
 
-/* The fleet that has it already, or else the oldest that wants it; NULL if none does. */
+static bool wants(const struct pass *pass, const struct fleet *fleet, const struct tree *node)
+{
+    return fleet && selects(pass, fleet, node) && !is_being_deleted(fleet->object);
+}
+
+/* The fleet that has it already, or else the oldest that wants it, or else one that is being deleted
+ * and may have left marks; NULL if there is none. */
 static struct fleet *choose_owner(const struct pass *pass, const struct tree *node)
 {
     const char *id = label_of(node, FLEET_LABEL);
@@ -24,9 +46,10 @@ static struct fleet *choose_owner(const struct pass *pass, const struct tree *no
         return pass_find_fleet(pass, id);
     struct fleet *leaving = NULL;
     FOR_EACH (fleet, pass->fleets) {
-        if (wants(*fleet, node))
+        if (wants(pass, *fleet, node))
             return *fleet;
-        leaving = leaving || !selects(*fleet, node) ? leaving : *fleet;
+        if (!leaving && selects(pass, *fleet, node))
+            leaving = *fleet;
     }
     return leaving;
 }
@@ -35,7 +58,7 @@ static size_t count_suitors(const struct pass *pass, const struct tree *node)
 {
     size_t count = 0;
     FOR_EACH (fleet, pass->fleets)
-        count += wants(*fleet, node);
+        count += wants(pass, *fleet, node);
     return count;
 }
 
@@ -43,11 +66,11 @@ void nodes_assign(struct pass *pass)
 {
     FOR_EACH (node, pass->nodes) {
         struct fleet *owner = choose_owner(pass, *node);
-        if (!wants(owner, *node))
+        if (!wants(pass, owner, *node))
             continue;
         VEC_PUSH(owner->nodes, *node);
         FOR_EACH (other, pass->fleets) {
-            if (*other == owner || !wants(*other, *node))
+            if (*other == owner || !wants(pass, *other, *node))
                 continue;
             (*other)->has_lost_nodes = true;
             VEC_PUSH((*other)->contested,
@@ -115,7 +138,7 @@ static bool remove_plugins_marks(struct pass *pass, struct change *change)
 static bool has_role(const struct pass *pass, const struct fleet *fleet, const struct tree *node,
                      enum role role)
 {
-    const struct operand *operand = wants(fleet, node) ? fleet_operand(fleet, role) : NULL;
+    const struct operand *operand = wants(pass, fleet, node) ? fleet_operand(fleet, role) : NULL;
     struct trees pods =
         condition_holds(node, "Ready") ? pass_pods_on(pass, node) : (struct trees){0};
     FOR_EACH (pod, pods)
@@ -135,11 +158,11 @@ static void update_node(struct pass *pass, const struct tree *node)
 {
     const char *id = label_of(node, FLEET_LABEL);
     struct fleet *fleet = choose_owner(pass, node);
-    if (id ? pass_is_blind_to(pass, id) : !fleet)
+    if (id ? pass_is_blind_to(pass, id) && pass->state->options->serves_device_configs : !fleet)
         return;
 
     struct change change = {pass->arena, node, build(pass->arena, "{}")};
-    bool is_kept = wants(fleet, node), is_clean = true;
+    bool is_kept = wants(pass, fleet, node), is_clean = true;
     if (has_role(pass, fleet, node, ROLE_LABELLER))
         is_clean = false;
     else
@@ -147,12 +170,12 @@ static void update_node(struct pass *pass, const struct tree *node)
     if (has_role(pass, fleet, node, ROLE_DEVICE_PLUGIN) || !remove_plugins_marks(pass, &change))
         is_clean = false;
 
-    int64_t count = is_kept ? gates_count_to_keep(pass, fleet, node) : 0;
+    const char *record = is_kept ? gates_make_record(pass, fleet, node) : NULL;
     bool stops_sharing = is_kept && fleet->slots == 1 && sharing_slots_on(pass, node) > 1;
-    bool bears_label = is_kept ? id || count > 0 || has_marks(node) || count_suitors(pass, node) > 1
+    bool bears_label = is_kept ? id || record || has_marks(node) || count_suitors(pass, node) > 1
                                : !is_clean && (id || has_marks(node));
     set_mark(&change, "metadata.annotations", GPUS_GATE,
-             count > 0 ? arena_printf(pass->arena, "%" PRId64, count) : NULL);
+             record);
     set_mark(&change, "metadata.annotations", NO_SHARES_ANNOTATION, stops_sharing ? "true" : NULL);
     set_mark(&change, "metadata.labels", FLEET_LABEL, !bears_label ? NULL : id ? id : fleet->id);
     if (fleet)

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "net/clock.h"
 #include "net/http_server.h"
 #include "net/metrics.h"
 #include "operator/state.h"
@@ -10,6 +11,7 @@
 
 enum {
     GATHER_MS = 50, /* so that a burst of news makes one pass */
+    REST_FACTOR = 9, /* so that passes take a tenth of a core at most */
     LEASE_MS = 15 * 1000,
     RELEASE_WITHIN_MS = 2 * 1000,
     STATUS_OK = 200,
@@ -20,7 +22,7 @@ static void wake(void *context)
 {
     struct operator_state *state = context;
     if (!state->is_waking)
-        timer_start(state->waker, GATHER_MS);
+        timer_start(state->waker, GREATER(GATHER_MS, REST_FACTOR * state->last_pass_ms));
     state->is_waking = true;
 }
 
@@ -36,7 +38,9 @@ static void make_pass(void *context)
     for (enum source source = 0; source < SOURCE_SCHEDULER; source++)
         if (!is_leading(state) || mirror_failure(state->sources[source]))
             return;
+    int64_t started_ms = clock_steady_ms();
     pass_run(state);
+    state->last_pass_ms = clock_steady_ms() - started_ms;
     state->passes++;
     courier_sweep(&state->courier);
     stopwatches_sweep(&state->stopwatches);

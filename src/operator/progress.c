@@ -33,8 +33,7 @@ static const char *explain_unready(struct pass *pass, const struct tree *pod,
     return tree_at(pod, "spec.readinessGates") && shortfall ? shortfall : "its pod is starting";
 }
 
-static void measure_pod(struct pass *pass, struct operand *operand, const struct tree *pod,
-                        struct progress *progress)
+static void measure_pod(struct pass *pass, struct operand *operand, const struct tree *pod, struct texts excused, struct progress *progress)
 {
     const struct tree *node = pass_node_of(pass, pod);
     const char *where = node ? name_of(node) : name_of(pod);
@@ -44,6 +43,7 @@ static void measure_pod(struct pass *pass, struct operand *operand, const struct
     if (!is_updated && operand->policy.is_on_delete && !is_being_deleted(pod) &&
         tree_count(operand->awaiting_deletion) < MOST_AWAITING)
         append_text(pass->arena, operand->awaiting_deletion, name_of(pod));
+    progress->old_pods += !is_updated && condition_holds(node, "Ready");
     if (condition_holds(pod, "Ready") && !is_being_deleted(pod)) {
         progress->proofs += is_updated;
         return;
@@ -57,14 +57,21 @@ static void measure_pod(struct pass *pass, struct operand *operand, const struct
     const char *trouble =
         arena_printf(pass->arena, "%s: %s", where, explain_unready(pass, pod, node));
     VEC_PUSH(progress->troubles, trouble);
-    bool is_late = pass_has_lasted(pass, operand->policy.deadline_ms, "unready %s",
-                                   tree_text_at(pod, "metadata.uid"));
-    progress->is_stalled |= is_late;
-    if (is_late && is_updated && !progress->overdue)
+    int64_t deadline_ms = operand->policy.deadline_ms + (tree_at(pod, "spec.readinessGates") ? pass->state->options->settle_ms : 0);
+    if (!pass_has_lasted(pass, deadline_ms, "unready %s", tree_text_at(pod, "metadata.uid")))
+        return;
+    VEC_PUSH(progress->late_nodes, where);
+    if (is_updated && !progress->overdue && !texts_contain(excused, where))
         progress->overdue = trouble;
 }
 
-struct progress progress_measure(struct pass *pass, struct operand *operand)
+void progress_free(struct progress *progress)
+{
+    VEC_FREE(progress->troubles);
+    VEC_FREE(progress->late_nodes);
+}
+
+struct progress progress_measure(struct pass *pass, struct operand *operand, struct texts excused)
 {
     struct progress progress = {0};
     operand->desired = tree_int_at(operand->live, "status.desiredNumberScheduled", 0);
@@ -73,9 +80,13 @@ struct progress progress_measure(struct pass *pass, struct operand *operand)
     operand->awaiting_deletion = build(pass->arena, "[]");
     FOR_EACH (pod, pass->pods)
         if (is_controlled_by(*pod, operand->live))
-            measure_pod(pass, operand, *pod, &progress);
-    progress.is_proven =
-        progress.proofs > 0 && progress.proofs + progress.down_nodes >= operand->desired;
+            measure_pod(pass, operand, *pod, excused, &progress);
+
+    int64_t late = (int64_t)progress.late_nodes.count;
+    bool is_decided = progress.old_pods == 0 && progress.proofs > 0 && (int64_t)progress.troubles.count == progress.down_nodes + late &&
+                      progress.proofs + progress.down_nodes + late >= operand->desired;
+    progress.is_proven = is_decided && !progress.overdue;
+    progress.is_settled = is_decided && progress.proofs > late;
     return progress;
 }
 
@@ -96,7 +107,7 @@ static struct verdict conclude_unfinished(struct pass *pass, const struct operan
                          "%s. Nodes that are down count against maxUnavailable: mend or remove "
                          "them, or raise it to %" PRId64,
                          message, progress->down_nodes + 1)};
-    if (progress->is_stalled)
+    if (progress->late_nodes.count > 0)
         return (struct verdict){false, "Stalled", message};
     if (progress->down_nodes > 0 && (size_t)progress->down_nodes == progress->troubles.count &&
         progress->is_proven)

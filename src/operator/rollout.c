@@ -5,8 +5,8 @@
 #include "operator/state.h"
 
 #define OPERAND_LABEL "berth.dev/daemon-set"
-#define LAST_GOOD_ANNOTATION "berth.dev/last-good"
-#define REJECTED_ANNOTATION "berth.dev/rejected-version"
+#define EXCUSED_ANNOTATION "berth.dev/last-good-except-on"
+#define REJECTED_ANNOTATION "berth.dev/rejected-spec"
 #define REJECTION_ANNOTATION "berth.dev/rejected-because"
 
 enum {
@@ -44,6 +44,11 @@ static struct tree *design_daemon_set(struct arena *arena, struct operand *opera
     return wanted;
 }
 
+static bool have_one_version(const struct tree *template, const struct tree *other)
+{
+    return text_equal(annotation_of(template, VERSION_ANNOTATION), annotation_of(other, VERSION_ANNOTATION));
+}
+
 static const struct tree *read_last_good(struct arena *arena, const struct tree *live)
 {
     const char *text = annotation_of(live, LAST_GOOD_ANNOTATION);
@@ -54,31 +59,50 @@ static const struct tree *read_last_good(struct arena *arena, const struct tree 
                : NULL;
 }
 
-/* Gives the DaemonSet its template. Returns why that is not the one that was asked for, or NULL. */
-static const char *choose_template(struct arena *arena, const struct operand *operand,
-                                   const struct progress *progress, struct tree *wanted)
+/* Notes on `wanted` the version to return to, and returns it; or NULL. One that fails on a few nodes
+ * counts, where nothing else would be put in its place. */
+static const struct tree *keep_last_good(struct arena *arena, const struct operand *operand, const struct progress *progress, struct tree *wanted)
 {
-    const char *version = annotation_of(operand->template, VERSION_ANNOTATION);
-    bool is_live = text_equal(
-        version, annotation_of(tree_at(operand->live, "spec.template"), VERSION_ANNOTATION));
-    const struct tree *good =
-        is_live && progress->is_proven ? operand->template : read_last_good(arena, operand->live);
-
-    const char *rejection = NULL;
-    if (operand->policy.rolls_back && good &&
-        !text_equal(annotation_of(good, VERSION_ANNOTATION), version)) {
-        if (text_equal(annotation_of(operand->live, REJECTED_ANNOTATION), version))
-            rejection = text_or(annotation_of(operand->live, REJECTION_ANNOTATION), "it failed");
-        else if (is_live)
-            rejection = progress->overdue;
+    const struct tree *good = read_last_good(arena, operand->live);
+    const char *excused = annotation_of(operand->live, EXCUSED_ANNOTATION);
+    bool is_accepted = !good || !operand->policy.rolls_back || have_one_version(good, operand->template);
+    if (have_one_version(tree_at(operand->live, "spec.template"), operand->template) && (progress->is_proven || (progress->is_settled && is_accepted))) {
+        good = operand->template;
+        excused = NULL;
+        FOR_EACH (node, progress->late_nodes)
+            excused = excused ? arena_printf(arena, "%s,%s", excused, *node) : *node;
     }
-    put_tree(arena, wanted, "spec", "template", rejection ? good : operand->template);
-    put_text(arena, wanted, "metadata.annotations", LAST_GOOD_ANNOTATION,
-             good ? json_text(arena, good) : NULL);
-    put_text(arena, wanted, "metadata.annotations", REJECTED_ANNOTATION,
-             rejection ? version : NULL);
-    put_text(arena, wanted, "metadata.annotations", REJECTION_ANNOTATION, rejection);
-    return rejection;
+    put_text(arena, wanted, "metadata.annotations", LAST_GOOD_ANNOTATION, good ? json_text(arena, good) : NULL);
+    put_text(arena, wanted, "metadata.annotations", EXCUSED_ANNOTATION, excused);
+    return good;
+}
+
+/* Gives the DaemonSet its template. The verdict has a reason if a rollback is done, or is due. */
+static struct verdict choose_template(struct pass *pass, const struct fleet *fleet, const struct operand *operand, const struct progress *progress, struct tree *wanted)
+{
+    struct arena *arena = pass->arena;
+    const struct tree *good = keep_last_good(arena, operand, progress, wanted), *live = operand->live;
+    put_tree(arena, wanted, "spec", "template", operand->template);
+    if (!operand->policy.rolls_back || !good)
+        return (struct verdict){0};
+
+    const char *asked = arena_printf(arena, "%s %s", apply_hash(arena, tree_get(fleet->object, "spec")), pass->state->options->agent_image);
+    bool was_rejected = text_equal(annotation_of(live, REJECTED_ANNOTATION), asked);
+    bool is_on_trial = have_one_version(tree_at(live, "spec.template"), operand->template) && !have_one_version(good, operand->template);
+    const char *cause = was_rejected ? text_or(annotation_of(live, REJECTION_ANNOTATION), "a failure") : is_on_trial ? progress->overdue : NULL;
+    if (!cause)
+        return (struct verdict){0};
+    const char *losers = was_rejected || !(operand->roles & ROLE_BIT(ROLE_DEVICE_PLUGIN)) ? NULL : sharing_find_losers(pass, fleet, good);
+    if (losers)
+        return (struct verdict){false, "Stalled", arena_printf(arena, "%s. The last good version has fewer slots, so the rollback waits for %s", cause, losers)};
+
+    put_tree(arena, wanted, "spec", "template", good);
+    put_text(arena, wanted, "metadata.annotations", REJECTED_ANNOTATION, asked);
+    put_text(arena, wanted, "metadata.annotations", REJECTION_ANNOTATION, cause);
+    const char *rest = text_list_join(arena, &progress->troubles, MOST_NAMED);
+    return (struct verdict){false, "RolledBack",
+                            arena_printf(arena, "the DaemonSet has its last good version again, because of %s. Change the spec to try again%s%s", cause,
+                                         !*rest ? "" : operand->policy.is_on_delete ? ". Delete the pods that are not ready: " : ". Not yet ready: ", rest)};
 }
 
 static void update_operand(struct pass *pass, struct fleet *fleet, struct operand *operand)
@@ -86,8 +110,9 @@ static void update_operand(struct pass *pass, struct fleet *fleet, struct operan
     struct arena *arena = pass->arena;
     operand->live = mirror_get(pass->state->sources[SOURCE_DAEMON_SETS], fleet->ns, operand->name);
     struct tree *wanted = design_daemon_set(arena, operand);
-    struct progress progress = progress_measure(pass, operand);
-    const char *rejection = choose_template(arena, operand, &progress, wanted);
+    struct texts excused = text_split(arena, text_or(annotation_of(operand->live, EXCUSED_ANNOTATION), ""), ',');
+    SCOPED(progress_free) struct progress progress = progress_measure(pass, operand, excused);
+    struct verdict rollback = choose_template(pass, fleet, operand, &progress, wanted);
     const char *failure = apply_object(pass, fleet, wanted, operand->live);
     if (fleet->service && operand->roles & ROLE_BIT(ROLE_EXPORTER))
         put_tree(arena, fleet->service, "spec", "selector",
@@ -101,19 +126,14 @@ static void update_operand(struct pass *pass, struct fleet *fleet, struct operan
         operand->verdict = (struct verdict){
             false, "ApplyFailed",
             arena_printf(arena, "cannot write the DaemonSet %s: %s", operand->name, failure)};
-    else if (rejection)
-        operand->verdict = (struct verdict){
-            false, "RolledBack",
-            arena_printf(
-                arena, "the last good version is back, because of %s. Change the spec to try again",
-                rejection)};
+    else if (rollback.reason)
+        operand->verdict = rollback;
     else if (!is_current)
         operand->verdict = (struct verdict){
             false, "Progressing",
             arena_printf(arena, "the DaemonSet %s is being written", operand->name)};
     else
         operand->verdict = progress_conclude(pass, operand, &progress);
-    VEC_FREE(progress.troubles);
 }
 
 void rollout_update(struct pass *pass, struct fleet *fleet)

@@ -8,7 +8,8 @@
 #define SLOTS_FLAG "--slots="
 
 enum {
-    BINDS_LAND_MS = 1000 /* after a node is closed to shares */
+    BINDS_LAND_MS = 1000, /* after a node is closed to shares */
+    MOST_PODS_NAMED = 20,
 };
 
 const struct tree *inventory_of(struct pass *pass, const struct tree *node)
@@ -51,25 +52,45 @@ static void add_obstacles(struct pass *pass, const struct tree *node, int64_t sl
         names->count = start;
 }
 
+static const char *find_obstacles(struct pass *pass, const struct fleet *fleet, int64_t slots)
+{
+    AUTO_VEC struct text_list names = {0};
+    FOR_EACH (node, fleet->nodes)
+        if (sharing_slots_on(pass, *node) > slots)
+            add_obstacles(pass, *node, slots, &names);
+    return names.count > 0 ? arena_printf(pass->arena, "these pods to end: %s", text_list_join(pass->arena, &names, MOST_PODS_NAMED)) : NULL;
+}
+
 /* What the fleet has to wait for before it has fewer slots, or NULL. */
 static const char *find_awaited(struct pass *pass, const struct fleet *fleet)
 {
-    AUTO_VEC struct text_list names = {0};
     bool is_shared = false, is_closed = true;
     FOR_EACH (node, fleet->nodes) {
-        if (sharing_slots_on(pass, *node) <= fleet->slots)
-            continue;
-        is_shared = true;
-        is_closed &= annotation_of(*node, NO_SHARES_ANNOTATION) != NULL;
-        add_obstacles(pass, *node, fleet->slots, &names);
+        bool has_slots = sharing_slots_on(pass, *node) > 1;
+        is_shared |= has_slots;
+        is_closed &= !has_slots || annotation_of(*node, NO_SHARES_ANNOTATION);
     }
-    if (names.count > 0)
-        return arena_printf(pass->arena, "these pods to end: %s",
-                            text_list_join(pass->arena, &names, 4 * (size_t)MOST_NAMED));
-    if (is_shared && fleet->slots == 1 &&
-        !(is_closed && pass_has_lasted(pass, BINDS_LAND_MS, "unshared %s", fleet->id)))
-        return "its nodes to take no more shares";
-    return NULL;
+    bool may_get_more = is_shared && fleet->slots == 1 && !(is_closed && pass_has_lasted(pass, BINDS_LAND_MS, "unshared %s", fleet->id));
+    return text_or(find_obstacles(pass, fleet, fleet->slots), may_get_more ? "its nodes to take no more shares" : NULL);
+}
+
+static const struct tree *arguments_of(const struct tree *template)
+{
+    return tree_get(tree_first(tree_at(template, "spec.containers")), "args");
+}
+
+static int64_t read_slots(const struct tree *arguments)
+{
+    int64_t slots = 1;
+    TREE_FOR_EACH (argument, arguments)
+        if (text_starts_with(argument->text, SLOTS_FLAG))
+            text_to_int(argument->text + strlen(SLOTS_FLAG), &slots);
+    return slots;
+}
+
+const char *sharing_find_losers(struct pass *pass, const struct fleet *fleet, const struct tree *template)
+{
+    return find_obstacles(pass, fleet, read_slots(arguments_of(template)));
 }
 
 static bool is_sharing_flag(const char *argument)
@@ -88,17 +109,11 @@ void sharing_add_arguments(struct pass *pass, struct fleet *fleet, const char *d
     struct arena *arena = pass->arena;
     const struct tree *live =
         mirror_get(pass->state->sources[SOURCE_DAEMON_SETS], fleet->ns, daemon_set);
-    const struct tree *present =
-        tree_get(tree_first(tree_at(live, "spec.template.spec.containers")), "args");
-    int64_t slots = 1;
-    TREE_FOR_EACH (argument, present)
-        if (text_starts_with(argument->text, SLOTS_FLAG))
-            text_to_int(argument->text + strlen(SLOTS_FLAG), &slots);
-
-    fleet->awaited = fleet->slots < slots ? find_awaited(pass, fleet) : NULL;
+    const struct tree *present = arguments_of(tree_at(live, "spec.template"));
+    fleet->awaited = fleet->slots < read_slots(present) ? find_awaited(pass, fleet) : NULL;
     if (fleet->awaited) {
         TREE_FOR_EACH (argument, present)
-            if (is_sharing_flag(argument->text))
+            if (is_sharing_flag(argument->text) && !tree_lists(tree_at(fleet->object, "spec.extraArgs"), argument->text))
                 append_text(arena, arguments, argument->text);
         return;
     }

@@ -15,6 +15,7 @@ static const struct tree_mask OWN[] = {ALL("berth.dev/*"), {0}};
 
 static const struct tree_mask *const NODE = MASK(
     {"metadata", MASK(ALL("name"), ALL("labels"), {"annotations", OWN})},
+    {"spec", MASK(ALL("taints"))},
     {"status", MASK({"allocatable", MASK(ALL("nvidia.com/*"), ALL("amd.com/*"))}, {"conditions", CONDITION})});
 
 static const struct tree_mask CONTAINER[] = {ALL("name"), ALL("resources"), ALL("restartPolicy"), {0}};

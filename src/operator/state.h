@@ -14,6 +14,7 @@
 #define VERSION_ANNOTATION "berth.dev/version" /* a hash of what the operator wrote */
 #define GPUS_GATE "berth.dev/gpus-offered"     /* a readiness gate; also the node's last count */
 #define AMD_ID_PREFIX "amd."                   /* which no GPUFleet's name can have */
+#define LAST_GOOD_ANNOTATION "berth.dev/last-good" /* on a DaemonSet: a pod template */
 #define FLEET_VERSION "v1alpha1"               /* of both kinds */
 #define SCHEDULER_NAME "berth-scheduler"
 #define WEBHOOK_NAME "berth"
@@ -77,8 +78,8 @@ struct fleet {
     const struct fleet_kind *kind;
     const struct tree *object;
     const char *id, *title, *ns;
-    const struct tree *selector;
-    struct verdict refusal; /* with a reason, nothing of it is touched */
+    const struct tree *selector, *tolerations;
+    struct verdict refusal; /* with a reason, it keeps its nodes and is otherwise left alone */
 
     struct operand operands[ROLE_COUNT];
     size_t operand_count;
@@ -107,6 +108,7 @@ struct operator_state {
     struct stopwatches stopwatches;
     struct timer *waker, *stopper;
     bool is_waking;
+    int64_t last_pass_ms; /* how long it took */
     uint64_t passes;
     struct buffer fleet_metrics; /* from the last pass */
     char hostname[256];
@@ -207,12 +209,15 @@ struct progress {
     struct text_list troubles;  /* "node1: why its pod is not ready" */
     const char *overdue;        /* the same, of a new pod that has missed its deadline; or NULL */
     int64_t down_nodes, proofs; /* the latter are ready pods of the live version */
-    bool is_stalled;
-    bool is_proven; /* every node that is up runs the live version, and one does */
+    struct text_list late_nodes; /* whose pods have missed the deadline */
+    int64_t old_pods; /* on nodes that are up */
+    bool is_proven; /* the live version is ready on every node that is up and not excused */
+    bool is_settled; /* it is on all that are up, and ready on most */
 };
 
-/* Fills in the operand's counts too. The caller frees `troubles`. */
-struct progress progress_measure(struct pass *pass, struct operand *operand);
+/* Fills in the operand's counts too. `excused` are nodes on which the last good version failed too. */
+struct progress progress_measure(struct pass *pass, struct operand *operand, struct texts excused);
+void progress_free(struct progress *progress);
 struct verdict progress_conclude(struct pass *pass, const struct operand *operand,
                                  const struct progress *progress);
 
@@ -221,11 +226,9 @@ void gates_update(struct pass *pass, const struct fleet *fleet);
 
 /* Why the pod's node is not as it was, or NULL. */
 const char *gates_find_shortfall(struct pass *pass, const struct tree *node);
-int64_t gates_count_gpus(struct pass *pass, const struct tree *node);
-int64_t gates_count_before(const struct tree *node);
 
-/* What the node is to record as that. */
-int64_t gates_count_to_keep(struct pass *pass, const struct fleet *fleet, const struct tree *node);
+/* What the node's annotation GPUS_GATE is to say, or NULL. */
+const char *gates_make_record(struct pass *pass, const struct fleet *fleet, const struct tree *node);
 
 /* nodes.c: which fleet has each node; and leaving none of berth's marks on one that none has. */
 void nodes_assign(struct pass *pass);
@@ -236,6 +239,9 @@ void nodes_update(struct pass *pass);
 /* The `sharing` flags that the agents are to have now. Sets `awaited`. */
 void sharing_add_arguments(struct pass *pass, struct fleet *fleet, const char *daemon_set,
                            struct tree *arguments);
+
+/* The pods that would lose their slots if the live template became that one; or NULL. */
+const char *sharing_find_losers(struct pass *pass, const struct fleet *fleet, const struct tree *template);
 struct verdict sharing_conclude(struct pass *pass, const struct fleet *fleet);
 
 /* The most of any card in the node's inventory; 0 if it has none. */

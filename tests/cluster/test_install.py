@@ -76,14 +76,14 @@ def wait_running(api, namespace, tag):
     def running():
         pods = [p for p in play_kubelet(api) if p["metadata"]["namespace"] == namespace]
         states = [(p["spec"]["containers"][0]["image"], p["status"]["phase"]) for p in pods]
-        return states == [(f"localhost/berth:{tag}", "Running")] * 3
+        return states == [(f"localhost/berth:{tag}", "Running")] * 4
 
-    wait_until(running, f"two schedulers and an operator of version {tag}")
+    wait_until(running, f"two schedulers and two operators of version {tag}")
 
 
 def test_restricted_namespace_full_node_upgrade_and_uninstall(cluster, api):
     api.create_namespace("tight", RESTRICTED)
-    add_node(api, cpu=3)
+    add_node(api, cpu=4)
     release = Release(cluster, "tight")
     with pytest.raises(HelmError, match="kubectl label --overwrite namespace tight"):
         release.install()

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tests.cluster.access import AuditLog, agent_account, operator_account
-from tests.support import ApiError, ControlPlane, node, pod, run_berth, wait_until
+from tests.support import INVENTORY, ApiError, ControlPlane, node, pod, run_berth, wait_until
 from tests.support.berth import Operator
 from tests.support.data import data_path
 from tests.support.fleets import gpu_fleet, wait_verdict
@@ -97,13 +97,16 @@ def names(api, kind):
 
 
 def play_kubelets(api, *down):
-    """One round: pods end and start, and are ready once their gate is open."""
+    """One round: pods end and start, and are ready once their gate is open. The image berth:not-on-X
+    never starts on the node X, nor any on the node "hopeless"."""
     for each in filter(node_of, api.list("Pod", NS)):
         name, gates = each["metadata"]["name"], each["spec"].get("readinessGates")
         if node_of(each) in down:
             continue
         if "deletionTimestamp" in each["metadata"]:
             api.delete("Pod", name, NS)
+        elif node_of(each) in ("hopeless", each["spec"]["containers"][0]["image"].split("not-on-")[-1]):
+            continue
         elif condition(each, "Ready").get("status") != "True":
             is_open = not gates or bool(condition(each, GATE))
             states = {"ContainersReady": True, "Ready": is_open}
@@ -313,6 +316,100 @@ def test_a_node_that_lost_its_gpus_beforehand_holds_up_no_rollout(api, start):
     run_until(api, "Ready")
 
 
+def change(api, **spec):
+    api.patch("GPUFleet", "default", {"spec": spec})
+
+
+def play_until(api, check):
+    return wait_until(lambda: play_kubelets(api) or check())
+
+
+def is_last_good(api, image):
+    return image in daemon_set(api)["metadata"]["annotations"].get("berth.dev/last-good", "")
+
+
+ROLLS_BACK = {"autoRollback": True, "progressDeadlineSeconds": 1, "maxUnavailable": 2}
+
+
+def test_a_node_that_never_worked_causes_no_rollback(api, start):
+    add_nodes(api, "a", "b", "hopeless")
+    start()
+    api.create(gpu_fleet(upgradePolicy=ROLLS_BACK))
+    play_until(api, lambda: is_last_good(api, "berth:1"))
+    change(api, image="berth:2")
+    play_until(api, lambda: is_last_good(api, "berth:2"))
+    change(api, image="berth:not-on-b")
+    assert "because of b:" in condition(run_until(api, "RolledBack"), "Ready")["message"]
+    daemon_set(api, check=lambda found: container_of(found)["image"] == "berth:2")
+
+
+def test_a_rollback_waits_for_shares_and_is_not_tried_again(api, start):
+    api.create(node("a", gpus=1, slots=10))
+    add_nodes(api, "b")
+    start()
+    api.create(gpu_fleet(upgradePolicy=ROLLS_BACK))
+    play_until(api, lambda: is_last_good(api, "berth:1"))
+    api.create(pod("sharer", gpumem=10, node="a"))
+    change(api, image="berth:not-on-b", sharing={"enabled": True})
+    play_until(api, lambda: "waits for these pods to end: default/sharer" in str(api.get("GPUFleet", "default")))
+    assert "--slots=10" in container_of(daemon_set(api))["args"]
+    api.delete("Pod", "sharer")
+    run_until(api, "RolledBack")
+
+    change(api, image="berth:2")
+    play_until(api, lambda: is_last_good(api, "berth:2"))
+    change(api, image="berth:not-on-b", sharing={"enabled": False})
+    run_until(api, "RolledBack")
+    rolled_back = daemon_set(api, check=lambda found: container_of(found)["image"] == "berth:2")
+    play_until(api, lambda: "Not yet ready" not in str(api.get("GPUFleet", "default")) and daemon_set(api)["status"]["numberReady"] == 2)
+    wait_verdict(api, "RolledBack")
+    assert daemon_set(api)["metadata"]["generation"] == rolled_back["metadata"]["generation"]
+
+
+def test_waiting_for_shares_changes_no_pod(api, start):
+    api.create(node("a", gpus=1, slots=10))
+    api.create(pod("sharer", gpumem=10, node="a"))
+    start()
+    api.create(gpu_fleet(sharing={"enabled": True}, extraArgs=["--limiter=false"]))
+    play_until(api, lambda: is_last_good(api, "berth:1"))
+    change(api, sharing={"enabled": False})
+    wait_until(lambda: "WaitingForPods" in str(api.get("GPUFleet", "default")))
+    assert daemon_set(api)["metadata"]["generation"] == 1
+
+
+def test_an_agent_that_can_no_longer_share_does_not_pass(api, start):
+    api.create(node("a", gpus=1, slots=10))
+    start()
+    api.create(gpu_fleet(sharing={"enabled": True}, upgradePolicy={"progressDeadlineSeconds": 1}))
+    play_until(api, lambda: api.get("Node", "a")["metadata"]["annotations"].get(GATE) == "1, shared")
+    change(api, image="berth:2")
+    wait_until(lambda: all("deletionTimestamp" in each["metadata"] for each in api.list("Pod", NS)))
+    api.patch("Node", "a", {"metadata": {"annotations": {INVENTORY: None}}})
+    assert "can no longer be shared" in condition(run_until(api, "Stalled"), "Ready")["message"]
+
+
+def test_a_node_whose_taint_drives_the_agent_off_is_cleaned(api, start):
+    api.create(node("a", gpus=1))
+    api.patch("Node", "a", {"spec": {"taints": None}})
+    start()
+    api.create(gpu_fleet(tolerations=[]))
+    play_until(api, lambda: GATE in api.get("Node", "a")["metadata"]["annotations"])
+    api.patch("Node", "a", {"spec": {"taints": [{"key": "k", "effect": "NoExecute"}]}})
+    play_until(api, lambda: "berth.dev" not in str({**api.get("Node", "a")["metadata"], "managedFields": 0}))
+
+
+def test_what_is_somebody_elses_is_neither_replaced_nor_deleted(api, start):
+    def service(name, **labels):
+        metadata = {"name": name, "namespace": NS, "labels": labels}
+        return api.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 1}]}})
+
+    theirs = [service("berth-default-metrics"), service("copy", **{LABEL: "default", "app.kubernetes.io/managed-by": "berth-operator"})]
+    start()
+    api.create(gpu_fleet())
+    wait_verdict(api, "ApplyFailed", "Service berth-default-metrics", "somebody else's")
+    assert [api.get("Service", each["metadata"]["name"], NS) for each in theirs] == theirs
+
+
 def test_removing_fleets_ends_when_they_are_gone(cluster, api, start):
     start()
     api.create_all(map(gpu_fleet, "ab"))
@@ -377,7 +474,7 @@ def test_the_device_plugins_policy_governs_the_labeller_and_not_the_exporter(api
         api.patch("DeviceConfig", "gpus", {"spec": {section: {"upgradePolicy": policy}}}, NS)
 
     amd(
-        metricsExporter={"enable": True},
+        metricsExporter={"enable": True, "podResourceAPISocketPath": "/k/pod-resources/"},
         devicePlugin={"devicePluginArguments": {"a": "b"}},
         driver={},
     )
@@ -395,6 +492,8 @@ def test_the_device_plugins_policy_governs_the_labeller_and_not_the_exporter(api
         "spec.devicePlugin.devicePluginArguments, spec.driver",
         of="FieldsIgnored",
     )
+
+    assert found["args"][-1] == "--kubelet-dir=/k"
 
     two = ROLLING | {"rollingUpdate": {"maxUnavailable": 2, "maxSurge": 0}}
     set_policy("devicePlugin", upgradeStrategy="RollingUpdate", maxUnavailable=2)
@@ -447,6 +546,10 @@ def test_amds_daemon_sets_are_adopted_once_its_controller_has_gone(cluster, api,
     (running,) = wait_until(lambda: names(api, "Pod"))
     amd_verdict(api, "AMDControllerRunning", "default/amds-controller", of="Adopted")
     assert daemon_set(api, "gpus-device-plugin")["spec"] == theirs["spec"]
+    api.create(gpu_fleet("younger"))
+    wait_verdict(api, "NodeClaimedTwice", "a belongs to DeviceConfig", of="Conflict", name="younger")
+    api.delete("GPUFleet", "younger")
+    play_until(api, lambda: not api.find("GPUFleet", "younger") and names(api, "Pod") == [running])
 
     api.delete("Pod", "amds-controller")
     fleet = run_until(api, "OperatorReady", name="gpus", kind="DeviceConfig")

@@ -21,6 +21,7 @@ VALUES = {
     "fleet.extraArgs": ["--interval=1s", "--closing-time=200ms"],
     "operator.extraArgs": ["--settle-time=1s"],
 }
+ALONE = {"scheduler.replicas": 1, "operator.replicas": 1}
 
 
 class Installation:
@@ -126,7 +127,7 @@ def make(sealed):
 
 def test_the_policies_and_a_rollback_on_three_nodes(make):
     berth = make(nodes=3)
-    berth.release.install(VALUES | {"fleet.sharing.enabled": True, "scheduler.replicas": 1})
+    berth.release.install(VALUES | {"fleet.sharing.enabled": True, **ALONE})
     berth.verdict("Ready")
     berth.opt_in()
     berth.run("shared", gpumem=3000, gpucores=30)
@@ -203,7 +204,7 @@ def test_upgrading_on_one_schedulable_node_sharing_off_and_on_and_uninstalling(m
 
     def is_upgraded():
         images = [each["spec"]["containers"][0]["image"] for each in berth.api.list("Pod", NS)]
-        return images == [f"{IMAGE}:2"] * 5
+        return images == [f"{IMAGE}:2"] * 6
 
     wait_until(is_upgraded, "every pod of berth's to be replaced", 120)
     berth.verdict("Ready")
@@ -247,7 +248,7 @@ def test_a_node_moves_from_a_vendors_plugin_and_back_and_doctor_reads_the_agents
             | {
                 "fleet.nodeSelector": {"plugin": "berth"},
                 "fleet.extraArgs": arguments,
-                "scheduler.replicas": 1,
+                **ALONE,
             }
         )
         site.label("plugin", "berth")

@@ -13,6 +13,9 @@ rules:
   # Labels, annotations and the start-up taint; the condition.
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+  {{- if .Values.deviceConfigs.enabled }}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, update]} # AMD's own labeller
+  {{- end }}
   # The records of its node's pods, and the eviction of one that cannot have its cards.
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch]}
   - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}

@@ -5,6 +5,7 @@
   "microk8s" (dict "runtimeSocket" "/var/snap/microk8s/common/run/containerd.sock"
                    "kubeletDir" "/var/snap/microk8s/common/var/lib/kubelet") -}}
 {{- $spec := get $paths .Values.platform | default dict -}}
+{{- $_ := set $spec "image" (include "berth.image" .) -}}
 {{- $_ := set $spec "imagePullPolicy" .Values.image.pullPolicy -}}
 {{- with .Values.imagePullSecrets }}{{ $_ := set $spec "imagePullSecrets" . }}{{ end -}}
 {{- range $field, $value := omit .Values.fleet "enabled" }}{{ $_ := set $spec $field $value }}{{ end -}}
