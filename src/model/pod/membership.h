@@ -1,0 +1,49 @@
+/* Whose a pod is: its user, application, queue and gang, as its labels and annotations say. */
+#pragma once
+
+#include "model/object.h"
+
+#define YUNIKORN_PREFIX "yunikorn.apache.org/"
+#define USER_ANNOTATION YUNIKORN_PREFIX "user.info"
+#define REQUIRED_TOPOLOGY_ANNOTATION "berth.dev/required-topology"
+#define PREFERRED_TOPOLOGY_ANNOTATION "berth.dev/preferred-topology"
+
+enum gang_style {
+    GANG_NONE,
+    GANG_PLUGINS,    /* scheduler-plugins' PodGroup */
+    GANG_VOLCANO,    /* Volcano's PodGroup */
+    GANG_TASK_GROUPS /* YuniKorn's annotations */
+};
+
+/* Labels of nodes, of which all members are to share one value. */
+struct topology {
+    symbol required;
+    struct symbols preferred; /* narrowest first */
+};
+
+/* Every member is NULL or zero where the pod says nothing. */
+struct membership {
+    symbol application; /* "namespace/id" */
+    symbol queue;
+    symbol user;
+    struct texts groups;
+
+    enum gang_style style;
+    symbol gang; /* "namespace/name"; the application's, for task groups */
+    symbol task; /* its role in the gang */
+    struct topology topology;
+
+    /* Of task groups. */
+    symbol task_groups; /* the annotation, which has been checked */
+    int64_t timeout_ms;
+    bool is_hard;
+
+    int64_t run_time_ms; /* activeDeadlineSeconds */
+    bool shuns_preemption;
+};
+
+/* Never NULL. */
+const struct membership *membership_decode(struct decoder *decoder, const struct tree *tree,
+                                           const struct object *object);
+bool membership_equal(const struct membership *a, const struct membership *b);
+struct topology topology_decode(struct decoder *decoder, const struct tree *tree);
