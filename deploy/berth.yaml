@@ -198,7 +198,7 @@ metadata:
   namespace: "kube-system"
   labels: {app.kubernetes.io/name: berth-operator}
 spec:
-  replicas: 1
+  replicas: 2
   # An old pod goes first, so the new one needs no room of its own.
   strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
   selector: {matchLabels: {app.kubernetes.io/name: berth-operator}}
@@ -306,6 +306,7 @@ apiVersion: berth.dev/v1alpha1
 kind: GPUFleet
 metadata: {name: default}
 spec:
+  image: localhost/berth:0.1.0
   imagePullPolicy: IfNotPresent
   sharing:
     enabled: false
