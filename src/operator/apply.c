@@ -74,7 +74,8 @@ static const char *adopt(struct pass *pass, const char *path, const struct tree 
 static const char *find_obstacle(const struct fleet *fleet, const struct tree *live)
 {
     const struct tree *controller = object_controller(live);
-    if (controller ? !tree_is_at(controller, "kind", fleet->kind->name) : !label_of(live, FLEET_LABEL) && fleet->kind != &DEVICE_CONFIG)
+    if (controller ? !tree_is_at(controller, "kind", fleet->kind->name)
+                   : !label_of(live, FLEET_LABEL) && fleet->kind != &DEVICE_CONFIG)
         return "one of that name is somebody else's";
     if (!label_of(live, FLEET_LABEL) && fleet->has_lost_nodes)
         return "taking it over would end its pods on the nodes that another fleet has";

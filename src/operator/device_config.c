@@ -120,7 +120,7 @@ static bool is_berths_image(const struct pass *pass, const char *image)
 static const struct tree *name_kubelet_directory(struct arena *arena, const char *inner)
 {
     struct tree *arguments = build(arena, "[]");
-    const char *outer = dirname(arena_strdup(arena, text_or(inner, ""))); 
+    const char *outer = dirname(arena_strdup(arena, text_or(inner, "")));
     if (*outer == '/')
         append_text(arena, arguments, arena_printf(arena, "--kubelet-dir=%s", outer));
     return arguments;
@@ -143,7 +143,9 @@ static void add_role(struct pass *pass, struct fleet *fleet, enum role role,
 
     struct operand *operand;
     if (is_berths_image(pass, pod.image)) {
-        pod.arguments = name_kubelet_directory(arena, tree_text_at(section, role == ROLE_EXPORTER ? "podResourceAPISocketPath" : "kubeletSocketPath"));
+        pod.arguments = name_kubelet_directory(
+            arena, tree_text_at(section, role == ROLE_EXPORTER ? "podResourceAPISocketPath"
+                                                               : "kubeletSocketPath"));
         operand = pods_add_agent(pass, fleet, name, ROLE_BIT(role), &pod);
     } else {
         operand = amd_pods_add(pass, fleet, name, role, pod, section);

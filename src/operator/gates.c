@@ -52,7 +52,9 @@ const char *gates_find_shortfall(struct pass *pass, const struct tree *node)
 {
     int64_t now = count_gpus(pass, node), before = count_before(node);
     if (now >= before)
-        return has_lost_sharing(pass, node) ? "its cards can no longer be shared (to accept that, remove its annotation " GPUS_GATE ")" : NULL;
+        return has_lost_sharing(pass, node) ? "its cards can no longer be shared (to accept that, "
+                                              "remove its annotation " GPUS_GATE ")"
+                                            : NULL;
     const struct tree *condition = condition_of(node, AGENT_CONDITION);
     bool has_cause =
         !words_contain(WORDS("", "Offered"), text_or(tree_text_at(condition, "reason"), ""));
@@ -66,12 +68,16 @@ const char *gates_find_shortfall(struct pass *pass, const struct tree *node)
 
 /* The kubelet tells of a change only after some seconds, so at first the count is the old pod's. An
  * upgrade need not wait for that on a node that had no GPU. */
-static void open_gate(struct pass *pass, const struct operand *plugin, const struct tree *pod, const struct tree *node)
+static void open_gate(struct pass *pass, const struct operand *plugin, const struct tree *pod,
+                      const struct tree *node)
 {
     const char *uid = tree_text_at(pod, "metadata.uid");
-    bool has_nothing_to_lose = count_before(node) == 0 && annotation_of(plugin->live, LAST_GOOD_ANNOTATION) && !annotation_of(node, INVENTORY_ANNOTATION);
+    bool has_nothing_to_lose = count_before(node) == 0 &&
+                               annotation_of(plugin->live, LAST_GOOD_ANNOTATION) &&
+                               !annotation_of(node, INVENTORY_ANNOTATION);
     if (!condition_holds(pod, "ContainersReady") || gates_find_shortfall(pass, node) ||
-        !(has_nothing_to_lose || pass_has_lasted(pass, pass->state->options->settle_ms, "serving %s", uid)))
+        !(has_nothing_to_lose ||
+          pass_has_lasted(pass, pass->state->options->settle_ms, "serving %s", uid)))
         return;
     struct tree *patch = build(pass->arena, "{\"status\": {\"conditions\": [{\"type\": \"" GPUS_GATE
                                             "\", \"status\": \"True\"}]}}");
@@ -102,12 +108,17 @@ const char *gates_make_record(struct pass *pass, const struct fleet *fleet, cons
     const struct operand *plugin = fleet_operand(fleet, ROLE_DEVICE_PLUGIN);
     struct trees pods = pass_pods_on(pass, node);
     FOR_EACH (pod, pods) {
-        if (!plugin || !is_controlled_by(*pod, plugin->live) || !condition_holds(*pod, "Ready") || is_being_deleted(*pod))
+        if (!plugin || !is_controlled_by(*pod, plugin->live) || !condition_holds(*pod, "Ready") ||
+            is_being_deleted(*pod))
             continue;
-        if (gates_find_shortfall(pass, node) && !pass_has_lasted(pass, pass->state->options->settle_ms, "fewer %s", tree_text_at(*pod, "metadata.uid")))
+        if (gates_find_shortfall(pass, node) &&
+            !pass_has_lasted(pass, pass->state->options->settle_ms, "fewer %s",
+                             tree_text_at(*pod, "metadata.uid")))
             break;
         int64_t count = count_gpus(pass, node);
-        return count > 0 ? arena_printf(pass->arena, "%" PRId64 "%s", count, sharing_slots_on(pass, node) > 1 ? SHARED : "") : NULL;
+        return count > 0 ? arena_printf(pass->arena, "%" PRId64 "%s", count,
+                                        sharing_slots_on(pass, node) > 1 ? SHARED : "")
+                         : NULL;
     }
     return annotation_of(node, GPUS_GATE);
 }

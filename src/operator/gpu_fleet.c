@@ -21,7 +21,7 @@ static void identify(struct pass *pass, struct fleet *fleet)
     fleet->selector = tree_at(fleet->object, "spec.nodeSelector");
     fleet->tolerations = tree_at(fleet->object, "spec.tolerations");
     if (!fleet->tolerations)
-        fleet->tolerations = build(pass->arena, JSON([{"operator": "Exists"}]));
+        fleet->tolerations = build(pass->arena, JSON([ {"operator" : "Exists"} ]));
     if (tree_true_at(fleet->object, "spec.sharing.enabled"))
         fleet->slots = tree_int_at(fleet->object, "spec.sharing.slots", USUAL_SLOTS);
 }

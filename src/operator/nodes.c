@@ -6,13 +6,16 @@
 
 static bool tolerates(const struct tree *tolerations, const struct tree *taint)
 {
-    const char *key = text_or(tree_text_at(taint, "key"), ""), *effect = tree_text_at(taint, "effect");
+    const char *key = text_or(tree_text_at(taint, "key"), ""),
+               *effect = tree_text_at(taint, "effect");
     if (text_equal(effect, "PreferNoSchedule") || text_starts_with(key, "node.kubernetes.io/"))
         return true;
     TREE_FOR_EACH (each, tolerations)
         if (text_equal(text_or(tree_text_at(each, "key"), key), key) &&
             text_equal(text_or(tree_text_at(each, "effect"), effect), effect) &&
-            (tree_is_at(each, "operator", "Exists") || text_equal(text_or(tree_text_at(each, "value"), ""), text_or(tree_text_at(taint, "value"), ""))))
+            (tree_is_at(each, "operator", "Exists") ||
+             text_equal(text_or(tree_text_at(each, "value"), ""),
+                        text_or(tree_text_at(taint, "value"), ""))))
             return true;
     return false;
 }
@@ -37,8 +40,8 @@ static bool wants(const struct pass *pass, const struct fleet *fleet, const stru
     return fleet && selects(pass, fleet, node) && !is_being_deleted(fleet->object);
 }
 
-/* The fleet that has it already, or else the oldest that wants it, or else one that is being deleted
- * and may have left marks; NULL if there is none. */
+/* The fleet that has it already, or else the oldest that wants it, or else one that is being
+ * deleted and may have left marks; NULL if there is none. */
 static struct fleet *choose_owner(const struct pass *pass, const struct tree *node)
 {
     const char *id = label_of(node, FLEET_LABEL);
@@ -174,8 +177,7 @@ static void update_node(struct pass *pass, const struct tree *node)
     bool stops_sharing = is_kept && fleet->slots == 1 && sharing_slots_on(pass, node) > 1;
     bool bears_label = is_kept ? id || record || has_marks(node) || count_suitors(pass, node) > 1
                                : !is_clean && (id || has_marks(node));
-    set_mark(&change, "metadata.annotations", GPUS_GATE,
-             record);
+    set_mark(&change, "metadata.annotations", GPUS_GATE, record);
     set_mark(&change, "metadata.annotations", NO_SHARES_ANNOTATION, stops_sharing ? "true" : NULL);
     set_mark(&change, "metadata.labels", FLEET_LABEL, !bears_label ? NULL : id ? id : fleet->id);
     if (fleet)

@@ -10,7 +10,7 @@
 #define LEASE_NAME "berth-operator"
 
 enum {
-    GATHER_MS = 50, /* so that a burst of news makes one pass */
+    GATHER_MS = 50,  /* so that a burst of news makes one pass */
     REST_FACTOR = 9, /* so that passes take a tenth of a core at most */
     LEASE_MS = 15 * 1000,
     RELEASE_WITHIN_MS = 2 * 1000,

@@ -33,7 +33,8 @@ static const char *explain_unready(struct pass *pass, const struct tree *pod,
     return tree_at(pod, "spec.readinessGates") && shortfall ? shortfall : "its pod is starting";
 }
 
-static void measure_pod(struct pass *pass, struct operand *operand, const struct tree *pod, struct texts excused, struct progress *progress)
+static void measure_pod(struct pass *pass, struct operand *operand, const struct tree *pod,
+                        struct texts excused, struct progress *progress)
 {
     const struct tree *node = pass_node_of(pass, pod);
     const char *where = node ? name_of(node) : name_of(pod);
@@ -57,7 +58,9 @@ static void measure_pod(struct pass *pass, struct operand *operand, const struct
     const char *trouble =
         arena_printf(pass->arena, "%s: %s", where, explain_unready(pass, pod, node));
     VEC_PUSH(progress->troubles, trouble);
-    int64_t deadline_ms = operand->policy.deadline_ms + (tree_at(pod, "spec.readinessGates") ? pass->state->options->settle_ms : 0);
+    int64_t deadline_ms =
+        operand->policy.deadline_ms +
+        (tree_at(pod, "spec.readinessGates") ? pass->state->options->settle_ms : 0);
     if (!pass_has_lasted(pass, deadline_ms, "unready %s", tree_text_at(pod, "metadata.uid")))
         return;
     VEC_PUSH(progress->late_nodes, where);
@@ -83,7 +86,8 @@ struct progress progress_measure(struct pass *pass, struct operand *operand, str
             measure_pod(pass, operand, *pod, excused, &progress);
 
     int64_t late = (int64_t)progress.late_nodes.count;
-    bool is_decided = progress.old_pods == 0 && progress.proofs > 0 && (int64_t)progress.troubles.count == progress.down_nodes + late &&
+    bool is_decided = progress.old_pods == 0 && progress.proofs > 0 &&
+                      (int64_t)progress.troubles.count == progress.down_nodes + late &&
                       progress.proofs + progress.down_nodes + late >= operand->desired;
     progress.is_proven = is_decided && !progress.overdue;
     progress.is_settled = is_decided && progress.proofs > late;

@@ -46,7 +46,8 @@ static struct tree *design_daemon_set(struct arena *arena, struct operand *opera
 
 static bool have_one_version(const struct tree *template, const struct tree *other)
 {
-    return text_equal(annotation_of(template, VERSION_ANNOTATION), annotation_of(other, VERSION_ANNOTATION));
+    return text_equal(annotation_of(template, VERSION_ANNOTATION),
+                      annotation_of(other, VERSION_ANNOTATION));
 }
 
 static const struct tree *read_last_good(struct arena *arena, const struct tree *live)
@@ -59,50 +60,76 @@ static const struct tree *read_last_good(struct arena *arena, const struct tree 
                : NULL;
 }
 
-/* Notes on `wanted` the version to return to, and returns it; or NULL. One that fails on a few nodes
- * counts, where nothing else would be put in its place. */
-static const struct tree *keep_last_good(struct arena *arena, const struct operand *operand, const struct progress *progress, struct tree *wanted)
+/* Notes on `wanted` the version to return to, and returns it; or NULL. One that fails on a few
+ * nodes counts, where nothing else would be put in its place. */
+static const struct tree *keep_last_good(struct arena *arena, const struct operand *operand,
+                                         const struct progress *progress, struct tree *wanted)
 {
     const struct tree *good = read_last_good(arena, operand->live);
     const char *excused = annotation_of(operand->live, EXCUSED_ANNOTATION);
-    bool is_accepted = !good || !operand->policy.rolls_back || have_one_version(good, operand->template);
-    if (have_one_version(tree_at(operand->live, "spec.template"), operand->template) && (progress->is_proven || (progress->is_settled && is_accepted))) {
+    bool is_accepted =
+        !good || !operand->policy.rolls_back || have_one_version(good, operand->template);
+    if (have_one_version(tree_at(operand->live, "spec.template"), operand->template) &&
+        (progress->is_proven || (progress->is_settled && is_accepted))) {
         good = operand->template;
         excused = NULL;
         FOR_EACH (node, progress->late_nodes)
             excused = excused ? arena_printf(arena, "%s,%s", excused, *node) : *node;
     }
-    put_text(arena, wanted, "metadata.annotations", LAST_GOOD_ANNOTATION, good ? json_text(arena, good) : NULL);
+    put_text(arena, wanted, "metadata.annotations", LAST_GOOD_ANNOTATION,
+             good ? json_text(arena, good) : NULL);
     put_text(arena, wanted, "metadata.annotations", EXCUSED_ANNOTATION, excused);
     return good;
 }
 
 /* Gives the DaemonSet its template. The verdict has a reason if a rollback is done, or is due. */
-static struct verdict choose_template(struct pass *pass, const struct fleet *fleet, const struct operand *operand, const struct progress *progress, struct tree *wanted)
+static struct verdict choose_template(struct pass *pass, const struct fleet *fleet,
+                                      const struct operand *operand,
+                                      const struct progress *progress, struct tree *wanted)
 {
     struct arena *arena = pass->arena;
-    const struct tree *good = keep_last_good(arena, operand, progress, wanted), *live = operand->live;
+    const struct tree *good = keep_last_good(arena, operand, progress, wanted),
+                      *live = operand->live;
     put_tree(arena, wanted, "spec", "template", operand->template);
     if (!operand->policy.rolls_back || !good)
         return (struct verdict){0};
 
-    const char *asked = arena_printf(arena, "%s %s", apply_hash(arena, tree_get(fleet->object, "spec")), pass->state->options->agent_image);
+    const char *asked =
+        arena_printf(arena, "%s %s", apply_hash(arena, tree_get(fleet->object, "spec")),
+                     pass->state->options->agent_image);
     bool was_rejected = text_equal(annotation_of(live, REJECTED_ANNOTATION), asked);
-    bool is_on_trial = have_one_version(tree_at(live, "spec.template"), operand->template) && !have_one_version(good, operand->template);
-    const char *cause = was_rejected ? text_or(annotation_of(live, REJECTION_ANNOTATION), "a failure") : is_on_trial ? progress->overdue : NULL;
+    bool is_on_trial = have_one_version(tree_at(live, "spec.template"), operand->template) &&
+                       !have_one_version(good, operand->template);
+    const char *cause = was_rejected
+                            ? text_or(annotation_of(live, REJECTION_ANNOTATION), "a failure")
+                        : is_on_trial ? progress->overdue
+                                      : NULL;
     if (!cause)
         return (struct verdict){0};
-    const char *losers = was_rejected || !(operand->roles & ROLE_BIT(ROLE_DEVICE_PLUGIN)) ? NULL : sharing_find_losers(pass, fleet, good);
+    const char *losers = was_rejected || !(operand->roles & ROLE_BIT(ROLE_DEVICE_PLUGIN))
+                             ? NULL
+                             : sharing_find_losers(pass, fleet, good);
     if (losers)
-        return (struct verdict){false, "Stalled", arena_printf(arena, "%s. The last good version has fewer slots, so the rollback waits for %s", cause, losers)};
+        return (struct verdict){
+            false, "Stalled",
+            arena_printf(arena,
+                         "%s. The last good version has fewer slots, so the rollback waits for %s",
+                         cause, losers)};
 
     put_tree(arena, wanted, "spec", "template", good);
     put_text(arena, wanted, "metadata.annotations", REJECTED_ANNOTATION, asked);
     put_text(arena, wanted, "metadata.annotations", REJECTION_ANNOTATION, cause);
     const char *rest = text_list_join(arena, &progress->troubles, MOST_NAMED);
     return (struct verdict){false, "RolledBack",
-                            arena_printf(arena, "the DaemonSet has its last good version again, because of %s. Change the spec to try again%s%s", cause,
-                                         !*rest ? "" : operand->policy.is_on_delete ? ". Delete the pods that are not ready: " : ". Not yet ready: ", rest)};
+                            arena_printf(arena,
+                                         "the DaemonSet has its last good version again, because "
+                                         "of %s. Change the spec to try again%s%s",
+                                         cause,
+                                         !*rest ? ""
+                                         : operand->policy.is_on_delete
+                                             ? ". Delete the pods that are not ready: "
+                                             : ". Not yet ready: ",
+                                         rest)};
 }
 
 static void update_operand(struct pass *pass, struct fleet *fleet, struct operand *operand)
@@ -110,7 +137,8 @@ static void update_operand(struct pass *pass, struct fleet *fleet, struct operan
     struct arena *arena = pass->arena;
     operand->live = mirror_get(pass->state->sources[SOURCE_DAEMON_SETS], fleet->ns, operand->name);
     struct tree *wanted = design_daemon_set(arena, operand);
-    struct texts excused = text_split(arena, text_or(annotation_of(operand->live, EXCUSED_ANNOTATION), ""), ',');
+    struct texts excused =
+        text_split(arena, text_or(annotation_of(operand->live, EXCUSED_ANNOTATION), ""), ',');
     SCOPED(progress_free) struct progress progress = progress_measure(pass, operand, excused);
     struct verdict rollback = choose_template(pass, fleet, operand, &progress, wanted);
     const char *failure = apply_object(pass, fleet, wanted, operand->live);

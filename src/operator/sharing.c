@@ -58,7 +58,9 @@ static const char *find_obstacles(struct pass *pass, const struct fleet *fleet, 
     FOR_EACH (node, fleet->nodes)
         if (sharing_slots_on(pass, *node) > slots)
             add_obstacles(pass, *node, slots, &names);
-    return names.count > 0 ? arena_printf(pass->arena, "these pods to end: %s", text_list_join(pass->arena, &names, MOST_PODS_NAMED)) : NULL;
+    return names.count > 0 ? arena_printf(pass->arena, "these pods to end: %s",
+                                          text_list_join(pass->arena, &names, MOST_PODS_NAMED))
+                           : NULL;
 }
 
 /* What the fleet has to wait for before it has fewer slots, or NULL. */
@@ -70,8 +72,11 @@ static const char *find_awaited(struct pass *pass, const struct fleet *fleet)
         is_shared |= has_slots;
         is_closed &= !has_slots || annotation_of(*node, NO_SHARES_ANNOTATION);
     }
-    bool may_get_more = is_shared && fleet->slots == 1 && !(is_closed && pass_has_lasted(pass, BINDS_LAND_MS, "unshared %s", fleet->id));
-    return text_or(find_obstacles(pass, fleet, fleet->slots), may_get_more ? "its nodes to take no more shares" : NULL);
+    bool may_get_more =
+        is_shared && fleet->slots == 1 &&
+        !(is_closed && pass_has_lasted(pass, BINDS_LAND_MS, "unshared %s", fleet->id));
+    return text_or(find_obstacles(pass, fleet, fleet->slots),
+                   may_get_more ? "its nodes to take no more shares" : NULL);
 }
 
 static const struct tree *arguments_of(const struct tree *template)
@@ -88,7 +93,8 @@ static int64_t read_slots(const struct tree *arguments)
     return slots;
 }
 
-const char *sharing_find_losers(struct pass *pass, const struct fleet *fleet, const struct tree *template)
+const char *sharing_find_losers(struct pass *pass, const struct fleet *fleet,
+                                const struct tree *template)
 {
     return find_obstacles(pass, fleet, read_slots(arguments_of(template)));
 }
@@ -113,7 +119,8 @@ void sharing_add_arguments(struct pass *pass, struct fleet *fleet, const char *d
     fleet->awaited = fleet->slots < read_slots(present) ? find_awaited(pass, fleet) : NULL;
     if (fleet->awaited) {
         TREE_FOR_EACH (argument, present)
-            if (is_sharing_flag(argument->text) && !tree_lists(tree_at(fleet->object, "spec.extraArgs"), argument->text))
+            if (is_sharing_flag(argument->text) &&
+                !tree_lists(tree_at(fleet->object, "spec.extraArgs"), argument->text))
                 append_text(arena, arguments, argument->text);
         return;
     }

@@ -15,7 +15,7 @@
 #define GPUS_GATE "berth.dev/gpus-offered"     /* a readiness gate; also the node's last count */
 #define AMD_ID_PREFIX "amd."                   /* which no GPUFleet's name can have */
 #define LAST_GOOD_ANNOTATION "berth.dev/last-good" /* on a DaemonSet: a pod template */
-#define FLEET_VERSION "v1alpha1"               /* of both kinds */
+#define FLEET_VERSION "v1alpha1"                   /* of both kinds */
 #define SCHEDULER_NAME "berth-scheduler"
 #define WEBHOOK_NAME "berth"
 #define FLEET_READY_METRIC "berth_fleet_ready"
@@ -206,16 +206,17 @@ void rollout_update(struct pass *pass, struct fleet *fleet);
 
 /* progress.c */
 struct progress {
-    struct text_list troubles;  /* "node1: why its pod is not ready" */
-    const char *overdue;        /* the same, of a new pod that has missed its deadline; or NULL */
-    int64_t down_nodes, proofs; /* the latter are ready pods of the live version */
+    struct text_list troubles;   /* "node1: why its pod is not ready" */
+    const char *overdue;         /* the same, of a new pod that has missed its deadline; or NULL */
+    int64_t down_nodes, proofs;  /* the latter are ready pods of the live version */
     struct text_list late_nodes; /* whose pods have missed the deadline */
-    int64_t old_pods; /* on nodes that are up */
-    bool is_proven; /* the live version is ready on every node that is up and not excused */
+    int64_t old_pods;            /* on nodes that are up */
+    bool is_proven;  /* the live version is ready on every node that is up and not excused */
     bool is_settled; /* it is on all that are up, and ready on most */
 };
 
-/* Fills in the operand's counts too. `excused` are nodes on which the last good version failed too. */
+/* Fills in the operand's counts too. `excused` are nodes on which the last good version failed too.
+ */
 struct progress progress_measure(struct pass *pass, struct operand *operand, struct texts excused);
 void progress_free(struct progress *progress);
 struct verdict progress_conclude(struct pass *pass, const struct operand *operand,
@@ -228,7 +229,8 @@ void gates_update(struct pass *pass, const struct fleet *fleet);
 const char *gates_find_shortfall(struct pass *pass, const struct tree *node);
 
 /* What the node's annotation GPUS_GATE is to say, or NULL. */
-const char *gates_make_record(struct pass *pass, const struct fleet *fleet, const struct tree *node);
+const char *gates_make_record(struct pass *pass, const struct fleet *fleet,
+                              const struct tree *node);
 
 /* nodes.c: which fleet has each node; and leaving none of berth's marks on one that none has. */
 void nodes_assign(struct pass *pass);
@@ -241,7 +243,8 @@ void sharing_add_arguments(struct pass *pass, struct fleet *fleet, const char *d
                            struct tree *arguments);
 
 /* The pods that would lose their slots if the live template became that one; or NULL. */
-const char *sharing_find_losers(struct pass *pass, const struct fleet *fleet, const struct tree *template);
+const char *sharing_find_losers(struct pass *pass, const struct fleet *fleet,
+                                const struct tree *template);
 struct verdict sharing_conclude(struct pass *pass, const struct fleet *fleet);
 
 /* The most of any card in the node's inventory; 0 if it has none. */

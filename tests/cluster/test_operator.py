@@ -39,7 +39,9 @@ def define(cluster, path):
 @pytest.fixture
 def start(cluster, tmp_path):
     define(cluster, CHART / "crds/gpufleets.yaml")
-    cluster.kubectl("-n", NS, "delete", "pods", "--all", "--force")  # made while the last test ended
+    cluster.kubectl(
+        "-n", NS, "delete", "pods", "--all", "--force"
+    )  # made while the last test ended
     agent_account(cluster, tmp_path / "agent")
     account, started = operator_account(cluster, tmp_path / "operator"), []
 
@@ -97,15 +99,18 @@ def names(api, kind):
 
 
 def play_kubelets(api, *down):
-    """One round: pods end and start, and are ready once their gate is open. The image berth:not-on-X
-    never starts on the node X, nor any on the node "hopeless"."""
+    """One round: pods end and start, and are ready once their gate is open. The image
+    berth:not-on-X never starts on the node X, nor any on the node "hopeless"."""
     for each in filter(node_of, api.list("Pod", NS)):
         name, gates = each["metadata"]["name"], each["spec"].get("readinessGates")
         if node_of(each) in down:
             continue
         if "deletionTimestamp" in each["metadata"]:
             api.delete("Pod", name, NS)
-        elif node_of(each) in ("hopeless", each["spec"]["containers"][0]["image"].split("not-on-")[-1]):
+        elif node_of(each) in (
+            "hopeless",
+            each["spec"]["containers"][0]["image"].split("not-on-")[-1],
+        ):
             continue
         elif condition(each, "Ready").get("status") != "True":
             is_open = not gates or bool(condition(each, GATE))
@@ -351,7 +356,12 @@ def test_a_rollback_waits_for_shares_and_is_not_tried_again(api, start):
     play_until(api, lambda: is_last_good(api, "berth:1"))
     api.create(pod("sharer", gpumem=10, node="a"))
     change(api, image="berth:not-on-b", sharing={"enabled": True})
-    play_until(api, lambda: "waits for these pods to end: default/sharer" in str(api.get("GPUFleet", "default")))
+    play_until(
+        api,
+        lambda: (
+            "waits for these pods to end: default/sharer" in str(api.get("GPUFleet", "default"))
+        ),
+    )
     assert "--slots=10" in container_of(daemon_set(api))["args"]
     api.delete("Pod", "sharer")
     run_until(api, "RolledBack")
@@ -361,7 +371,13 @@ def test_a_rollback_waits_for_shares_and_is_not_tried_again(api, start):
     change(api, image="berth:not-on-b", sharing={"enabled": False})
     run_until(api, "RolledBack")
     rolled_back = daemon_set(api, check=lambda found: container_of(found)["image"] == "berth:2")
-    play_until(api, lambda: "Not yet ready" not in str(api.get("GPUFleet", "default")) and daemon_set(api)["status"]["numberReady"] == 2)
+    play_until(
+        api,
+        lambda: (
+            "Not yet ready" not in str(api.get("GPUFleet", "default"))
+            and daemon_set(api)["status"]["numberReady"] == 2
+        ),
+    )
     wait_verdict(api, "RolledBack")
     assert daemon_set(api)["metadata"]["generation"] == rolled_back["metadata"]["generation"]
 
@@ -381,7 +397,9 @@ def test_an_agent_that_can_no_longer_share_does_not_pass(api, start):
     api.create(node("a", gpus=1, slots=10))
     start()
     api.create(gpu_fleet(sharing={"enabled": True}, upgradePolicy={"progressDeadlineSeconds": 1}))
-    play_until(api, lambda: api.get("Node", "a")["metadata"]["annotations"].get(GATE) == "1, shared")
+    play_until(
+        api, lambda: api.get("Node", "a")["metadata"]["annotations"].get(GATE) == "1, shared"
+    )
     change(api, image="berth:2")
     wait_until(lambda: all("deletionTimestamp" in each["metadata"] for each in api.list("Pod", NS)))
     api.patch("Node", "a", {"metadata": {"annotations": {INVENTORY: None}}})
@@ -395,15 +413,28 @@ def test_a_node_whose_taint_drives_the_agent_off_is_cleaned(api, start):
     api.create(gpu_fleet(tolerations=[]))
     play_until(api, lambda: GATE in api.get("Node", "a")["metadata"]["annotations"])
     api.patch("Node", "a", {"spec": {"taints": [{"key": "k", "effect": "NoExecute"}]}})
-    play_until(api, lambda: "berth.dev" not in str({**api.get("Node", "a")["metadata"], "managedFields": 0}))
+    play_until(
+        api,
+        lambda: "berth.dev" not in str({**api.get("Node", "a")["metadata"], "managedFields": 0}),
+    )
 
 
 def test_what_is_somebody_elses_is_neither_replaced_nor_deleted(api, start):
     def service(name, **labels):
         metadata = {"name": name, "namespace": NS, "labels": labels}
-        return api.create({"apiVersion": "v1", "kind": "Service", "metadata": metadata, "spec": {"ports": [{"port": 1}]}})
+        return api.create(
+            {
+                "apiVersion": "v1",
+                "kind": "Service",
+                "metadata": metadata,
+                "spec": {"ports": [{"port": 1}]},
+            }
+        )
 
-    theirs = [service("berth-default-metrics"), service("copy", **{LABEL: "default", "app.kubernetes.io/managed-by": "berth-operator"})]
+    theirs = [
+        service("berth-default-metrics"),
+        service("copy", **{LABEL: "default", "app.kubernetes.io/managed-by": "berth-operator"}),
+    ]
     start()
     api.create(gpu_fleet())
     wait_verdict(api, "ApplyFailed", "Service berth-default-metrics", "somebody else's")
@@ -547,7 +578,9 @@ def test_amds_daemon_sets_are_adopted_once_its_controller_has_gone(cluster, api,
     amd_verdict(api, "AMDControllerRunning", "default/amds-controller", of="Adopted")
     assert daemon_set(api, "gpus-device-plugin")["spec"] == theirs["spec"]
     api.create(gpu_fleet("younger"))
-    wait_verdict(api, "NodeClaimedTwice", "a belongs to DeviceConfig", of="Conflict", name="younger")
+    wait_verdict(
+        api, "NodeClaimedTwice", "a belongs to DeviceConfig", of="Conflict", name="younger"
+    )
     api.delete("GPUFleet", "younger")
     play_until(api, lambda: not api.find("GPUFleet", "younger") and names(api, "Pod") == [running])
 

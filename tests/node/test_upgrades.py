@@ -1,5 +1,5 @@
-"""`helm install`, upgrades and `helm uninstall` on real kubelets. Every pod of berth's runs from the
-image, under the chart's own rights."""
+"""`helm install`, upgrades and `helm uninstall` on real kubelets. Every pod of berth's runs from
+the image, under the chart's own rights."""
 
 from contextlib import ExitStack
 

@@ -24,7 +24,7 @@ def wait_verdict(
     kind: str = "GPUFleet",
     timeout: float = 30,
 ) -> Object:
-    """Until a condition has that reason and those words, for the latest spec. Returns the object."""
+    """Until a condition has that reason and those words, for the latest spec. Returns its owner."""
     seen: list[Object] = []
 
     def look() -> Object | None:
