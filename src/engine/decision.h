@@ -1,17 +1,36 @@
 /* What the engine answers. */
 #pragma once
 
+#include "engine/queue/limits.h"
 #include "engine/refusal.h"
 #include "model/host.h"
 
+/* How a gang stands that was decided as a whole. */
+struct gang_shortfall {
+    const char *name; /* NULL if the decision is about one pod */
+    bool has_group;
+    int64_t minimum;
+    int64_t present, waiting; /* members that have a node, and that want one */
+    int64_t fitting;          /* more that could be placed together */
+    const char *topology_key;
+};
+
 /* Why no node fits. A node counts under each reason of the first filter that refuses it. */
 struct diagnosis {
+    const struct pod *pod; /* that the counts are about; of a gang, the first that was left out */
     struct refusal objection; /* if the pod is refused as a whole, the counts are empty */
     struct refusal quota;     /* if one is why the pod waits, so that more nodes would not help */
     uint32_t nodes;
     uint32_t by_reason[VENDOR_COUNT][REASON_NODE_COUNT];
     uint32_t lacking[RESOURCE_MAX_PER_POD];
     unsigned cures; /* the set of `enum change` that could help */
+    int64_t due_ms; /* when time alone could, or 0 */
+
+    struct queue_refusal queue; /* set if a queue is why the pod waits */
+    struct gang_shortfall gang;
+    const struct hold *reservation; /* if that is all that keeps it off a node */
+    const char *queue_path;         /* of its own queue, or NULL */
+    size_t place;                   /* in that queue's line, from 1; for the caller to fill in */
 };
 
 /* Whether the pod waits because berth cannot judge it, and not because it does not fit. */
@@ -34,7 +53,7 @@ struct victim {
 };
 
 enum preemption_outcome {
-    PREEMPTION_NOT_TRIED, /* not asked for, or no pod has a lower priority */
+    PREEMPTION_NOT_TRIED, /* not asked for, or there is nobody that it could evict */
     PREEMPTION_FORBIDDEN, /* by the pod's preemptionPolicy */
     PREEMPTION_BLIND,     /* disruption budgets cannot be read */
     PREEMPTION_USELESS,
@@ -50,8 +69,21 @@ struct preemption {
     bool awaits_binds; /* a lower priority is on its way to a node, and is not yet evictable */
 };
 
+struct holds {
+    const struct hold **items;
+    size_t count;
+};
+
 struct decision {
     struct placement placement;
     struct diagnosis diagnosis; /* if there is no placement */
     struct preemption preemption;
+
+    /* Of a job: where each member goes, at once or when the victims are gone. The placement is the
+     * first's. These are not in the cluster. */
+    struct holds holds;
+    const struct hold *stand_in; /* whose room the pod takes over, or NULL */
 };
+
+/* What explains a refusal, with its texts in the arena. Its pods and holds are still borrowed. */
+struct decision decision_copy(struct arena *arena, const struct decision *decision);

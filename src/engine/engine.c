@@ -4,7 +4,8 @@
 
 #include "engine/filter.h"
 #include "engine/packing.h"
-#include "engine/score.h"
+#include "engine/promises.h"
+#include "engine/state.h"
 #include "model/change.h"
 
 enum {
@@ -24,41 +25,46 @@ struct shape_memo {
     size_t count;
 };
 
-struct engine {
-    struct cluster *cluster;
-    struct engine_settings settings;
-    struct memos memos;
-    struct arena arena;
-    struct decision decision;
-    struct feasible_nodes scored;
-    struct hosts feasible, evictable;
-};
-
 struct engine *engine_new(struct cluster *cluster, struct engine_settings settings)
 {
     struct engine *engine = NEW(struct engine);
     engine->cluster = cluster;
     engine->settings = settings;
+
+    AUTO_VEC struct text_list counted = {0};
+    FOR_EACH (name, settings.scheduler_names)
+        VEC_PUSH(counted, *name);
+    FOR_EACH (name, settings.tenancy.schedulers)
+        VEC_PUSH(counted, *name);
+    settings.tenancy.schedulers = (struct texts){counted.items, counted.count};
+    books_configure(cluster, settings.tenancy);
     return engine;
+}
+
+void engine_set_time(struct engine *engine, int64_t now_ms)
+{
+    engine->now_ms = now_ms;
 }
 
 void engine_free(struct engine *engine)
 {
     memos_trim(&engine->memos, 0);
     arena_free(&engine->arena);
+    arena_free(&engine->job_arena);
+    FOR_EACH (object, engine->kept)
+        object_release(*object);
+    VEC_FREE(engine->kept);
     VEC_FREE(engine->scored);
     VEC_FREE(engine->feasible);
     VEC_FREE(engine->evictable);
     free(engine);
 }
 
-static struct query begin_query(struct engine *engine, const struct pod *pod)
+static struct query begin_query(struct engine *engine, const struct pod *pod,
+                                const struct brief *brief)
 {
     memos_trim(&engine->memos, MEMO_BUDGET_BYTES);
     arena_reset(&engine->arena);
-
-    const struct hold *hold = cluster_get(engine->cluster, KIND_HOLD, pod->meta.key);
-    symbol nominated = pod->waiting ? pod->waiting->nominated_node : NULL;
     return (struct query){
         .cluster = engine->cluster,
         .settings = &engine->settings,
@@ -66,20 +72,30 @@ static struct query begin_query(struct engine *engine, const struct pod *pod)
         .arena = &engine->arena,
         .pod = pod,
         .shape = pod->shape,
-        .promised_node = hold ? hold->node_name : nominated,
+        .brief = brief,
     };
 }
 
-/* Takes out the pod's own hold, and the nominations that it outranks. */
-static struct trial set_holds_aside(struct cluster *cluster, const struct pod *pod)
+symbol promised_node_of(const struct cluster *cluster, const struct pod *pod)
 {
-    struct trial trial = trial_begin(cluster);
-    cluster_remove(cluster, KIND_HOLD, pod->meta.key);
-    for (size_t i = cluster->nominations.count; i-- > 0;) {
-        const struct hold *hold = cluster->nominations.items[i];
-        if (hold->pod->priority < pod->priority)
-            cluster_remove(cluster, KIND_HOLD, hold->meta.key);
-    }
+    const struct hold *hold = cluster_get(cluster, KIND_HOLD, pod->meta.key);
+    if (hold)
+        return hold->purpose == HOLD_RESERVED ? NULL : hold->node_name;
+    return pod->waiting ? pod->waiting->nominated_node : NULL;
+}
+
+/* Takes out the pod's own hold, and the promises that give way to it. */
+static struct trial set_holds_aside(struct engine *engine, const struct pod *pod,
+                                    struct claimant *ret)
+{
+    struct trial trial = trial_begin(engine->cluster);
+    cluster_remove(engine->cluster, KIND_HOLD, pod->meta.key);
+
+    SCOPED(holdings_free) struct holdings asked = {0};
+    holdings_add_least(&asked, engine->cluster, pod);
+    *ret = claimant_make(engine->cluster, &engine->settings, pod, &asked, engine->now_ms);
+    int64_t run_time_ms = pod->membership->run_time_ms;
+    promises_set_aside(ret, run_time_ms ? engine->now_ms + run_time_ms : 0, false);
     return trial;
 }
 
@@ -145,6 +161,8 @@ static void diagnose(struct engine *engine, const struct query *query)
         if (!stopped_by_quota &&
             verdict.reasons & (reason_bit(REASON_QUOTA) | reason_bit(REASON_QUOTA_UNKNOWN)))
             stopped_by_quota = *host;
+        if (!diagnosis->queue.path && verdict.reasons & reason_bit(REASON_QUEUE_FULL))
+            diagnosis->queue = queue_find_obstacle(query, *host);
         if (!verdict.hopeless)
             VEC_PUSH(engine->evictable, *host);
     }
@@ -169,24 +187,25 @@ static unsigned preemption_cures(const struct preemption *preemption)
 
 static const struct host *choose(struct engine *engine, struct query *query)
 {
-    if (query->promised_node)
+    if (query->brief->promised_node)
         FOR_EACH (host, engine->feasible)
-            if ((*host)->name == query->promised_node)
+            if ((*host)->name == query->brief->promised_node)
                 return *host;
     return scores_choose(query, &engine->scored);
 }
 
-const struct decision *engine_decide(struct engine *engine, const struct pod *pod,
-                                     const struct preemption_terms *terms)
+const struct decision *engine_judge(struct engine *engine, const struct pod *pod,
+                                    const struct brief *brief)
 {
     struct decision *decision = &engine->decision;
-    *decision = (struct decision){.diagnosis.nodes = (uint32_t)engine->cluster->nodes.count};
+    *decision = (struct decision){
+        .diagnosis = {.pod = pod, .nodes = (uint32_t)engine->cluster->nodes.count}};
     engine->scored.count = engine->feasible.count = engine->evictable.count = 0;
 
-    struct query query = begin_query(engine, pod);
-    SCOPED(trial_undo) struct trial trial = set_holds_aside(engine->cluster, pod);
+    struct query query = begin_query(engine, pod, brief);
     if (!filters_prepare(&query)) {
         decision->diagnosis.objection = query.objection;
+        decision->diagnosis.queue = query.queue_refusal;
         decision->diagnosis.cures = reason_cures(query.objection.reason);
         return decision;
     }
@@ -198,10 +217,44 @@ const struct decision *engine_decide(struct engine *engine, const struct pod *po
     }
 
     diagnose(engine, &query);
-    if (terms)
-        decision->preemption = preemption_find(&query, terms, &engine->evictable);
+    if (brief->terms)
+        decision->preemption = preemption_find(&query, &engine->evictable);
     decision->diagnosis.cures |= preemption_cures(&decision->preemption);
     return decision;
+}
+
+const struct decision *engine_decide(struct engine *engine, const struct pod *pod,
+                                     const struct preemption_terms *terms)
+{
+    struct claimant claimant;
+    struct brief brief = {promised_node_of(engine->cluster, pod), .terms = terms,
+                          .claimant = &claimant};
+    SCOPED(trial_undo) struct trial trial = set_holds_aside(engine, pod, &claimant);
+    return engine_judge(engine, pod, &brief);
+}
+
+const struct hold *engine_find_reservation(struct engine *engine, const struct pod *pod,
+                                           const struct brief *brief)
+{
+    struct cluster *cluster = engine->cluster;
+    AUTO_VEC VEC(const struct hold *) reserved = {0};
+    FOR_EACH (hold, cluster->promised)
+        if ((*hold)->purpose == HOLD_RESERVED && (*hold)->node_name &&
+            cluster_node(cluster, (*hold)->node_name->text))
+            VEC_PUSH(reserved, *hold);
+    if (reserved.count == 0 || engine->settings.is_terse)
+        return NULL;
+
+    SCOPED(trial_undo) struct trial trial = trial_begin(cluster);
+    FOR_EACH (hold, reserved)
+        cluster_remove(cluster, KIND_HOLD, (*hold)->meta.key);
+    SORT(reserved, object_compare_keys);
+    struct query query = begin_query(engine, pod, brief);
+    if (filters_prepare(&query))
+        FOR_EACH (hold, reserved)
+            if (filters_accept(&query, cluster_node(cluster, (*hold)->node_name->text)))
+                return *hold;
+    return NULL;
 }
 
 const struct hosts *engine_feasible(const struct engine *engine)
@@ -213,8 +266,9 @@ struct refusal engine_inspect(struct engine *engine, const struct pod *pod,
                               const struct host *const *hosts, size_t count,
                               struct refusals *refusals)
 {
-    struct query query = begin_query(engine, pod);
-    SCOPED(trial_undo) struct trial trial = set_holds_aside(engine->cluster, pod);
+    struct brief brief = {.promised_node = promised_node_of(engine->cluster, pod)};
+    struct query query = begin_query(engine, pod, &brief);
+    SCOPED(trial_undo) struct trial trial = set_holds_aside(engine, pod, &(struct claimant){0});
     if (filters_prepare(&query))
         for (size_t i = 0; i < count; i++)
             filters_check(&query, 0, query.filter_count, hosts[i],

@@ -1,6 +1,6 @@
 #include "engine/filter.h"
 
-/* In kube-scheduler's order, which decides the reason that a node is counted under. Quotas
+/* In kube-scheduler's order, which decides the reason that a node is counted under. Queues and quotas
  * come last, so that a node counted under them is one that the pod otherwise fits. */
 static const struct filter *const FILTERS[] = {
     &FILTER_READINESS,
@@ -19,7 +19,7 @@ static const struct filter *const FILTERS[] = {
     &FILTER_VOLUME_ZONE,
     &FILTER_SPREAD,
     &FILTER_POD_AFFINITY,
-    &FILTER_QUOTA,
+    &FILTER_GANG_DOMAIN, &FILTER_QUEUE, &FILTER_QUOTA,
 };
 
 _Static_assert(COUNT_OF(FILTERS) <= MAX_FILTERS, "a query has room for every filter");

@@ -19,7 +19,7 @@ struct filter {
 extern const struct filter FILTER_READINESS, FILTER_NODE_NAMES, FILTER_CLOSED, FILTER_CORDON,
     FILTER_TAINTS, FILTER_NODE_AFFINITY, FILTER_PORTS, FILTER_RESOURCES, FILTER_GPUS, FILTER_CLAIMS,
     FILTER_VOLUME_CONFLICTS, FILTER_ATTACH_LIMITS, FILTER_VOLUME_BINDING, FILTER_VOLUME_ZONE,
-    FILTER_SPREAD, FILTER_POD_AFFINITY, FILTER_QUOTA;
+    FILTER_SPREAD, FILTER_POD_AFFINITY, FILTER_GANG_DOMAIN, FILTER_QUEUE, FILTER_QUOTA;
 
 /* False if the query has an objection. */
 bool filters_prepare(struct query *query);
@@ -41,6 +41,9 @@ struct allocation cards_choose(const struct query *query, const struct host *hos
 /* The quota that keeps waiting a pod that fits nowhere: one that refuses it on `stopped`, a node
  * that it otherwise fits; or, if that is NULL, on every node with such GPUs, however full. */
 struct refusal quotas_find_obstacle(const struct query *query, const struct host *stopped);
+
+/* The limit that refuses the pod on a node that has REASON_QUEUE_FULL. */
+struct queue_refusal queue_find_obstacle(const struct query *query, const struct host *host);
 
 /* How the pod's unbound claims would be met on a host that passes the filters. */
 struct volume_choices volumes_choose(const struct query *query, const struct host *host);

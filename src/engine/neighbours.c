@@ -55,7 +55,7 @@ static int32_t count_matching_all(const struct query *query, const void *unused,
     (void)unused;
     int32_t count = 0;
     FOR_EACH (resident, host->residents) {
-        bool matches = !resident->hold || resident->hold->purpose != HOLD_NOMINATED;
+        bool matches = !resident->hold || !hold_is_promise(resident->hold);
         FOR_EACH (term, query->shape->affinity.terms)
             if (matches && term_is_required_affinity(term))
                 matches = term_matches(query->cluster, term, resident->pod);

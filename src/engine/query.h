@@ -2,12 +2,12 @@
 #pragma once
 
 #include "engine/memo.h"
-#include "engine/refusal.h"
+#include "engine/preempt/rights.h"
 #include "engine/settings.h"
 #include "model/cluster.h"
 
 enum {
-    MAX_FILTERS = 17
+    MAX_FILTERS = 19
 };
 
 /* A claim of the pod's, with all that was looked up for it. */
@@ -18,6 +18,22 @@ struct resolved_claim {
     bool ephemeral;
 };
 
+/* The nodes that have these labels. */
+struct domain {
+    struct label labels[2];
+    size_t count;
+};
+
+/* What the job that a pod belongs to adds to the question. Each may be left out. */
+struct brief {
+    symbol promised_node; /* where the pod has a hold or was nominated */
+    const struct domain *domain;
+    const struct holdings *asked; /* of its queue, if that is more than its own */
+    bool ignores_limits;          /* of its queue */
+    const struct preemption_terms *terms;
+    const struct claimant *claimant; /* goes with `terms` */
+};
+
 struct query {
     struct cluster *cluster;
     const struct engine_settings *settings;
@@ -25,10 +41,11 @@ struct query {
     struct arena *arena; /* lasts until the next query */
     const struct pod *pod;
     const struct shape *shape;
-    symbol promised_node; /* where the pod has a hold or was nominated, if anywhere */
+    const struct brief *brief;
 
     /* Filled as the filters are prepared. */
     struct refusal objection; /* to the pod as a whole */
+    struct queue_refusal queue_refusal;
     SPAN(struct resolved_claim) claims;
     struct probe *probes;
     const struct quotas *quotas; /* NULL if none can concern the pod */

@@ -33,6 +33,9 @@ unsigned reason_cures(enum reason reason)
         return CHANGE_NODE | CHANGE_ROOM | CHANGE_NAMESPACE;
     case REASON_QUOTA:
         return CHANGE_NODE | CHANGE_ROOM | CHANGE_QUOTA | CHANGE_KIND_STATE;
+    case REASON_QUEUE_FULL:
+    case REASON_QUEUE_LIMIT:
+        return CHANGE_NODE | CHANGE_ROOM;
     case REASON_QUOTA_UNKNOWN:
         return CHANGE_NODE | CHANGE_QUOTA | CHANGE_KIND_STATE;
     case REASON_CLAIM_MISSING:
@@ -50,7 +53,10 @@ unsigned reason_cures(enum reason reason)
     case REASON_GATED:
     case REASON_UNSUPPORTED:
     case REASON_COUNT_IMPLIED:
-        return 0; /* only a change to the pod itself */
+    case REASON_QUEUE_REJECTED:
+    case REASON_GROUP_MISSING:
+    case REASON_GANG_INCOMPLETE:
+        return 0; /* only a change to the pod itself, to its gang or to the queues */
     default:
         return CHANGE_NODE;
     }

@@ -47,6 +47,8 @@ enum reason {
     REASON_POD_AFFINITY,
     REASON_POD_ANTI_AFFINITY,
     REASON_EXISTING_ANTI_AFFINITY,
+    REASON_GANG_DOMAIN,
+    REASON_QUEUE_FULL, /* on this node's cards; the subject is the queue */
     REASON_QUOTA,         /* the blocker's cap on the subject is `total`; `free` may be negative */
     REASON_QUOTA_UNKNOWN, /* the blocker is flawed or, if there is none, quotas are unread */
     REASON_NODE_COUNT,
@@ -62,6 +64,12 @@ enum reason {
     REASON_VOLUME_MISSING,
     REASON_NO_NODES,
     REASON_GATED,
+
+    /* Of its queue or its gang, whatever nodes there are. */
+    REASON_QUEUE_REJECTED,
+    REASON_QUEUE_LIMIT,
+    REASON_GROUP_MISSING,
+    REASON_GANG_INCOMPLETE, /* `asked` more members must exist */
 
     /* Of berth: it cannot judge the pod, and another node would not help. */
     REASON_FLAWED,

@@ -1,6 +1,7 @@
 #include "model/change.h"
 
 #include "model/host.h"
+#include "model/queue/sources.h"
 #include "model/quota/quota.h"
 
 static const struct pod *resident_or_null(const struct object *object)
@@ -21,9 +22,14 @@ static unsigned pod_changes(const struct pod *old, const struct pod *new)
     bool holds_the_same = resources_equal(&old->shape->resources, &new->shape->resources) &&
                           SPAN_EQUAL(old->allocation, new->allocation) &&
                           scope_traits_equal(old->traits, new->traits) &&
-                          pod_is_unreadable(old) == pod_is_unreadable(new) &&
+                          membership_equal(old->membership, new->membership) && pod_is_unreadable(old) == pod_is_unreadable(new) &&
                           !old->meta.deleted_ms == !new->meta.deleted_ms;
     return holds_the_same ? 0 : CHANGE_ROOM;
+}
+
+static symbol terms_identity(const struct object *tenant)
+{
+    return tenant ? ((const struct tenant *)tenant)->identity : NULL;
 }
 
 unsigned changes_between(const struct object *old, const struct object *new)
@@ -42,7 +48,11 @@ unsigned changes_between(const struct object *old, const struct object *new)
     case KIND_HOLD:
         return (old ? CHANGE_ROOM : 0) | (new ? CHANGE_ARRIVAL : 0);
     case KIND_NAMESPACE:
-        return both && labels_equal(old->labels, new->labels) ? 0 : CHANGE_NAMESPACE;
+        return (both && labels_equal(old->labels, new->labels) ? 0 : CHANGE_NAMESPACE) |
+               (terms_identity(old) == terms_identity(new) ? 0 : CHANGE_QUEUES);
+    case KIND_OWN_QUEUES:
+    case KIND_YUNIKORN_QUEUES:
+        return CHANGE_QUEUES;
     case KIND_QUOTA:
         return quota_differs((const struct quota *)old, (const struct quota *)new) ? CHANGE_QUOTA
                                                                                    : 0;

@@ -12,6 +12,7 @@ enum change {
     CHANGE_KIND_STATE = 1 << 5, /* a kind became readable, or ceased to be */
     CHANGE_SETTLED = 1 << 6,    /* a hold became a bound pod, which can be evicted */
     CHANGE_QUOTA = 1 << 7,      /* to what a quota caps, or whom it covers */
+    CHANGE_QUEUES = 1 << 8,     /* to the queue tree, or to what shapes it */
 };
 
 /* A set of `enum change`. Either object may be NULL. */

@@ -1,5 +1,6 @@
 #include "model/cluster.h"
 
+#include "model/gang/group.h"
 #include "model/quota/quota.h"
 
 /* One change to one key. Either may be NULL, and the entry holds a reference to each. */
@@ -21,6 +22,7 @@ void cluster_free(struct cluster *cluster)
 {
     assert(cluster->open_trials == 0);
 
+    books_free(&cluster->books);
     MAP_FOR_EACH (struct host, host, &cluster->hosts)
         host_free(host);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
@@ -33,8 +35,10 @@ void cluster_free(struct cluster *cluster)
     index_free(&cluster->promises);
     index_free(&cluster->attachments);
     index_free(&cluster->quotas);
+    index_free(&cluster->gangs);
+    index_free(&cluster->stand_ins);
     VEC_FREE(cluster->nodes);
-    VEC_FREE(cluster->nominations);
+    VEC_FREE(cluster->promised);
     VEC_FREE(cluster->priorities);
     VEC_FREE(cluster->journal);
     catalog_free(&cluster->catalog);
@@ -83,6 +87,7 @@ static void apply_resident(struct cluster *cluster, symbol node_name, struct res
 {
     struct host *host = open_host(cluster, node_name);
     (direction == PUT_IN ? host_add : host_drop)(host, resident);
+    books_charge(cluster, host, resident, direction);
     close_host(cluster, host);
 
     count_priority(cluster, resident.pod->priority, direction);
@@ -92,20 +97,26 @@ static void apply_resident(struct cluster *cluster, symbol node_name, struct res
 
 static void apply_hold(struct cluster *cluster, const struct hold *hold, enum direction direction)
 {
-    apply_resident(cluster, hold->node_name, (struct resident){hold->pod, hold}, direction);
+    struct resident resident = {hold->pod, hold};
+    if (hold->node_name)
+        apply_resident(cluster, hold->node_name, resident, direction);
+    else
+        books_charge(cluster, NULL, resident, direction);
+    if (hold->pod->declarer)
+        update_index(&cluster->stand_ins, hold->pod->membership->gang->text, hold->pod, direction);
     FOR_EACH (choice, hold->volumes) {
         update_index(&cluster->promises, choice->claim->meta.key, hold, direction);
         if (choice->volume)
             update_index(&cluster->promises, choice->volume->meta.key, hold, direction);
     }
 
-    if (hold->purpose != HOLD_NOMINATED)
+    if (!hold_is_promise(hold))
         return;
     if (direction == PUT_IN)
-        VEC_PUSH(cluster->nominations, hold);
-    for (size_t i = 0; direction == TAKE_OUT && i < cluster->nominations.count; i++)
-        if (cluster->nominations.items[i] == hold)
-            VEC_REMOVE(cluster->nominations, i);
+        VEC_PUSH(cluster->promised, hold);
+    for (size_t i = 0; direction == TAKE_OUT && i < cluster->promised.count; i++)
+        if (cluster->promised.items[i] == hold)
+            VEC_REMOVE(cluster->promised, i);
 }
 
 static void apply(struct cluster *cluster, const struct object *object, enum direction direction)
@@ -114,6 +125,8 @@ static void apply(struct cluster *cluster, const struct object *object, enum dir
         const struct pod *pod = (const struct pod *)object;
         if (pod_is_resident(pod))
             apply_resident(cluster, pod->node_name, (struct resident){pod, NULL}, direction);
+        if (pod->membership->gang)
+            update_index(&cluster->gangs, pod->membership->gang->text, pod, direction);
     } else if (object->kind == KIND_HOLD) {
         apply_hold(cluster, (const struct hold *)object, direction);
     } else if (object->kind == KIND_ATTACHMENT) {
@@ -152,6 +165,12 @@ static void set_listed(struct cluster *cluster, struct host *host, bool listed)
         cluster->nodes.items[i]->position = i;
 }
 
+static void charge_residents(struct cluster *cluster, const struct host *host, enum direction direction)
+{
+    FOR_EACH (resident, host->residents)
+        books_charge(cluster, host, *resident, direction);
+}
+
 static void replace_node(struct cluster *cluster, const struct node *old, const struct node *new)
 {
     struct host *host = open_host(cluster, (old ? old : new)->name);
@@ -159,14 +178,51 @@ static void replace_node(struct cluster *cluster, const struct node *old, const 
         set_listed(cluster, host, new != NULL);
     cluster->soft_tainted_nodes += has_soft_taint(new);
     cluster->soft_tainted_nodes -= has_soft_taint(old);
+
+    /* What a share counts for depends on its card. */
+    bool differs = !old || !new || node_differs(old, new);
+    if (differs)
+        charge_residents(cluster, host, TAKE_OUT);
     host_set_node(host, new);
+    if (differs)
+        charge_residents(cluster, host, PUT_IN);
+    cluster->books.knows_capacity &= !differs;
     close_host(cluster, host);
+}
+
+static bool holds_room(const struct cluster *cluster, const char *gang)
+{
+    const struct bucket *members = index_get(&cluster->gangs, gang);
+    for (size_t i = 0; members && i < members->values.count; i++) {
+        const struct pod *pod = members->values.items[i];
+        if (pod->node_name || cluster_get(cluster, KIND_HOLD, pod->meta.key))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the books borrow from the old version, or could seat a resident elsewhere. */
+static bool reshapes_queues(const struct cluster *cluster, const struct object *old,
+                            const struct object *new)
+{
+    const struct object *either = old ? old : new;
+    if (either->kind == KIND_NAMESPACE)
+        return (old && ((const struct tenant *)old)->identity) ||
+               (new && ((const struct tenant *)new)->identity);
+    if (either->kind == KIND_VOLCANO_GROUP || either->kind == KIND_PLUGINS_GROUP)
+        return (old ? ((const struct pod_group *)old)->queue : NULL) !=
+                   (new ? ((const struct pod_group *)new)->queue : NULL) &&
+               holds_room(cluster, either->key);
+    return either->kind == KIND_OWN_QUEUES || either->kind == KIND_YUNIKORN_QUEUES;
 }
 
 /* The one place where the cluster changes. */
 static void replace(struct cluster *cluster, const struct object *old, const struct object *new)
 {
     const struct object *either = old ? old : new;
+    if (reshapes_queues(cluster, old, new))
+        books_close(&cluster->books);
+
     if (either->kind == KIND_NODE) {
         replace_node(cluster, (const struct node *)old, (const struct node *)new);
     } else {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/index.h"
-#include "model/host.h"
+#include "model/queue/books.h"
 
 struct priority_count {
     int32_t priority;
@@ -28,7 +28,10 @@ struct cluster {
     struct index promises;    /* holds, by the key of each claim and volume that they chose */
     struct index attachments; /* by node name */
     struct index quotas;      /* those that cap GPU shares, by namespace */
-    VEC(const struct hold *) nominations;
+    struct index gangs;       /* pods in any state, by the key of their gang */
+    struct index stand_ins;   /* those that hold room, likewise */
+    struct books books;       /* read them through books_read */
+    VEC(const struct hold *) promised; /* nominations and reservations */
     VEC(struct priority_count) priorities; /* of the residents, lowest first */
 
     VEC(struct journal_entry) journal;

@@ -7,7 +7,7 @@
 /* In the order of how little can still be said of the pod. */
 enum gap {
     GAP_NONE,
-    GAP_GANG,   /* it can be judged alone */
+    GAP_GANG,   /* of a sort that berth does not run; it can be judged alone */
     GAP_SHARE,  /* it can be judged on all but the part of a card that it asks in KAI's way */
     GAP_CLAIMS, /* it can be judged on all but its devices */
     GAP_OTHER,

@@ -1,13 +1,13 @@
 #include "model/hold.h"
 
-const struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
+struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
                             struct allocation allocation, struct volume_choices volumes)
 {
     struct arena arena = {0};
     struct hold *hold = ARENA_NEW(&arena, struct hold);
     hold->purpose = purpose;
     hold->pod = (const struct pod *)object_retain(&pod->meta);
-    hold->node_name = symbol_retain(node_name);
+    hold->node_name = node_name ? symbol_retain(node_name) : NULL;
     SPAN_COPY(&arena, hold->allocation, allocation);
     SPAN_COPY(&arena, hold->volumes, volumes);
 
@@ -36,7 +36,8 @@ void hold_release_parts(struct object *object)
         if (choice->volume)
             object_release(&choice->volume->meta);
     }
-    symbol_release(hold->node_name);
+    if (hold->node_name)
+        symbol_release(hold->node_name);
     object_release(&hold->pod->meta);
 }
 
@@ -49,6 +50,6 @@ bool hold_is_fulfilled_by(const struct hold *hold, const struct pod *pod)
 {
     return hold_has_landed(hold, pod) && !pod->finished && !pod->meta.deleted_ms &&
            pod->shape == hold->pod->shape && labels_equal(pod->meta.labels, hold->meta.labels) &&
-           SPAN_EQUAL(pod->allocation, hold->allocation) &&
+           SPAN_EQUAL(pod->allocation, hold->allocation) && membership_equal(pod->membership, hold->pod->membership) &&
            scope_traits_equal(pod->traits, hold->pod->traits);
 }

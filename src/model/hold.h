@@ -8,6 +8,8 @@ enum hold_purpose {
     HOLD_BINDING,   /* its Binding has been sent */
     HOLD_PREPARING, /* it waits for its volumes; a preemptor may send it back to the queue */
     HOLD_NOMINATED, /* it waits for evicted pods to go; higher priorities may take the room */
+    HOLD_RESERVED,  /* it waits for pods to end; whatever ends sooner may use the room meanwhile */
+    HOLD_GANG,      /* its gang has begun, and it is yet to be created or to be bound again */
 };
 
 /* How an unbound claim is to be met. */
@@ -25,15 +27,22 @@ struct hold {
     struct object meta;
     enum hold_purpose purpose;
     const struct pod *pod;
-    symbol node_name;
+    symbol node_name; /* NULL if it reserves only quota */
     struct allocation allocation;
     struct volume_choices volumes;
+    int64_t needed_ms; /* of a reservation: when all of its room is due; 0 if that is unknown */
 };
 
 /* Copies the arrays, and takes its own references to all that they point to. */
-const struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
+struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
                             struct allocation allocation, struct volume_choices volumes);
 void hold_release_parts(struct object *object);
+
+/* Whether others may still be in the room. */
+static inline bool hold_is_promise(const struct hold *hold)
+{
+    return hold->purpose == HOLD_NOMINATED || hold->purpose == HOLD_RESERVED;
+}
 
 /* Whether this is the very pod, bound to the very node. */
 bool hold_has_landed(const struct hold *hold, const struct pod *pod);

@@ -2,8 +2,10 @@
 
 #include "base/text.h"
 #include "model/budget.h"
+#include "model/gang/group.h"
 #include "model/hold.h"
 #include "model/node.h"
+#include "model/queue/sources.h"
 #include "model/quota/quota.h"
 #include "model/storage.h"
 
@@ -16,39 +18,49 @@
 #define KUEUE_VERSIONS "v1beta2,v1beta1"
 
 /* clang-format off */
-#define RECORD(...) {__VA_ARGS__, 0, NULL, NULL}
+#define RECORD(...) {__VA_ARGS__, 0, NULL, NULL, NULL}
 
 const struct kind_info KINDS[KIND_COUNT] = {
     [KIND_NODE] = {"Node", "", "nodes", false,
-        NEEDED_ALWAYS, "v1", sizeof(struct node), node_decode, NULL},
+        NEEDED_ALWAYS, "v1", sizeof(struct node), node_decode, NULL, NULL},
     [KIND_POD] = {"Pod", "", "pods", true,
-        NEEDED_ALWAYS, "v1", sizeof(struct pod), pod_decode, pod_release_parts},
+        NEEDED_ALWAYS, "v1", sizeof(struct pod), pod_decode, pod_release_parts, NULL},
     [KIND_NAMESPACE] = {"Namespace", "", "namespaces", false,
-        NEEDED_BY_SOME, "v1", sizeof(struct object), NULL, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct tenant), tenant_decode, NULL, NULL},
     [KIND_CLAIM] = {"PersistentVolumeClaim", "", "persistentvolumeclaims", true,
-        NEEDED_BY_SOME, "v1", sizeof(struct claim), claim_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct claim), claim_decode, NULL, NULL},
     [KIND_VOLUME] = {"PersistentVolume", "", "persistentvolumes", false,
-        NEEDED_BY_SOME, "v1", sizeof(struct volume), volume_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct volume), volume_decode, NULL, NULL},
     [KIND_STORAGE_CLASS] = {"StorageClass", STORAGE_GROUP, "storageclasses", false,
-        NEEDED_BY_SOME, "v1", sizeof(struct storage_class), storage_class_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct storage_class), storage_class_decode, NULL, NULL},
     [KIND_CSI_NODE] = {"CSINode", STORAGE_GROUP, "csinodes", false,
-        NEEDED_BY_SOME, "v1", sizeof(struct csi_node), csi_node_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct csi_node), csi_node_decode, NULL, NULL},
     [KIND_CSI_DRIVER] = {"CSIDriver", STORAGE_GROUP, "csidrivers", false,
-        NEEDED_BY_SOME, "v1", sizeof(struct csi_driver), csi_driver_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct csi_driver), csi_driver_decode, NULL, NULL},
     [KIND_CSI_CAPACITY] = {"CSIStorageCapacity", STORAGE_GROUP, "csistoragecapacities", true,
-        NEEDED_BY_SOME, "v1", sizeof(struct csi_capacity), csi_capacity_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct csi_capacity), csi_capacity_decode, NULL, NULL},
     [KIND_ATTACHMENT] = {"VolumeAttachment", STORAGE_GROUP, "volumeattachments", false,
-        NEEDED_BY_SOME, "v1", sizeof(struct attachment), attachment_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct attachment), attachment_decode, NULL, NULL},
     [KIND_BUDGET] = {"PodDisruptionBudget", "policy", "poddisruptionbudgets", true,
-        NEEDED_BY_SOME, "v1", sizeof(struct budget), budget_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct budget), budget_decode, NULL, NULL},
     [KIND_QUOTA] = {"ResourceQuota", "", "resourcequotas", true,
-        NEEDED_BY_SOME, "v1", sizeof(struct quota), quota_decode, NULL},
+        NEEDED_BY_SOME, "v1", sizeof(struct quota), quota_decode, NULL, NULL},
+    [KIND_OWN_QUEUES] = {"ConfigMap", "", "configmaps", true,
+        NEEDED_BY_SOME, "v1", sizeof(struct queue_config), queue_config_decode,
+        queue_config_release_parts, OWN_QUEUES_NAME},
+    [KIND_YUNIKORN_QUEUES] = {"ConfigMap", "", "configmaps", true,
+        NEEDED_BY_SOME, "v1", sizeof(struct queue_config), queue_config_decode,
+        queue_config_release_parts, YUNIKORN_QUEUES_NAME},
+    [KIND_VOLCANO_GROUP] = {"PodGroup", "scheduling.volcano.sh", "podgroups", true,
+        NEEDED_BY_SOME, "v1beta1", sizeof(struct pod_group), pod_group_decode, NULL, NULL},
+    [KIND_PLUGINS_GROUP] = {"PodGroup", "scheduling.x-k8s.io", "podgroups", true,
+        NEEDED_BY_SOME, "v1alpha1", sizeof(struct pod_group), pod_group_decode, NULL, NULL},
     [KIND_PRIORITY_CLASS] = {"PriorityClass", "scheduling.k8s.io", "priorityclasses", false,
-        NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL},
+        NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL, NULL},
     [KIND_RUNTIME_CLASS] = {"RuntimeClass", "node.k8s.io", "runtimeclasses", false,
-        NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL},
+        NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL, NULL},
     [KIND_LIMIT_RANGE] = {"LimitRange", "", "limitranges", true,
-        NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL},
+        NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL, NULL},
 
     [KIND_DEPLOYMENT] = RECORD("Deployment", "apps", "deployments", true, NEEDED_FOR_DRAFTS, "v1"),
     [KIND_REPLICA_SET] = RECORD("ReplicaSet", "apps", "replicasets", true, NEEDED_FOR_WHY, "v1"),
@@ -56,10 +68,6 @@ const struct kind_info KINDS[KIND_COUNT] = {
     [KIND_DAEMON_SET] = RECORD("DaemonSet", "apps", "daemonsets", true, NEEDED_FOR_WHY, "v1"),
     [KIND_JOB] = RECORD("Job", "batch", "jobs", true, NEEDED_FOR_WHY, "v1"),
     [KIND_CRON_JOB] = RECORD("CronJob", "batch", "cronjobs", true, NEEDED_FOR_DEPENDENTS, "v1"),
-    [KIND_VOLCANO_GROUP] = RECORD("PodGroup", "scheduling.volcano.sh", "podgroups", true,
-        NEEDED_FOR_WHY, "v1beta1"),
-    [KIND_PLUGINS_GROUP] = RECORD("PodGroup", "scheduling.x-k8s.io", "podgroups", true,
-        NEEDED_FOR_WHY, "v1alpha1"),
     [KIND_KAI_GROUP] = RECORD("PodGroup", "scheduling.run.ai", "podgroups", true,
         NEEDED_FOR_WHY, "v2alpha2"),
     [KIND_REVISION] = RECORD("ControllerRevision", "apps", "controllerrevisions", true,
@@ -118,7 +126,7 @@ bool kind_identify(const struct tree *tree, enum kind *ret)
 {
     const char *name = tree_text_at(tree, "kind"), *version = tree_text_at(tree, "apiVersion");
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
-        if (text_equal(name, KINDS[kind].name) &&
+        if (text_equal(name, KINDS[kind].name) && (!KINDS[kind].only_name || tree_is_at(tree, "metadata.name", KINDS[kind].only_name)) &&
             (kind_in_group(version, KINDS[kind].group) ||
              (kind == KIND_EVENT && kind_in_group(version, "events.k8s.io")))) {
             *ret = kind;
@@ -131,6 +139,11 @@ bool kind_identify(const struct tree *tree, enum kind *ret)
 bool kind_of(const struct tree *tree, enum kind *ret)
 {
     return kind_identify(tree, ret) && *ret < KIND_TYPED_COUNT;
+}
+
+bool kind_is_custom(enum kind kind)
+{
+    return strchr(KINDS[kind].group, '.') && !text_ends_with(KINDS[kind].group, ".k8s.io");
 }
 
 const char *kind_state_name(enum kind_state state)

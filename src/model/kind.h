@@ -16,6 +16,10 @@ enum kind {
     KIND_ATTACHMENT,
     KIND_BUDGET,
     KIND_QUOTA,
+    KIND_OWN_QUEUES,
+    KIND_YUNIKORN_QUEUES,
+    KIND_VOLCANO_GROUP,
+    KIND_PLUGINS_GROUP,
     KIND_PRIORITY_CLASS,
     KIND_RUNTIME_CLASS,
     KIND_LIMIT_RANGE,
@@ -28,8 +32,6 @@ enum kind {
     KIND_DAEMON_SET,
     KIND_JOB,
     KIND_CRON_JOB,
-    KIND_VOLCANO_GROUP,
-    KIND_PLUGINS_GROUP,
     KIND_KAI_GROUP,
     KIND_REVISION,
     KIND_EVENT,
@@ -91,6 +93,7 @@ struct kind_info {
     size_t size; /* of its struct, which starts with a struct object */
     void (*decode)(struct decoder *decoder, const struct tree *tree, struct object *object);
     void (*release)(struct object *object); /* optional: what its storage does not cover */
+    const char *only_name; /* if the kind is just those objects of its resource */
 };
 
 extern const struct kind_info KINDS[KIND_COUNT];
@@ -104,5 +107,8 @@ bool kind_of(const struct tree *tree, enum kind *ret);
 
 /* Whether `api_version`, if there is one, is in that group. */
 bool kind_in_group(const char *api_version, const char *group);
+
+/* Whether it is a custom resource, which most clusters lack. */
+bool kind_is_custom(enum kind kind);
 
 const char *kind_state_name(enum kind_state state);

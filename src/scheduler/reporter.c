@@ -251,7 +251,7 @@ static void send_condition(struct report *report)
     struct reporter *reporter = report->reporter;
     const struct pod *pod = subject_of(report);
     const struct hold *hold = cluster_get(reporter->cluster, KIND_HOLD, report->key);
-    bool has_room = hold && hold->purpose != HOLD_NOMINATED;
+    bool has_room = hold && (hold->purpose == HOLD_BINDING || hold->purpose == HOLD_PREPARING);
     if (!pod || (has_room && !text_equal(report->reason, REFUSAL_ERROR))) {
         report_free(report);
         return;

@@ -1,13 +1,6 @@
 /* Whether the pod can be judged at all. */
 #include "engine/filter.h"
 
-static enum gap overlooked_gap(const struct query *query)
-{
-    const struct engine_settings *settings = query->settings;
-    bool is_ours = texts_contain(settings->scheduler_names, query->pod->scheduler_name->text);
-    return is_ours ? GAP_NONE : settings->overlooks;
-}
-
 static const void *prepare(struct query *query)
 {
     const struct pod *pod = query->pod;
@@ -17,7 +10,7 @@ static const void *prepare(struct query *query)
         return query_object(query, (struct refusal){.reason = REASON_GATED});
     if (pod->meta.fault.soundness != SOUND)
         return query_object(query, (struct refusal){REASON_FLAWED, .blocker = &pod->meta});
-    if (waiting && waiting->unsupported.gap > overlooked_gap(query))
+    if (waiting && waiting->unsupported.gap > (engine_owns(query->settings, pod) ? GAP_NONE : query->settings->overlooks))
         return query_object(
             query, (struct refusal){REASON_UNSUPPORTED, .subject = waiting->unsupported.text});
 

@@ -28,3 +28,12 @@ bool allowances_spend(struct allowances allowances, const struct pod *pod)
             within = false;
     return within;
 }
+
+int allowances_count_broken(struct allowances allowances, const struct victims *victims)
+{
+    int broken = 0;
+    allowances_reset(allowances);
+    FOR_EACH (victim, *victims)
+        broken += !victim->leaving && !allowances_spend(allowances, victim->pod);
+    return broken;
+}

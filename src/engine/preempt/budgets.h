@@ -1,6 +1,7 @@
 /* What evictions would do to the cluster's disruption budgets. */
 #pragma once
 
+#include "engine/preempt/rights.h"
 #include "model/budget.h"
 #include "model/cluster.h"
 
@@ -23,3 +24,6 @@ void allowances_reset(struct allowances allowances);
 
 /* Charges one eviction. False if that breaks a budget. */
 bool allowances_spend(struct allowances allowances, const struct pod *pod);
+
+/* How many of these evictions break a budget. Forgets all spending first. */
+int allowances_count_broken(struct allowances allowances, const struct victims *victims);

@@ -6,14 +6,11 @@
 
 /* Compared field by field, as kube-scheduler does; lower is better. */
 struct cost {
-    int64_t budgets_broken, top_priority, priority_sum, evictions;
+    int64_t budgets_broken;
+    int64_t unwilling; /* victims that ask to be spared */
+    int64_t top_priority, priority_sum, evictions;
     int64_t minus_start_ms; /* of the longest-running victim of the top priority */
     int64_t elsewhere;      /* than the node that the pod was promised */
-};
-
-struct victims {
-    struct victim *items;
-    size_t count, capacity;
 };
 
 struct cost cost_of_nothing(const struct query *query, const struct host *host);

@@ -2,7 +2,7 @@
  * each that still leaves room. That yields victims of which none is needless, but which ones
  * depends on the order. So several orders are tried: among them, for each card, one that keeps that
  * card clear. Three small shares on one card are then spared when one large share on another would
- * do. */
+ * do. A gang goes, or is spared, as one. */
 #include "engine/preempt/preempt.h"
 
 #include "engine/census.h"
@@ -11,19 +11,23 @@
 #include "engine/preempt/cost.h"
 
 enum {
-    /* A pod still there this long after it should have gone is stuck, and is not counted on to go.
-     */
-    OVERDUE_MS = 60 * 1000,
     /* Nodes are searched in order of the least that they could cost, until none could beat the best
      * or, as in kube-scheduler, this many have offered room within the disruption budgets. */
     ENOUGH_OFFERS = 100,
 };
 
+/* Pods that go together or not at all. */
+struct unit {
+    struct victims members; /* in the query's arena; none if they may not go */
+    const struct host *suspected_on;
+};
+
 struct suspect {
-    struct victim victim;
+    struct victim victim; /* on this node */
+    struct unit *unit;
     int64_t size; /* as a part of the node, in millionths */
     int64_t rank; /* within its priority, for the order being tried: highest is spared first */
-    bool breaks_budget; /* if all before it were evicted */
+    bool breaks_budget; /* or a guarantee, if all before it were evicted */
     bool in_the_way;    /* of the cards that the order being tried keeps clear */
     bool evicted;
 };
@@ -38,7 +42,8 @@ struct hunt {
     const struct preemption_terms *terms;
     struct allowances allowances;
     const struct host *host;
-    struct victims removable;
+    struct victims removable, chosen;
+    struct map gangs; /* units, by the key of their gang */
     VEC(struct suspect) suspects;
 
     const struct host *best_host;
@@ -50,6 +55,8 @@ struct hunt {
 static void hunt_free(struct hunt *hunt)
 {
     VEC_FREE(hunt->removable);
+    VEC_FREE(hunt->chosen);
+    map_free(&hunt->gangs);
     VEC_FREE(hunt->suspects);
     VEC_FREE(hunt->best_victims);
 }
@@ -62,14 +69,6 @@ struct placement placement_on(const struct query *query, const struct host *host
 static bool beats_best(const struct hunt *hunt, const struct cost *cost)
 {
     return !hunt->best_host || cost_compare(cost, &hunt->best_cost) < 0;
-}
-
-static bool may_evict(const struct query *query, const struct pod *pod)
-{
-    const struct engine_settings *settings = query->settings;
-    return !pod->tied_to_node &&
-           (settings->evicts_any_scheduler || pod->scheduler_name == query->pod->scheduler_name ||
-            texts_contain(settings->scheduler_names, pod->scheduler_name->text));
 }
 
 /* Its largest part of anything that the preemptor asks for. */
@@ -91,37 +90,84 @@ static int64_t size_of(const struct hunt *hunt, const struct pod *pod)
     return gpus * 1000 + rest;
 }
 
-static void find_removable(struct hunt *hunt, const struct host *host)
+static struct unit *unit_new(const struct hunt *hunt, const struct victims *members)
 {
-    hunt->removable.count = 0;
+    struct unit *unit = ARENA_NEW(hunt->query->arena, struct unit);
+    SPAN_COPY(hunt->query->arena, unit->members, *members);
+    return unit;
+}
+
+/* Of a bound pod. A gang is gathered once, however many nodes it is on. */
+static struct unit *unit_of(struct hunt *hunt, const struct pod *pod)
+{
+    symbol gang = pod_is_leaving(hunt->terms, pod) ? NULL : pod->membership->gang;
+    struct unit *unit = gang ? map_get(&hunt->gangs, gang->text) : NULL;
+    if (unit)
+        return unit;
+
+    hunt->chosen.count = 0;
+    if (!victims_add_unit(&hunt->chosen, hunt->query->brief->claimant, hunt->terms, pod, false))
+        return NULL;
+    unit = unit_new(hunt, &hunt->chosen);
+    if (gang && unit->members.count > 1)
+        map_put(&hunt->gangs, gang->text, unit);
+    return unit;
+}
+
+static struct unit *unit_of_hold(struct hunt *hunt, const struct hold *hold)
+{
+    const struct pod *pod = hold->pod;
+    if (pod->priority >= hunt->query->pod->priority || hold_is_promise(hold))
+        return NULL;
+
+    hunt->awaits_binds = true;
+    if (hold->purpose != HOLD_PREPARING || pod->membership->gang)
+        return NULL;
+    return unit_new(hunt, &(struct victims){&(struct victim){pod, hold, true}, .count = 1});
+}
+
+static void find_suspects(struct hunt *hunt, const struct host *host)
+{
+    hunt->host = host;
+    hunt->removable.count = hunt->suspects.count = 0;
     FOR_EACH (resident, host->residents) {
-        const struct pod *pod = resident->pod;
-        if (pod->priority >= hunt->query->pod->priority)
+        struct unit *unit = resident->hold ? unit_of_hold(hunt, resident->hold)
+                                           : unit_of(hunt, resident->pod);
+        if (!unit)
             continue;
-        if (resident->hold && resident->hold->purpose == HOLD_PREPARING)
-            VEC_PUSH(hunt->removable, (struct victim){pod, resident->hold, .leaving = true});
-        if (resident->hold) {
-            hunt->awaits_binds = true;
-            continue;
-        }
 
-        const struct object *ordered = map_get(hunt->terms->ordered, pod->meta.key);
-        int64_t due_ms = pod->meta.deleted_ms;
-        bool leaving = due_ms || (ordered && text_equal(ordered->uid, pod->meta.uid));
-        bool stuck = due_ms && hunt->terms->now_ms > due_ms + OVERDUE_MS;
-        if (!stuck && (leaving || may_evict(hunt->query, pod)))
-            VEC_PUSH(hunt->removable, (struct victim){pod, .leaving = leaving});
+        struct victim victim = {resident->pod, resident->hold, unit->members.items[0].leaving};
+        VEC_PUSH(hunt->removable, victim);
+        if (unit->suspected_on != host)
+            VEC_PUSH(hunt->suspects, (struct suspect){victim, .unit = unit});
+        unit->suspected_on = host;
     }
+    FOR_EACH (suspect, hunt->suspects)
+        suspect->unit->suspected_on = NULL;
 }
 
-static const struct object *presence_of(const struct victim *victim)
+static bool is_here(const struct hunt *hunt, const struct victim *victim)
 {
-    return victim->hold ? &victim->hold->meta : &victim->pod->meta;
+    return victim->hold || victim->pod->node_name == hunt->host->name;
 }
 
-static void take_away(struct cluster *cluster, const struct victim *victim)
+static bool holds_card(const struct suspect *suspect, const struct card *card)
 {
-    cluster_remove(cluster, presence_of(victim)->kind, victim->pod->meta.key);
+    FOR_EACH (member, suspect->unit->members)
+        if (pod_holds_card(member->pod, card->uuid))
+            return true;
+    return false;
+}
+
+static void choose(struct hunt *hunt, const struct suspect *suspect)
+{
+    FOR_EACH (member, suspect->unit->members)
+        VEC_PUSH(hunt->chosen, *member);
+}
+
+static bool leaves_guarantees(const struct hunt *hunt)
+{
+    return victims_leave_guarantees(&hunt->chosen, hunt->query->brief->claimant, hunt->terms);
 }
 
 /* Whoever comes first has the best chance of being spared. */
@@ -133,7 +179,9 @@ static int compare_suspects(const void *left, const void *right)
         COMPARE(a->victim.leaving, b->victim.leaving),
         COMPARE(a->in_the_way, b->in_the_way),
         COMPARE(b->breaks_budget, a->breaks_budget),
+        COMPARE(pod_b->membership->shuns_preemption, pod_a->membership->shuns_preemption),
         COMPARE(pod_b->priority, pod_a->priority),
+        COMPARE(b->unit->members.count, a->unit->members.count),
         COMPARE(b->rank, a->rank),
         COMPARE(pod_start_ms(pod_a), pod_start_ms(pod_b)),
     };
@@ -148,10 +196,18 @@ static void mark_budget_breakers(struct hunt *hunt)
 {
     SORT(hunt->suspects, compare_suspects);
     allowances_reset(hunt->allowances);
+    hunt->chosen.count = 0;
     for (size_t i = hunt->suspects.count; i-- > 0;) {
         struct suspect *suspect = &hunt->suspects.items[i];
-        suspect->breaks_budget =
-            !suspect->victim.leaving && !allowances_spend(hunt->allowances, suspect->victim.pod);
+        FOR_EACH (member, suspect->unit->members)
+            if (!member->leaving && !allowances_spend(hunt->allowances, member->pod))
+                suspect->breaks_budget = true;
+
+        choose(hunt, suspect);
+        if (!leaves_guarantees(hunt)) {
+            suspect->breaks_budget = true;
+            hunt->chosen.count -= suspect->unit->members.count;
+        }
     }
 }
 
@@ -163,24 +219,28 @@ static bool fits_now(const struct hunt *hunt)
 
 static void keep_if_best(struct hunt *hunt)
 {
+    hunt->chosen.count = 0;
+    FOR_EACH (suspect, hunt->suspects)
+        if (suspect->evicted)
+            choose(hunt, suspect);
+
     struct cost cost = cost_of_nothing(hunt->query, hunt->host);
-    allowances_reset(hunt->allowances);
-    FOR_EACH (suspect, hunt->suspects) {
-        if (!suspect->evicted)
-            continue;
-        cost_add(&cost, &suspect->victim);
-        cost.budgets_broken +=
-            !suspect->victim.leaving && !allowances_spend(hunt->allowances, suspect->victim.pod);
+    FOR_EACH (victim, hunt->chosen) {
+        cost_add(&cost, victim);
+        cost.unwilling += !victim->leaving && victim->pod->membership->shuns_preemption;
     }
-    if (!beats_best(hunt, &cost))
+    cost.budgets_broken = allowances_count_broken(hunt->allowances, &hunt->chosen);
+
+    /* Only a higher priority may break a budget, and only as a last resort. */
+    bool reclaims = cost.top_priority >= hunt->query->pod->priority;
+    if (!beats_best(hunt, &cost) || (reclaims && cost.budgets_broken > 0) || !leaves_guarantees(hunt))
         return;
 
     hunt->best_host = hunt->host;
     hunt->best_cost = cost;
     hunt->best_victims.count = 0;
-    FOR_EACH (suspect, hunt->suspects)
-        if (suspect->evicted)
-            VEC_PUSH(hunt->best_victims, suspect->victim);
+    FOR_EACH (victim, hunt->chosen)
+        VEC_PUSH(hunt->best_victims, *victim);
 }
 
 /* Starts and ends with every suspect removed. */
@@ -192,7 +252,9 @@ static void try_order(struct hunt *hunt)
     struct trial order = trial_begin(cluster);
     FOR_EACH (suspect, hunt->suspects) {
         struct trial reprieve = trial_begin(cluster);
-        cluster_put(cluster, presence_of(&suspect->victim));
+        FOR_EACH (member, suspect->unit->members)
+            if (is_here(hunt, member))
+                victim_put_back(cluster, member);
         suspect->evicted = !fits_now(hunt);
         (suspect->evicted ? trial_undo : trial_keep)(&reprieve);
     }
@@ -215,7 +277,7 @@ static int compare_card_costs(const void *left, const void *right)
 static void mark_in_the_way(struct hunt *hunt, const struct card *card)
 {
     FOR_EACH (suspect, hunt->suspects)
-        suspect->in_the_way |= pod_holds_card(suspect->victim.pod, card->uuid);
+        suspect->in_the_way |= holds_card(suspect, card);
 }
 
 /* Keeps clear each card in turn, with as many of the cheapest others as the pod needs. */
@@ -226,7 +288,7 @@ static void try_each_card(struct hunt *hunt)
         struct card_cost entry = {card, cost_of_nothing(hunt->query, hunt->host)};
         bool is_held = false;
         FOR_EACH (suspect, hunt->suspects) {
-            if (pod_holds_card(suspect->victim.pod, card->uuid)) {
+            if (holds_card(suspect, card)) {
                 cost_add(&entry.cost, &suspect->victim);
                 entry.cost.budgets_broken += suspect->breaks_budget;
                 is_held = true;
@@ -256,15 +318,13 @@ static void try_each_card(struct hunt *hunt)
 static bool search_host(struct hunt *hunt, const struct host *host)
 {
     struct cluster *cluster = hunt->query->cluster;
-    hunt->host = host;
-    hunt->suspects.count = 0;
-    find_removable(hunt, host);
+    find_suspects(hunt, host);
+    FOR_EACH (suspect, hunt->suspects)
+        suspect->size = size_of(hunt, suspect->victim.pod);
 
     struct trial all_gone = trial_begin(cluster);
-    FOR_EACH (victim, hunt->removable) {
-        VEC_PUSH(hunt->suspects, (struct suspect){*victim, .size = size_of(hunt, victim->pod)});
-        take_away(cluster, victim);
-    }
+    FOR_EACH (victim, hunt->removable)
+        victim_take_away(cluster, victim);
 
     bool fits = fits_now(hunt);
     if (fits) {
@@ -291,7 +351,7 @@ static void search(struct hunt *hunt, const struct hosts *candidates)
 {
     AUTO_VEC VEC(struct lead) leads = {0};
     FOR_EACH (host, *candidates) {
-        find_removable(hunt, *host);
+        find_suspects(hunt, *host);
         if (hunt->removable.count > 0)
             VEC_PUSH(leads, (struct lead){*host, cost_floor(hunt->query, *host, &hunt->removable)});
     }
@@ -302,14 +362,8 @@ static void search(struct hunt *hunt, const struct hosts *candidates)
         if (!beats_best(hunt, &lead->floor) ||
             (offers >= ENOUGH_OFFERS && hunt->best_cost.budgets_broken == 0))
             break;
-        offers += search_host(hunt, lead->host);
+        offers += search_host(hunt, lead->host) && hunt->best_host;
     }
-}
-
-static int compare_victims(const void *a, const void *b)
-{
-    return strcmp(((const struct victim *)a)->pod->meta.key,
-                  ((const struct victim *)b)->pod->meta.key);
 }
 
 static struct preemption conclude(const struct hunt *hunt)
@@ -321,27 +375,37 @@ static struct preemption conclude(const struct hunt *hunt)
         .budgets_broken = (int)hunt->best_cost.budgets_broken,
     };
     SPAN_COPY(hunt->query->arena, found.victims, hunt->best_victims);
-    SORT(found.victims, compare_victims);
+    SORT(found.victims, victim_compare_keys);
 
     struct trial victims_gone = trial_begin(cluster);
     FOR_EACH (victim, found.victims)
-        take_away(cluster, victim);
+        victim_take_away(cluster, victim);
     found.placement = placement_on(hunt->query, hunt->best_host);
     trial_undo(&victims_gone);
     return found;
 }
 
-struct preemption preemption_find(struct query *query, const struct preemption_terms *terms,
-                                  const struct hosts *candidates)
+enum preemption_outcome preemption_check(const struct claimant *claimant,
+                                         const struct preemption_terms *terms)
+{
+    const struct cluster *cluster = claimant->cluster;
+    const struct pod *pod = claimant->pod;
+    if (cluster->priorities.count == 0 ||
+        (int64_t)cluster->priorities.items[0].priority >=
+            (int64_t)pod->priority + claimant_reclaims(claimant, terms->now_ms))
+        return PREEMPTION_NOT_TRIED;
+    if (pod->waiting && pod->waiting->never_preempts)
+        return PREEMPTION_FORBIDDEN;
+    return cluster->states[KIND_BUDGET] == STATE_READY ? PREEMPTION_USELESS : PREEMPTION_BLIND;
+}
+
+struct preemption preemption_find(struct query *query, const struct hosts *candidates)
 {
     const struct cluster *cluster = query->cluster;
-    const struct pod *pod = query->pod;
-    if (cluster->priorities.count == 0 || cluster->priorities.items[0].priority >= pod->priority)
-        return (struct preemption){.outcome = PREEMPTION_NOT_TRIED};
-    if (pod->waiting && pod->waiting->never_preempts)
-        return (struct preemption){.outcome = PREEMPTION_FORBIDDEN};
-    if (cluster->states[KIND_BUDGET] != STATE_READY)
-        return (struct preemption){.outcome = PREEMPTION_BLIND};
+    const struct preemption_terms *terms = query->brief->terms;
+    enum preemption_outcome outcome = preemption_check(query->brief->claimant, terms);
+    if (outcome != PREEMPTION_USELESS)
+        return (struct preemption){.outcome = outcome};
 
     SCOPED(hunt_free)
     struct hunt hunt = {

@@ -1,7 +1,10 @@
 /* Whose a pod is: its user, application, queue and gang, as its labels and annotations say. */
 #pragma once
 
+#include "base/text.h"
 #include "model/object.h"
+
+#include <string.h>
 
 #define YUNIKORN_PREFIX "yunikorn.apache.org/"
 #define USER_ANNOTATION YUNIKORN_PREFIX "user.info"
@@ -23,7 +26,7 @@ struct topology {
 
 /* Every member is NULL or zero where the pod says nothing. */
 struct membership {
-    symbol application; /* "namespace/id" */
+    symbol application; /* "namespace/id"; a gang is one too */
     symbol queue;
     symbol user;
     struct texts groups;
@@ -45,5 +48,12 @@ struct membership {
 /* Never NULL. */
 const struct membership *membership_decode(struct decoder *decoder, const struct tree *tree,
                                            const struct object *object);
+
+/* Without its namespace. */
+static inline const char *membership_gang_name(const struct membership *membership)
+{
+    return strchr(membership->gang->text, '/') + 1;
+}
+
 bool membership_equal(const struct membership *a, const struct membership *b);
 struct topology topology_decode(struct decoder *decoder, const struct tree *tree);

@@ -5,11 +5,13 @@ static symbol decode_gate(struct decoder *decoder, const struct tree *item)
     return decode_required(decoder, item, "name");
 }
 
-static const struct pod_waiting *decode_waiting(struct decoder *decoder, const struct tree *tree)
+static const struct pod_waiting *decode_waiting(struct decoder *decoder, const struct tree *tree, const struct membership *membership)
 {
     const struct tree *spec = tree_get(tree, "spec"), *status = tree_get(tree, "status");
     struct pod_waiting *waiting = ARENA_NEW(&decoder->arena, struct pod_waiting);
     waiting->unsupported = fields_find_unsupported(decoder, tree);
+    if (waiting->unsupported.gap == GAP_GANG && membership->gang)
+        waiting->unsupported = (struct unsupported){0};
     DECODE_EACH(decoder, waiting->gates, decode_maps(decoder, spec, "schedulingGates"),
                 decode_gate);
     waiting->nominated_node = decode_symbol(decoder, status, "nominatedNodeName");
@@ -59,9 +61,11 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
                         symbol_is(pod->owner_kind, "DaemonSet") ||
                         object_annotation(decoder, tree, "kubernetes.io/config.mirror");
 
+    pod->membership = membership_decode(decoder, tree, object);
+
     /* Before the shape, since a misspelt field explains a missing one better than the reverse. */
     if (!pod->node_name)
-        pod->waiting = decode_waiting(decoder, tree);
+        pod->waiting = decode_waiting(decoder, tree, pod->membership);
     pod->shape = shape_intern(decoder, tree, object->ns);
     pod->volumes = pod_volumes_decode(decoder, spec, object);
     if (pod->shape->gpus.asks.count > 0)
@@ -72,7 +76,12 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
 
 void pod_release_parts(struct object *object)
 {
-    shape_release(((struct pod *)object)->shape);
+    const struct pod *pod = (const struct pod *)object;
+    shape_release(pod->shape);
+    if (pod->declarer) {
+        symbol_release(pod->membership->task);
+        object_release(&pod->declarer->meta);
+    }
 }
 
 bool pod_is_resident(const struct pod *pod)
@@ -83,6 +92,13 @@ bool pod_is_resident(const struct pod *pod)
 bool pod_is_pending(const struct pod *pod)
 {
     return !pod->node_name && !pod->finished && !pod->meta.deleted_ms;
+}
+
+bool pod_is_service(const struct pod *pod)
+{
+    return pod->tied_to_node ||
+           words_contain(WORDS("ReplicaSet", "StatefulSet", "ReplicationController"),
+                         symbol_text(pod->owner_kind));
 }
 
 bool pod_is_unreadable(const struct pod *pod)

@@ -2,6 +2,7 @@
 
 #include "model/fields.h"
 #include "model/gpu/allocation.h"
+#include "model/pod/membership.h"
 #include "model/pod/shape.h"
 #include "model/pod/volumes.h"
 #include "model/quota/scope.h"
@@ -25,6 +26,8 @@ struct pod_waiting {
 struct pod {
     struct object meta;
     const struct shape *shape;
+    const struct membership *membership;
+    const struct pod *declarer; /* only of a stand-in: the pod that declares its task group */
     const struct pod_volumes *volumes; /* NULL if none matter */
     const struct pod_waiting *waiting; /* NULL once it has a node */
     struct allocation allocation;      /* as recorded, and not to be trusted */
@@ -51,6 +54,9 @@ bool pod_is_resident(const struct pod *pod);
 
 /* Whether it still needs a node. */
 bool pod_is_pending(const struct pod *pod);
+
+/* Whether its controller keeps it running for good, so that it is no use waiting for it to end. */
+bool pod_is_service(const struct pod *pod);
 
 /* Whether what it holds cannot be told. */
 bool pod_is_unreadable(const struct pod *pod);

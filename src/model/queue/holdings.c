@@ -26,6 +26,11 @@ struct cap cap_make(const char *name, wide milli)
     return (struct cap){name, milli, POSITION_OTHER};
 }
 
+struct cap cap_of_fixed(size_t position)
+{
+    return (struct cap){name_at((int)position), .position = (int)position};
+}
+
 bool cap_is_of_cards(const struct cap *cap)
 {
     return cap->position >= RESOURCE_GPU && cap->position < RESOURCE_FIXED;

@@ -35,6 +35,7 @@ struct caps {
 
 /* Borrows the name. */
 struct cap cap_make(const char *name, wide milli);
+struct cap cap_of_fixed(size_t position);
 bool cap_is_of_cards(const struct cap *cap);
 
 /* NULL if the resource is not listed. */

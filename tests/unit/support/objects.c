@@ -214,7 +214,7 @@ char *describe_cluster(const struct cluster *cluster)
     FOR_EACH (count, cluster->priorities)
         ADD_LINE(&lines, "priority %d on %zu pods", count->priority, count->pods);
     ADD_LINE(&lines, "%zu nodes, %zu soft-tainted, %zu nominations", cluster->nodes.count,
-             cluster->soft_tainted_nodes, cluster->nominations.count);
+             cluster->soft_tainted_nodes, cluster->promised.count);
     SORT(lines.texts, text_compare_indirect);
 
     struct buffer out = {0};

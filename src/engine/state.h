@@ -1,0 +1,34 @@
+/* What engine.c and the files of job/ share. Nothing above this layer includes it. */
+#pragma once
+
+#include "engine/engine.h"
+#include "engine/score.h"
+
+struct engine {
+    struct cluster *cluster;
+    struct engine_settings settings;
+    int64_t now_ms;
+    struct memos memos;
+
+    /* Of the last pod that was judged. */
+    struct arena arena;
+    struct decision decision;
+    struct feasible_nodes scored;
+    struct hosts feasible, evictable;
+
+    /* Of the last job. */
+    struct arena job_arena;
+    struct decision job_decision;
+    VEC(const struct object *) kept;
+};
+
+/* Judges one pod against the cluster as it stands, holds and all. */
+const struct decision *engine_judge(struct engine *engine, const struct pod *pod,
+                                    const struct brief *brief);
+
+/* Where the pod has a hold or was nominated, or NULL. */
+symbol promised_node_of(const struct cluster *cluster, const struct pod *pod);
+
+/* Whether a reservation on a node is all that keeps the pod off it; if so, returns its hold. */
+const struct hold *engine_find_reservation(struct engine *engine, const struct pod *pod,
+                                           const struct brief *brief);
