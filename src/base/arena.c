@@ -12,12 +12,13 @@ enum {
     FIRST_CHUNK_BYTES = 512,
     LARGEST_CHUNK_BYTES = 256 * 1024,
     ALIGNMENT = 8,
+    WIDE_ALIGNMENT = 16,
 };
 
 struct arena_chunk {
     struct arena_chunk *previous;
     size_t used, size;
-    char bytes[];
+    _Alignas(WIDE_ALIGNMENT) char bytes[];
 };
 
 static void add_chunk(struct arena *arena, size_t needed)
@@ -38,8 +39,13 @@ static void *take(struct arena *arena, size_t count, size_t size)
     assert(count <= SIZE_MAX / 2 / size);
 
     size_t padded = (count * size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
-    if (!arena->chunk || arena->chunk->size - arena->chunk->used < padded)
+    /* A type's size is a multiple of its alignment. */
+    size_t gap =
+        arena->chunk && size % WIDE_ALIGNMENT == 0 ? arena->chunk->used % WIDE_ALIGNMENT : 0;
+    if (!arena->chunk || arena->chunk->size - arena->chunk->used < gap + padded)
         add_chunk(arena, padded);
+    else
+        arena->chunk->used += gap;
 
     void *memory = arena->chunk->bytes + arena->chunk->used;
     arena->chunk->used += padded;

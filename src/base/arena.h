@@ -9,7 +9,7 @@ struct arena {
     struct arena_chunk *chunk;
 };
 
-/* Returns zeroed memory, aligned for pointers and 64-bit integers. */
+/* Returns zeroed memory, aligned for items of that size, 128-bit integers included. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
