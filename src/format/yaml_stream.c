@@ -385,11 +385,19 @@ static int keep_first(void *context, const struct tree *item, struct error *err)
     return 0;
 }
 
-const struct tree *yaml_parse_text(struct arena *arena, const char *text)
+int yaml_parse(struct arena *arena, const char *text, const struct tree **ret, struct error *err)
 {
     AUTO(input_close) struct input *input = input_from_text(text);
     struct first_document first = {.arena = arena};
-    yaml_stream_read(input, 1, &(struct item_sink){keep_first, .context = &first},
-                     &(struct error){0});
-    return first.tree;
+    int result =
+        yaml_stream_read(input, 1, &(struct item_sink){keep_first, .context = &first}, err);
+    *ret = first.tree;
+    return result;
+}
+
+const struct tree *yaml_parse_text(struct arena *arena, const char *text)
+{
+    const struct tree *tree;
+    yaml_parse(arena, text, &tree, &(struct error){0});
+    return tree;
 }

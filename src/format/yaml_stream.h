@@ -11,3 +11,6 @@ int yaml_stream_read(struct input *input, uint32_t first_line, const struct item
 /* The first document of a text, such as a file in a ConfigMap. NULL if there is none that parses.
  */
 const struct tree *yaml_parse_text(struct arena *arena, const char *text);
+
+/* The same, but fails if any of the text does not parse. */
+int yaml_parse(struct arena *arena, const char *text, const struct tree **ret, struct error *err);

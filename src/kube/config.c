@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "format/base64.h"
 #include "format/file.h"
 #include "format/input.h"
-#include "kube/base64.h"
 
 #define SERVICE_ACCOUNT "/var/run/secrets/kubernetes.io/serviceaccount/"
 

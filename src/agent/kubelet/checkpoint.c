@@ -1,9 +1,9 @@
 #include "agent/kubelet/checkpoint.h"
 
 #include "device_plugin.pb-c.h"
+#include "format/base64.h"
 #include "format/json.h"
 #include "gpu/sysroot.h"
-#include "kube/base64.h"
 
 /* They are in a list for each NUMA node. */
 static struct texts read_ids(struct arena *arena, const struct tree *lists)

@@ -1,7 +1,7 @@
 #include "scheduler/webhook/papers.h"
 
+#include "format/base64.h"
 #include "format/json_writer.h"
-#include "kube/base64.h"
 
 struct keys {
     const char *authority, *certificate, *key;

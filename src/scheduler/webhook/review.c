@@ -1,8 +1,8 @@
 #include "scheduler/webhook/review.h"
 
+#include "format/base64.h"
 #include "format/json.h"
 #include "format/json_writer.h"
-#include "kube/base64.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
 #define REVIEW_KIND "AdmissionReview"
