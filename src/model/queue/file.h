@@ -7,6 +7,11 @@
 
 #define ROOT_QUEUE "root"
 
+enum {
+    QUEUE_FILE_MAX_BYTES = 4 << 20,
+    QUEUE_MAX_DEPTH = 32, /* names in a path, the root's included */
+};
+
 struct acl {
     bool admits_all;
     struct texts users, groups;
@@ -59,9 +64,11 @@ struct queue_file {
     bool preempts;           /* whether queues take back what they have lent */
     struct texts remarks;    /* "line N: ..." for each setting that is valid and has no effect */
     const struct tree *tree; /* as written */
+    bool is_default;         /* no file was written, or an empty one */
 
     /* Private. */
     SPAN(struct placement_rule) rules;
+    VEC(struct pattern *) patterns;
     struct map by_path;
     struct arena arena;
 };
@@ -77,5 +84,9 @@ DEFINE_AUTO(struct queue_file *, queue_file_free);
 /* NULL if the file has no queue of that path, which is in lower case. */
 const struct queue_spec *queue_file_find(const struct queue_file *file, const char *path);
 
-/* The terms of a parent that a rule creates below `spec`: only what is inherited. */
+/* The queue of that path or else its nearest ancestor in the file. Never NULL. */
+const struct queue_spec *queue_file_nearest(const struct queue_file *file, const char *path);
+
+/* The terms of a parent that a rule creates below `spec`: only what is inherited.
+ * Below NULL, the defaults. */
 struct queue_terms queue_terms_inherited(const struct queue_spec *spec);

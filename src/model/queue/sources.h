@@ -7,6 +7,7 @@
 #define OWN_QUEUES_NAME "berth-config"
 #define YUNIKORN_QUEUES_NAME "yunikorn-configs"
 #define QUEUES_KEY "queues.yaml"
+#define GZIPPED_QUEUES_KEY QUEUES_KEY ".gz"
 
 /* A ConfigMap of one of those names. A bad file is a flaw: "queues.yaml: line N: ...". */
 struct queue_config {
