@@ -8,6 +8,8 @@ enum {
 
 static char *qualified_name(enum kind kind)
 {
+    if (KINDS[kind].only_name)
+        return xstrdup(kind_label(kind));
     return xasprintf("%s%s%s", KINDS[kind].resource, *KINDS[kind].group ? "." : "",
                      KINDS[kind].group);
 }

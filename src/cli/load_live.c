@@ -110,6 +110,7 @@ static void start(struct listing listing)
         .resource = info->resource,
         .version = listing.versions.items[0],
         .ns = listing.ns,
+        .field_selector = kind_field_selector(listing.kind),
         .lists_only = true,
         .callback = on_reflection,
         .context = arena_copy(&download->arena, &listing, 1, sizeof(listing)),

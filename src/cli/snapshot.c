@@ -202,7 +202,8 @@ static const char *kubectl_prefix(struct snapshot *snapshot)
 
 struct inquiry snapshot_inquiry(struct snapshot *snapshot, struct engine_settings settings)
 {
-    return (struct inquiry){snapshot->cluster, &snapshot->records,
-                            engine_new(snapshot->cluster, settings), snapshot->now_ms,
+    struct engine *engine = engine_new(snapshot->cluster, settings);
+    engine_set_time(engine, snapshot->now_ms);
+    return (struct inquiry){snapshot->cluster, &snapshot->records, engine, snapshot->now_ms,
                             .kubectl = kubectl_prefix(snapshot)};
 }

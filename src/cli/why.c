@@ -242,6 +242,7 @@ static int run(struct invocation *invocation, struct error *err)
 
     struct engine_settings settings = policy_settings(arena, &policy, "berth");
     settings.overlooks = GAP_GANG;
+    settings.queues_others = true;
     SCOPED(inquiry_free) struct inquiry inquiry = snapshot_inquiry(&snapshot, settings);
     size_t stuck = snapshot.output == OUTPUT_JSON
                        ? report_json(&inquiry, &pods, &subjects)

@@ -19,7 +19,8 @@ enum progress {
 static void send_binding(struct control *control, struct ticket *ticket)
 {
     control->binds_in_flight++;
-    queue_mark_binding(&control->queue, ticket);
+    ticket->bind_is_due = false;
+    backlog_mark_binding(&control->backlog, ticket);
     VEC_PUSH(control->actions,
              (struct action){ACTION_BIND, ticket->pod, .hold = control_hold_of(control, ticket)});
 }
@@ -42,7 +43,8 @@ void binding_answer(struct control *control, struct ticket *ticket, enum outcome
         control_start_over(control, ticket);
     } else {
         ticket->bind_in_doubt = true;
-        queue_back_off(&control->queue, ticket, control->now_ms);
+        backlog_back_off(&control->backlog, ticket, control->now_ms);
+        gangs_note_member(control, ticket->pod, false);
     }
 }
 
@@ -54,17 +56,24 @@ static bool is_recorded(const struct volume_choice *choice)
 
 static void await_volumes(struct control *control, struct ticket *ticket)
 {
-    queue_block(&control->queue, ticket, CHANGE_STORAGE | CHANGE_NODE, ticket->volumes_deadline_ms);
+    backlog_block(&control->backlog, ticket, CHANGE_STORAGE | CHANGE_NODE,
+                  ticket->volumes_deadline_ms);
 }
 
-void binding_start(struct control *control, struct ticket *ticket,
-                   const struct placement *placement)
+void binding_start(struct control *control, struct ticket *ticket, const struct hold *found,
+                   bool at_once)
 {
-    bool prepares = placement->volumes.count > 0 && control->settings.engine.live;
+    bool prepares = found->volumes.count > 0 && control->settings.engine.live;
     const struct hold *hold =
-        control_hold(control, ticket, prepares ? HOLD_PREPARING : HOLD_BINDING, placement);
-    if (!prepares) {
+        control_hold(control, prepares ? HOLD_PREPARING : HOLD_BINDING, found);
+    if (!prepares && at_once) {
         send_binding(control, ticket);
+        return;
+    }
+    if (!prepares) {
+        ticket->bind_is_due = true;
+        ticket->precedence = PRECEDENCE_OWED;
+        backlog_make_ready(&control->backlog, ticket);
         return;
     }
 
@@ -115,7 +124,7 @@ static enum progress volumes_progress(const struct control *control, const struc
 
 bool binding_resume(struct control *control, struct ticket *ticket)
 {
-    if (ticket->bind_in_doubt) {
+    if (ticket->bind_in_doubt || ticket->bind_is_due) {
         send_binding(control, ticket);
         return true;
     }

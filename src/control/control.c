@@ -7,7 +7,8 @@ struct control *control_new(struct cluster *cluster, struct control_settings set
     control->cluster = cluster;
     control->engine = engine_new(cluster, settings.engine);
     control->settings = settings;
-    queue_init(&control->queue);
+    backlog_init(&control->backlog, cluster);
+    gangs_init(&control->gangs);
     return control;
 }
 
@@ -19,12 +20,42 @@ static void forget_list(struct control *control, enum kind kind)
     control->listing[kind] = false;
 }
 
+const struct object *control_keep(struct control *control, const struct object *object)
+{
+    VEC_PUSH(control->kept, object_retain(object));
+    return object;
+}
+
+static void forget_step(struct control *control)
+{
+    control->actions.count = 0;
+    while (control->kept.count > 0)
+        object_release(VEC_POP(control->kept));
+    arena_reset(&control->arena);
+}
+
+static void set_refused_config(struct control *control, enum kind kind, const struct object *object)
+{
+    if (control->refused_configs[kind])
+        object_release(control->refused_configs[kind]);
+    control->refused_configs[kind] = object ? object_retain(object) : NULL;
+}
+
 void control_free(struct control *control)
 {
-    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
         forget_list(control, kind);
+        set_refused_config(control, kind, NULL);
+    }
+    for (struct booking *booking; (booking = map_next(&control->bookings, &(size_t){0}));)
+        reservation_end(control, booking);
+    map_free(&control->bookings);
+    forget_step(control);
+    VEC_FREE(control->kept);
+    arena_free(&control->arena);
+    gangs_free(&control->gangs);
     eviction_free(control);
-    queue_free(&control->queue);
+    backlog_free(&control->backlog);
     engine_free(control->engine);
     VEC_FREE(control->actions);
     VEC_FREE(control->refusals);
@@ -34,17 +65,20 @@ void control_free(struct control *control)
 void control_change(struct control *control, enum kind kind, const char *key,
                     const struct object *object)
 {
-    unsigned changes = changes_between(cluster_get(control->cluster, kind, key), object);
+    const struct object *old = cluster_get(control->cluster, kind, key);
+    unsigned changes = changes_between(old, object);
+    if (old || object)
+        gangs_note_change(control, old, object);
     if (object)
         cluster_put(control->cluster, object);
     else
         cluster_remove(control->cluster, kind, key);
 
-    queue_note_changes(&control->queue, changes);
+    backlog_note_changes(&control->backlog, changes);
     if (object && changes & CHANGE_ARRIVAL)
-        queue_note_arrival(&control->queue, control->cluster,
-                           kind == KIND_HOLD ? ((const struct hold *)object)->pod
-                                             : (const struct pod *)object);
+        backlog_note_arrival(&control->backlog, control->cluster,
+                             kind == KIND_HOLD ? ((const struct hold *)object)->pod
+                                               : (const struct pod *)object);
 }
 
 const struct hold *control_hold_of(const struct control *control, const struct ticket *ticket)
@@ -52,11 +86,11 @@ const struct hold *control_hold_of(const struct control *control, const struct t
     return cluster_get(control->cluster, KIND_HOLD, ticket->pod->meta.key);
 }
 
-const struct hold *control_hold(struct control *control, const struct ticket *ticket,
-                                enum hold_purpose purpose, const struct placement *placement)
+const struct hold *control_hold(struct control *control, enum hold_purpose purpose,
+                                const struct hold *found)
 {
-    const struct hold *hold = hold_new(purpose, ticket->pod, placement->host->name,
-                                       placement->allocation, placement->volumes);
+    const struct hold *hold =
+        hold_new(purpose, found->pod, found->node_name, found->allocation, found->volumes);
     control_change(control, KIND_HOLD, hold->meta.key, &hold->meta);
     object_release(&hold->meta);
     return hold;
@@ -72,11 +106,17 @@ void control_start_over(struct control *control, struct ticket *ticket)
     assert(!ticket->bind_in_doubt);
 
     ticket->volumes_deadline_ms = 0;
-    control_release(control, ticket);
-    queue_back_off(&control->queue, ticket, control->now_ms);
+    struct hold kept = *control_hold_of(control, ticket);
+    kept.volumes.count = 0;
+    if (ticket->pod->membership->gang && !hold_is_promise(&kept))
+        control_hold(control, HOLD_GANG, &kept);
+    else
+        control_release(control, ticket);
+    gangs_note_member(control, ticket->pod, false);
+    backlog_back_off(&control->backlog, ticket, control->now_ms);
 }
 
-static bool is_ours(const struct control *control, const struct pod *pod)
+bool control_takes(const struct control *control, const struct pod *pod)
 {
     return control->settings.takes_any_scheduler ||
            texts_contain(control->settings.engine.scheduler_names, pod->scheduler_name->text);
@@ -84,14 +124,15 @@ static bool is_ours(const struct control *control, const struct pod *pod)
 
 static bool wants_ticket(const struct control *control, const struct pod *pod)
 {
-    return pod && pod_is_pending(pod) && is_ours(control, pod) &&
+    return pod && pod_is_pending(pod) && control_takes(control, pod) &&
            (!control->settings.shadows || shadow_follows(pod));
 }
 
 /* Whether a pending pod's new version could be decided differently from its old one. */
 static bool asks_anew(const struct control *control, const struct pod *old, const struct pod *new)
 {
-    return old->shape != new->shape || !labels_equal(old->meta.labels, new->meta.labels) ||
+    return old->shape != new->shape || !membership_equal(old->membership, new->membership) ||
+           !labels_equal(old->meta.labels, new->meta.labels) ||
            !scope_traits_equal(old->traits, new->traits) ||
            old->waiting->gates.count != new->waiting->gates.count ||
            !text_equal(old->waiting->unsupported.text, new->waiting->unsupported.text) ||
@@ -102,33 +143,51 @@ static bool asks_anew(const struct control *control, const struct pod *old, cons
 /* `pod` is what now has the ticket's key, if anything does. */
 static void close_ticket(struct control *control, struct ticket *ticket, const struct pod *pod)
 {
+    if (ticket->booking)
+        reservation_end(control, ticket->booking);
+
     const struct hold *hold = control_hold_of(control, ticket);
     if (hold && pod && hold->purpose == HOLD_BINDING && hold_has_landed(hold, pod))
         binding_confirm(control, ticket, pod);
 
     if (hold && pod && hold_is_fulfilled_by(hold, pod)) {
         cluster_remove(control->cluster, KIND_HOLD, pod->meta.key); /* which frees no room */
-        queue_note_changes(&control->queue, CHANGE_SETTLED);
+        backlog_note_changes(&control->backlog, CHANGE_SETTLED);
     } else {
         control_release(control, ticket);
     }
-    queue_drop(&control->queue, ticket);
+    backlog_drop(&control->backlog, ticket);
 }
 
 static void track_pod(struct control *control, const char *key, const struct pod *pod)
 {
-    struct ticket *ticket = map_get(&control->queue.tickets, key);
+    struct ticket *ticket = map_get(&control->backlog.tickets, key);
     bool wanted = wants_ticket(control, pod);
     if (ticket && wanted && text_equal(ticket->pod->meta.uid, pod->meta.uid)) {
-        if (ticket->stage == STAGE_BLOCKED && asks_anew(control, ticket->pod, pod))
-            queue_make_ready(&control->queue, ticket);
-        queue_update(&control->queue, ticket, pod);
+        if (ticket->stage <= STAGE_BLOCKED && asks_anew(control, ticket->pod, pod))
+            backlog_reconsider(&control->backlog, ticket);
+        backlog_update(&control->backlog, ticket, pod);
         return;
     }
     if (ticket)
         close_ticket(control, ticket, pod);
     if (wanted)
-        queue_add(&control->queue, pod);
+        backlog_add(&control->backlog, pod);
+}
+
+/* A bad queue file leaves the last good one in force. Only at the start is there none. */
+static bool refuses_config(struct control *control, const struct object *object)
+{
+    if (object->kind != KIND_OWN_QUEUES && object->kind != KIND_YUNIKORN_QUEUES)
+        return false;
+
+    const struct object *known = cluster_get(control->cluster, object->kind, object->key);
+    const struct object *refused = control->refused_configs[object->kind];
+    bool refuses = object->fault.text && (known ? !known->fault.text : control->was_synced) &&
+                   books_look_in(&control->cluster->books, object->ns);
+    if (refuses || (refused && text_equal(refused->key, object->key)))
+        set_refused_config(control, object->kind, refuses ? object : NULL);
+    return refuses;
 }
 
 static void put_object(struct control *control, const struct object *object)
@@ -140,10 +199,13 @@ static void put_object(struct control *control, const struct object *object)
             object_release(earlier);
     }
 
+    if (refuses_config(control, object))
+        return;
     if (object->kind == KIND_POD) {
         const struct pod *pod = (const struct pod *)object;
         const struct pod *old = cluster_get(control->cluster, KIND_POD, object->key);
-        if (control->settings.shadows && old && is_ours(control, pod) && control_is_synced(control))
+        if (control->settings.shadows && old && control_takes(control, pod) &&
+            control_is_synced(control))
             shadow_judge_binding(control, old, pod);
         track_pod(control, object->key, pod);
     }
@@ -157,13 +219,15 @@ static void remove_object(struct control *control, enum kind kind, const char *k
     AUTO(object_release) const struct object *kept = known ? object_retain(known) : NULL;
     if (kind == KIND_POD)
         track_pod(control, key, NULL);
+    if (control->refused_configs[kind] && text_equal(control->refused_configs[kind]->key, key))
+        set_refused_config(control, kind, NULL);
     control_change(control, kind, key, NULL);
 }
 
 static void set_state(struct control *control, enum kind kind, enum kind_state state)
 {
     if (control->cluster->states[kind] != state)
-        queue_note_changes(&control->queue, CHANGE_KIND_STATE);
+        backlog_note_changes(&control->backlog, CHANGE_KIND_STATE);
     cluster_set_state(control->cluster, kind, state);
     forget_list(control, kind);
 }
@@ -178,6 +242,9 @@ static void end_list(struct control *control, enum kind kind)
             VEC_PUSH(gone, object->key);
     FOR_EACH (key, gone)
         remove_object(control, kind, *key);
+    const struct object *refused = control->refused_configs[kind];
+    if (refused && !map_get(&control->listed[kind], refused->key))
+        set_refused_config(control, kind, NULL);
     set_state(control, kind, STATE_READY);
 }
 
@@ -186,9 +253,11 @@ static void take_answer(struct control *control, const struct action *action, en
     control->binds_in_flight -= action->type == ACTION_BIND;
     if (action->type == ACTION_EVICT && outcome != OUTCOME_DONE)
         eviction_forget_order(control, action->victim);
+    if (!action->hold)
+        return;
 
     /* An answer about a hold that has since ended says nothing of the pod's present. */
-    struct ticket *ticket = map_get(&control->queue.tickets, action->hold->meta.key);
+    struct ticket *ticket = map_get(&control->backlog.tickets, action->hold->meta.key);
     if (!ticket || control_hold_of(control, ticket) != action->hold)
         return;
     if (action->type == ACTION_BIND)
@@ -203,31 +272,44 @@ static bool can_take_turn(const struct control *control)
            control->binds_in_flight < control->settings.max_binds_in_flight;
 }
 
+/* Gangs that have begun take their room back before anything else is decided. */
+static void begin(struct control *control)
+{
+    control->has_begun = true;
+    MAP_FOR_EACH (const struct pod, pod, &control->cluster->objects[KIND_POD])
+        gangs_note_member(control, pod, false);
+    while (gangs_review_next(control))
+        continue;
+    if (!control->settings.shadows)
+        reservation_open(control);
+}
+
 static void take_turn(struct control *control)
 {
-    struct ticket *ticket =
-        can_take_turn(control) ? queue_next(&control->queue, control->now_ms) : NULL;
+    if (!can_take_turn(control))
+        return;
+
+    engine_set_time(control->engine, control->now_ms);
+    books_tidy(control->cluster);
+    if (!control->has_begun)
+        begin(control);
+    if (gangs_review_next(control))
+        return;
+
+    struct ticket *ticket = backlog_next(&control->backlog, control->now_ms);
     if (!ticket || binding_resume(control, ticket))
         return;
-    if (control->settings.shadows) {
+    if (control->settings.shadows)
         shadow_judge_refusal(control, ticket);
-        return;
-    }
-
-    struct preemption_terms terms = eviction_terms(control);
-    const struct decision *decision = engine_decide(
-        control->engine, ticket->pod, control->settings.preemption == PREEMPT_OFF ? NULL : &terms);
-    if (decision->placement.host)
-        binding_start(control, ticket, &decision->placement);
     else
-        eviction_consider(control, ticket, decision);
+        turn_take(control, ticket);
 }
 
 const struct actions *control_step(struct control *control, struct control_event event,
                                    int64_t now_ms)
 {
     control->now_ms = now_ms;
-    control->actions.count = 0;
+    forget_step(control);
     switch (event.type) {
     case EVENT_PUT:
         put_object(control, event.object);
@@ -252,12 +334,21 @@ const struct actions *control_step(struct control *control, struct control_event
         take_turn(control);
         break;
     }
+    control->was_synced |= event.type != EVENT_KIND_STATE && control_is_synced(control);
     return &control->actions;
 }
 
 int64_t control_next_turn_ms(const struct control *control)
 {
-    return can_take_turn(control) ? queue_next_due_ms(&control->queue) : INT64_MAX;
+    if (!can_take_turn(control))
+        return INT64_MAX;
+    return LESSER(backlog_next_due_ms(&control->backlog), gangs_next_due_ms(&control->gangs));
+}
+
+const struct object *control_refused_config(const struct control *control)
+{
+    const struct object *own = control->refused_configs[KIND_OWN_QUEUES];
+    return own ? own : control->refused_configs[KIND_YUNIKORN_QUEUES];
 }
 
 bool control_is_synced(const struct control *control)
@@ -272,7 +363,7 @@ bool control_is_synced(const struct control *control)
 
 struct control_counts control_count(const struct control *control)
 {
-    const size_t *counts = control->queue.counts;
+    const size_t *counts = control->backlog.counts;
     return (struct control_counts){
         .ready = counts[STAGE_READY],
         .blocked = counts[STAGE_BLOCKED],
@@ -284,7 +375,7 @@ struct control_counts control_count(const struct control *control)
 
 bool control_has_bind_in_doubt(const struct control *control)
 {
-    MAP_FOR_EACH (const struct ticket, ticket, &control->queue.tickets)
+    MAP_FOR_EACH (const struct ticket, ticket, &control->backlog.tickets)
         if (ticket->bind_in_doubt)
             return true;
     return control->binds_in_flight > 0;

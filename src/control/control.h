@@ -12,6 +12,11 @@ enum preemption_mode {
     PREEMPT_ON
 };
 
+enum {
+    USUAL_RESERVE_AFTER_MS = 30 * 1000,
+    USUAL_GANG_DEADLINE_MS = 5 * 60 * 1000
+};
+
 struct control_settings {
     struct engine_settings engine; /* its scheduler_names are those whose pods are taken */
     bool takes_any_scheduler;
@@ -19,12 +24,18 @@ struct control_settings {
     enum preemption_mode preemption;
     size_t max_evictions_per_minute; /* 0 for no limit */
     size_t max_binds_in_flight;
+
+    bool reserves;
+    int64_t reserve_after_ms; /* how long a job waits before it gathers room */
+    int64_t gang_deadline_ms; /* how long a gang may stay short, if it does not say */
+    bool is_snapshot;         /* what came before the first event is unknown */
 };
 
 enum action_type {
     ACTION_BIND,         /* hold; needs an answer */
     ACTION_CLAIM_VOLUME, /* hold, choice; needs an answer */
-    ACTION_EVICT,        /* hold, victim; needs an answer */
+    ACTION_EVICT,        /* victim; hold, unless its gang is short; needs an answer */
+    ACTION_FAIL,         /* its Hard gang has timed out */
     ACTION_ANNOUNCE,     /* node_name: the pod is bound */
     ACTION_REFUSE,       /* decision, restraint; hold if the pod is nominated */
     ACTION_COMPARE,      /* when shadowing: comparison, and decision or refusals */
@@ -46,7 +57,7 @@ enum comparison {
 };
 
 /* Everything in it is borrowed until the next step. To answer later, keep a copy of the action and
- * references to its hold and victim. */
+ * references to its pod, hold and victim. */
 struct action {
     enum action_type type;
     const struct pod *pod;
@@ -115,6 +126,9 @@ int64_t control_next_turn_ms(const struct control *control);
 bool control_is_synced(const struct control *control);
 
 struct control_counts control_count(const struct control *control);
+
+/* A flawed queue file that is being passed over for the last good one, or NULL. */
+const struct object *control_refused_config(const struct control *control);
 
 /* Whether a Binding that was sent may still land. */
 bool control_has_bind_in_doubt(const struct control *control);

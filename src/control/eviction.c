@@ -42,37 +42,63 @@ void eviction_free(struct control *control)
     map_free(&control->ordered);
 }
 
-/* All or nothing: some of the evictions would not make the pod fit. */
-static enum restraint find_restraint(const struct control *control,
+static bool involves_gang(const struct party *party, const struct preemption *preemption)
+{
+    FOR_EACH (victim, preemption->victims)
+        if (victim->pod->membership->gang)
+            return true;
+    return party->is_gang;
+}
+
+/* All or nothing: some of the evictions would not make the job fit. A gang may need more than the
+ * limit would ever allow, and gets them in a minute that has had no others. */
+static enum restraint find_restraint(const struct control *control, const struct party *party,
                                      const struct preemption *preemption)
 {
     size_t limit = control->settings.max_evictions_per_minute;
     if (control->settings.preemption == PREEMPT_REPORT)
         return RESTRAINT_REPORT_ONLY;
-    if (limit > 0 && control->evictions.count + preemption->evictions > limit)
-        return RESTRAINT_RATE_LIMIT;
-    return RESTRAINT_NONE;
+    if (limit == 0 || preemption->evictions == 0 ||
+        control->evictions.count + preemption->evictions <= limit)
+        return RESTRAINT_NONE;
+    return control->evictions.count == 0 && involves_gang(party, preemption) ? RESTRAINT_NONE
+                                                                             : RESTRAINT_RATE_LIMIT;
 }
 
-static const struct hold *nominate(struct control *control, struct ticket *ticket,
-                                   const struct preemption *preemption)
+void eviction_order(struct control *control, const struct pod *victim, const struct hold *hold)
 {
-    /* An unchanged nomination is left alone: replacing it would wake others for nothing. */
-    const struct placement *placement = &preemption->placement;
-    const struct hold *hold = control_hold_of(control, ticket);
-    if (!hold || hold->purpose != HOLD_NOMINATED || hold->node_name != placement->host->name ||
-        !SPAN_EQUAL(hold->allocation, placement->allocation))
-        hold = control_hold(control, ticket, HOLD_NOMINATED, placement);
+    VEC_PUSH(control->evictions, (struct eviction){victim, control->now_ms});
+    map_put(&control->ordered, victim->meta.key, (void *)object_retain(&victim->meta));
+    VEC_PUSH(control->actions,
+             (struct action){ACTION_EVICT, hold ? hold->pod : victim, hold, .victim = victim});
+}
 
-    FOR_EACH (victim, preemption->victims) {
-        const struct pod *pod = victim->pod;
-        if (victim->leaving)
-            continue;
-        VEC_PUSH(control->evictions, (struct eviction){pod, control->now_ms});
-        map_put(&control->ordered, pod->meta.key, (void *)object_retain(&pod->meta));
-        VEC_PUSH(control->actions, (struct action){ACTION_EVICT, ticket->pod, hold, .victim = pod});
+/* An unchanged nomination is left alone: replacing it would wake others for nothing. */
+static const struct hold *nominate_member(struct control *control, const struct hold *found)
+{
+    const struct hold *hold = cluster_get(control->cluster, KIND_HOLD, found->meta.key);
+    if (hold && hold->purpose == HOLD_NOMINATED && hold->node_name == found->node_name &&
+        SPAN_EQUAL(hold->allocation, found->allocation))
+        return hold;
+    return control_hold(control, HOLD_NOMINATED, found);
+}
+
+static void nominate(struct control *control, const struct party *party,
+                     const struct decision *decision)
+{
+    reservation_end_for(control, party);
+    party_release(control, party, HOLD_NOMINATED, decision->holds);
+    if (decision->stand_in)
+        control_change(control, KIND_HOLD, decision->stand_in->meta.key, NULL);
+
+    const struct hold *named = NULL; /* to the victims; a real pod's, as a party has one at least */
+    FOR_EACH (found, decision->holds) {
+        const struct hold *hold = nominate_member(control, *found);
+        named = !named || named->pod->declarer ? hold : named;
     }
-    return hold;
+    FOR_EACH (victim, decision->preemption.victims)
+        if (!victim->leaving)
+            eviction_order(control, victim->pod, named);
 }
 
 /* Sends back to the queue the victims that are not bound yet. False if there are none. */
@@ -81,34 +107,30 @@ static bool displace(struct control *control, const struct preemption *preemptio
     bool any = false;
     FOR_EACH (victim, preemption->victims) {
         if (victim->hold) {
-            control_start_over(control, map_get(&control->queue.tickets, victim->pod->meta.key));
+            control_start_over(control, map_get(&control->backlog.tickets, victim->pod->meta.key));
             any = true;
         }
     }
     return any;
 }
 
-void eviction_consider(struct control *control, struct ticket *ticket,
-                       const struct decision *decision)
+enum eviction_result eviction_consider(struct control *control, const struct party *party,
+                                       const struct decision *decision, enum restraint *restraint,
+                                       int64_t *due_ms)
 {
     const struct preemption *preemption = &decision->preemption;
-    bool found = preemption->outcome == PREEMPTION_FOUND;
-    struct action refusal = {ACTION_REFUSE, ticket->pod, .decision = decision};
-    refusal.restraint = found ? find_restraint(control, preemption) : RESTRAINT_NONE;
+    if (preemption->outcome != PREEMPTION_FOUND)
+        return EVICTION_NONE;
 
-    if (found && !refusal.restraint && displace(control, preemption))
-        return; /* still ready, and so decided afresh */
+    *restraint = find_restraint(control, party, preemption);
+    if (*restraint == RESTRAINT_RATE_LIMIT && control->evictions.count > 0)
+        due_by(due_ms, control->evictions.items[0].ordered_ms + MINUTE_MS);
+    if (*restraint)
+        return EVICTION_NONE;
+    if (displace(control, preemption))
+        return EVICTION_DISPLACED;
 
-    int64_t due_ms = 0;
-    if (found && !refusal.restraint) {
-        refusal.hold = nominate(control, ticket, preemption);
-        due_ms = control->now_ms + NOMINATION_REVIEW_MS;
-    } else {
-        control_release(control, ticket);
-    }
-    if (refusal.restraint == RESTRAINT_RATE_LIMIT && control->evictions.count > 0)
-        due_ms = control->evictions.items[0].ordered_ms + MINUTE_MS;
-
-    queue_block(&control->queue, ticket, decision->diagnosis.cures, due_ms);
-    VEC_PUSH(control->actions, refusal);
+    nominate(control, party, decision);
+    due_by(due_ms, control->now_ms + NOMINATION_REVIEW_MS);
+    return EVICTION_NOMINATED;
 }

@@ -22,19 +22,17 @@ static void remove_pod(struct planner *planner, const struct pod *pod)
     step(planner, (struct control_event){EVENT_REMOVE, .kind = KIND_POD, .key = pod->meta.key});
 }
 
-static void note_refusal(struct planner *planner, struct plan_entry *entry,
-                         const struct decision *decision)
+static struct decision *keep_refusal(struct plan *plan, const struct decision *decision)
 {
-    struct plan *plan = &planner->plan;
-    if (!entry->refusal)
-        entry->refusal = ARENA_NEW(&plan->arena, struct decision);
-    *entry->refusal = *decision;
-
-    struct preemption *preemption = &entry->refusal->preemption;
-    preemption->placement = (struct placement){.host = preemption->placement.host};
-    SPAN_COPY(&plan->arena, preemption->victims, decision->preemption.victims);
-    FOR_EACH (victim, preemption->victims)
+    struct decision *kept = ARENA_NEW(&plan->arena, struct decision);
+    *kept = decision_copy(&plan->arena, decision);
+    FOR_EACH (victim, kept->preemption.victims)
         keep(plan, &victim->pod->meta);
+    if (kept->diagnosis.pod)
+        keep(plan, &kept->diagnosis.pod->meta);
+    if (kept->diagnosis.reservation)
+        keep(plan, &kept->diagnosis.reservation->meta);
+    return kept;
 }
 
 /* Evicted pods go, and with them any that were waited for too. A pod that would only wait for
@@ -51,6 +49,23 @@ static void evict(struct planner *planner, struct plan_entry *entry)
     }
 }
 
+/* The members of a gang share a refusal, and the first that is nominated has its evictions. */
+static void note_refusals(struct planner *planner, const struct actions *actions)
+{
+    struct decision *refusal = NULL;
+    struct plan_entry *nominee = NULL;
+    FOR_EACH (action, *actions) {
+        if (action->type != ACTION_REFUSE)
+            continue;
+        struct plan_entry *entry = map_get(&planner->entries, action->pod->meta.key);
+        refusal = entry->refusal =
+            refusal ? refusal : keep_refusal(&planner->plan, action->decision);
+        nominee = !nominee && action->hold ? entry : nominee;
+    }
+    if (nominee)
+        evict(planner, nominee);
+}
+
 static void take_turn(struct planner *planner)
 {
     const struct actions *actions =
@@ -58,19 +73,15 @@ static void take_turn(struct planner *planner)
     if (actions->count == 0)
         return;
 
-    /* A turn ends in a bind or a refusal; any evictions before that are in its decision. */
     struct action last = actions->items[actions->count - 1];
-    struct plan_entry *entry = map_get(&planner->entries, last.pod->meta.key);
-    if (last.type == ACTION_BIND) {
-        entry->hold = last.hold;
-        keep(&planner->plan, &last.hold->meta);
-        step(planner,
-             (struct control_event){EVENT_ANSWER, .action = &last, .outcome = OUTCOME_DONE});
-    } else {
-        note_refusal(planner, entry, last.decision);
-        if (last.hold)
-            evict(planner, entry);
+    if (last.type != ACTION_BIND) {
+        note_refusals(planner, actions);
+        return;
     }
+    struct plan_entry *entry = map_get(&planner->entries, last.pod->meta.key);
+    entry->hold = last.hold;
+    keep(&planner->plan, &last.hold->meta);
+    step(planner, (struct control_event){EVENT_ANSWER, .action = &last, .outcome = OUTCOME_DONE});
 }
 
 static void run_until_idle(struct planner *planner)
@@ -91,38 +102,62 @@ static int compare_urgency(const void *a, const void *b)
                                ((const struct plan_entry *)b)->pod);
 }
 
+static void submit(struct planner *planner, const struct pod *pod)
+{
+    step(planner, (struct control_event){EVENT_PUT, .object = &pod->meta});
+}
+
+/* A gang comes all at once, with its first member. */
+static void decide_alone(struct planner *planner, struct cluster *cluster, const struct pod *pod)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    if (cluster_get(cluster, KIND_POD, pod->meta.key) != pod ||
+        cluster_get(cluster, KIND_HOLD, pod->meta.key))
+        return;
+
+    struct pods members = {&pod, 1};
+    if (pod->membership->gang && pod->waiting->gates.count == 0)
+        members = roster_of(&arena, cluster, pod).waiting;
+    FOR_EACH (member, members)
+        submit(planner, *member);
+    run_until_idle(planner);
+    FOR_EACH (member, members)
+        if (!((struct plan_entry *)map_get(&planner->entries, (*member)->meta.key))->hold)
+            remove_pod(planner, *member);
+}
+
 struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, size_t count,
                       struct plan_options options)
 {
-    options.control.takes_any_scheduler = true;
+    options.control.takes_any_scheduler = options.control.is_snapshot = true;
     options.control.max_binds_in_flight = 1;
-    if (options.one_by_one)
+    if (options.one_by_one) {
         options.control.preemption = PREEMPT_OFF;
-
+        options.control.reserves = false;
+    }
     struct planner planner = {.control = control_new(cluster, options.control),
                               .now_ms = options.now_ms};
     struct plan *plan = &planner.plan;
+
     for (size_t i = 0; i < count; i++) {
         VEC_PUSH(plan->entries, (struct plan_entry){.pod = pods[i]});
         keep(plan, &pods[i]->meta);
     }
     SORT(plan->entries, options.one_by_one ? compare_age : compare_urgency);
-
-    FOR_EACH (entry, plan->entries) {
+    FOR_EACH (entry, plan->entries)
         map_put(&planner.entries, entry->pod->meta.key, entry);
-        step(&planner, (struct control_event){EVENT_PUT, .object = &entry->pod->meta});
-        if (options.one_by_one) {
-            run_until_idle(&planner);
-            if (!entry->hold)
-                remove_pod(&planner, entry->pod);
-        }
-    }
+
+    FOR_EACH (entry, plan->entries)
+        if (options.one_by_one)
+            decide_alone(&planner, cluster, entry->pod);
+        else
+            submit(&planner, entry->pod);
     run_until_idle(&planner);
+    control_free(planner.control);
 
     /* What is left of nominations holds nothing yet. */
-    while (cluster->nominations.count > 0)
-        cluster_remove(cluster, KIND_HOLD, cluster->nominations.items[0]->meta.key);
-    control_free(planner.control);
+    while (cluster->promised.count > 0)
+        cluster_remove(cluster, KIND_HOLD, cluster->promised.items[0]->meta.key);
     map_free(&planner.entries);
     return planner.plan;
 }

@@ -26,7 +26,7 @@ struct plan_options {
 };
 
 /* Decides those of the cluster's pending pods, and leaves the cluster as it would then be. The
- * entries are in the order of deciding. */
+ * entries are by priority and age. */
 struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, size_t count,
                       struct plan_options options);
 

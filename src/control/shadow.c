@@ -10,7 +10,7 @@ bool shadow_follows(const struct pod *pod)
 void shadow_judge_refusal(struct control *control, struct ticket *ticket)
 {
     const struct decision *decision = engine_decide(control->engine, ticket->pod, NULL);
-    queue_block(&control->queue, ticket, 0, 0);
+    backlog_block(&control->backlog, ticket, 0, 0);
     VEC_PUSH(
         control->actions,
         (struct action){ACTION_COMPARE, ticket->pod, .decision = decision,

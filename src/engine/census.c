@@ -1,6 +1,6 @@
 #include "engine/census.h"
 
-struct domain {
+struct census_domain {
     int64_t pods;
     int32_t hosts, counted_hosts;
     char name[];
@@ -9,7 +9,7 @@ struct domain {
 /* What the node at one position added when it had that stamp. */
 struct contribution {
     uint64_t stamp;
-    struct domain *domain;
+    struct census_domain *domain;
     int32_t pods;
 };
 
@@ -33,15 +33,15 @@ struct probe {
 static void census_release(struct memo *memo)
 {
     struct census *census = (struct census *)memo;
-    MAP_FOR_EACH (struct domain, domain, &census->domains)
+    MAP_FOR_EACH (struct census_domain, domain, &census->domains)
         free(domain);
     map_free(&census->domains);
     VEC_FREE(census->contributions);
 }
 
-static struct domain *open_domain(struct census *census, const char *name)
+static struct census_domain *open_domain(struct census *census, const char *name)
 {
-    struct domain *domain = map_get(&census->domains, name);
+    struct census_domain *domain = map_get(&census->domains, name);
     if (!domain) {
         size_t size = strlen(name) + 1;
         domain = xcalloc(1, sizeof(*domain) + size);
@@ -53,7 +53,7 @@ static struct domain *open_domain(struct census *census, const char *name)
 
 static void apply(struct census *census, struct contribution contribution, int sign)
 {
-    struct domain *domain = contribution.domain;
+    struct census_domain *domain = contribution.domain;
     if (!domain)
         return;
 
@@ -119,7 +119,7 @@ void probes_refresh(const struct query *query, const struct host *host)
 
 int64_t probe_count(const struct probe *probe, const struct host *host)
 {
-    const struct domain *domain = probe->census->contributions.items[host->position].domain;
+    const struct census_domain *domain = probe->census->contributions.items[host->position].domain;
     return domain ? domain->pods : CENSUS_LEFT_OUT;
 }
 
@@ -134,7 +134,7 @@ int64_t probe_lowest(const struct probe *probe, int32_t min_domains)
     if (!census->lowest_known) {
         census->lowest = INT32_MAX;
         census->counted_domains = 0;
-        MAP_FOR_EACH (const struct domain, domain, &census->domains) {
+        MAP_FOR_EACH (const struct census_domain, domain, &census->domains) {
             if (domain->counted_hosts > 0) {
                 census->lowest = LESSER(census->lowest, domain->pods);
                 census->counted_domains++;

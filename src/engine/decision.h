@@ -23,8 +23,9 @@ struct diagnosis {
     uint32_t nodes;
     uint32_t by_reason[VENDOR_COUNT][REASON_NODE_COUNT];
     uint32_t lacking[RESOURCE_MAX_PER_POD];
-    unsigned cures; /* the set of `enum change` that could help */
-    int64_t due_ms; /* when time alone could, or 0 */
+    unsigned cures;       /* the set of `enum change` that could help */
+    bool could_fit_later; /* on some node, as other pods leave it */
+    int64_t due_ms;       /* when time alone could, or 0 */
 
     struct queue_refusal queue; /* set if a queue is why the pod waits */
     struct gang_shortfall gang;

@@ -166,6 +166,7 @@ static void diagnose(struct engine *engine, const struct query *query)
         if (!verdict.hopeless)
             VEC_PUSH(engine->evictable, *host);
     }
+    diagnosis->could_fit_later = engine->evictable.count > 0;
     diagnosis->quota = quotas_find_obstacle(query, stopped_by_quota);
     if (diagnosis->quota.reason)
         seen |= reason_bit(diagnosis->quota.reason);

@@ -126,7 +126,8 @@ bool kind_identify(const struct tree *tree, enum kind *ret)
 {
     const char *name = tree_text_at(tree, "kind"), *version = tree_text_at(tree, "apiVersion");
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
-        if (text_equal(name, KINDS[kind].name) && (!KINDS[kind].only_name || tree_is_at(tree, "metadata.name", KINDS[kind].only_name)) &&
+        if (text_equal(name, KINDS[kind].name) &&
+            (!KINDS[kind].only_name || tree_is_at(tree, "metadata.name", KINDS[kind].only_name)) &&
             (kind_in_group(version, KINDS[kind].group) ||
              (kind == KIND_EVENT && kind_in_group(version, "events.k8s.io")))) {
             *ret = kind;
@@ -139,6 +140,24 @@ bool kind_identify(const struct tree *tree, enum kind *ret)
 bool kind_of(const struct tree *tree, enum kind *ret)
 {
     return kind_identify(tree, ret) && *ret < KIND_TYPED_COUNT;
+}
+
+const char *kind_field_selector(enum kind kind)
+{
+    return kind == KIND_OWN_QUEUES        ? "metadata.name=" OWN_QUEUES_NAME
+           : kind == KIND_YUNIKORN_QUEUES ? "metadata.name=" YUNIKORN_QUEUES_NAME
+                                          : NULL;
+}
+
+const char *kind_label(enum kind kind)
+{
+    static const char *const labels[KIND_API_COUNT] = {
+        [KIND_OWN_QUEUES] = "configmaps/" OWN_QUEUES_NAME,
+        [KIND_YUNIKORN_QUEUES] = "configmaps/" YUNIKORN_QUEUES_NAME,
+        [KIND_VOLCANO_GROUP] = "podgroups.scheduling.volcano.sh",
+        [KIND_PLUGINS_GROUP] = "podgroups.scheduling.x-k8s.io",
+    };
+    return text_or(labels[kind], KINDS[kind].resource);
 }
 
 bool kind_is_custom(enum kind kind)

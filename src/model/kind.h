@@ -93,7 +93,7 @@ struct kind_info {
     size_t size; /* of its struct, which starts with a struct object */
     void (*decode)(struct decoder *decoder, const struct tree *tree, struct object *object);
     void (*release)(struct object *object); /* optional: what its storage does not cover */
-    const char *only_name; /* if the kind is just those objects of its resource */
+    const char *only_name;                  /* if the kind is just those objects of its resource */
 };
 
 extern const struct kind_info KINDS[KIND_COUNT];
@@ -107,6 +107,12 @@ bool kind_of(const struct tree *tree, enum kind *ret);
 
 /* Whether `api_version`, if there is one, is in that group. */
 bool kind_in_group(const char *api_version, const char *group);
+
+/* What narrows a list of its resource to the kind, or NULL. */
+const char *kind_field_selector(enum kind kind);
+
+/* Its resource, with what tells it from other kinds of the same resource. */
+const char *kind_label(enum kind kind);
 
 /* Whether it is a custom resource, which most clusters lack. */
 bool kind_is_custom(enum kind kind);

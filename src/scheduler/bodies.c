@@ -71,6 +71,22 @@ void body_pod_condition(struct buffer *out, const struct pod *pod,
     json_end_object(&json);
 }
 
+void body_pod_failure(struct buffer *out, const struct pod *pod, const char *reason,
+                      const char *message)
+{
+    struct json_writer json = {.out = out};
+    json_begin_object(&json, NULL);
+    json_begin_object(&json, "metadata");
+    json_string(&json, "resourceVersion", pod->meta.version);
+    json_end_object(&json);
+    json_begin_object(&json, "status");
+    json_string(&json, "phase", "Failed");
+    json_string(&json, "reason", reason);
+    json_string(&json, "message", message);
+    json_end_object(&json);
+    json_end_object(&json);
+}
+
 void body_deletion(struct buffer *out, const struct pod *pod)
 {
     struct json_writer json = {.out = out};

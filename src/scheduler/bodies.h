@@ -26,3 +26,7 @@ void body_deletion(struct buffer *out, const struct pod *pod);
 /* A merge patch of the chosen volume or, if there is none, of the claim. Fails if that has changed.
  */
 void body_volume_choice(struct buffer *out, const struct volume_choice *choice, symbol node_name);
+
+/* Fails a pod, unless it has changed since that version. */
+void body_pod_failure(struct buffer *out, const struct pod *pod, const char *reason,
+                      const char *message);

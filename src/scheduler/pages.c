@@ -20,7 +20,8 @@ static int serve_health(void *context, struct buffer *body)
 static void put_unread_kinds(struct buffer *body, const struct cluster *cluster)
 {
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
-        if (cluster->states[kind] != STATE_READY) {
+        if (cluster->states[kind] != STATE_READY &&
+            !(cluster->states[kind] == STATE_ABSENT && kind_is_custom(kind))) {
             message_put_kind_state(body, kind, cluster->states[kind]);
             buffer_putc(body, '\n');
         }
@@ -64,7 +65,7 @@ static void put_by_resource(struct metric metric, const uint64_t *counts)
 {
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         if (KINDS[kind].need != NEEDED_FOR_DRAFTS)
-            metric_sample(metric, (double)counts[kind], "resource", KINDS[kind].resource, NULL);
+            metric_sample(metric, (double)counts[kind], "resource", kind_label(kind), NULL);
 }
 
 static void put_single(struct buffer *out, const char *name, enum metric_type type,
@@ -121,7 +122,7 @@ static void put_cluster(struct buffer *out, const struct cluster *cluster)
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         for (enum kind_state state = 0;
              KINDS[kind].need != NEEDED_FOR_DRAFTS && state <= STATE_FAILING; state++)
-            metric_sample(states, cluster->states[kind] == state, "resource", KINDS[kind].resource,
+            metric_sample(states, cluster->states[kind] == state, "resource", kind_label(kind),
                           "state", kind_state_name(state), NULL);
 
     struct gpu_totals totals[VENDOR_COUNT];

@@ -8,6 +8,8 @@
 #define REFUSAL_UNSCHEDULABLE "Unschedulable"
 #define REFUSAL_ERROR "SchedulerError"
 #define REFUSAL_QUOTA "QuotaExceeded"
+#define REFUSAL_NO_QUEUE "QueueRejected"
+#define REFUSAL_GANG "WaitingForGang"
 
 struct reporter;
 

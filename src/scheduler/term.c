@@ -79,6 +79,23 @@ void term_step(struct term *term, struct control_event event)
     plan_ahead(term);
 }
 
+static void remove_object(struct feed *feed, const struct tree *tree)
+{
+    SCOPED(buffer_free) struct buffer key = {0};
+    object_put_key(&key, KINDS[feed->kind].namespaced, tree);
+    term_step(feed->term,
+              (struct control_event){EVENT_REMOVE, .kind = feed->kind, .key = key.bytes});
+    if (feed->kind == KIND_POD)
+        reporter_see_pod(feed->term->reporter, key.bytes);
+}
+
+/* A member that has succeeded still counts towards its gang. */
+static bool is_done_with(const struct object *object)
+{
+    const struct pod *pod = (const struct pod *)object;
+    return object->kind == KIND_POD && pod->finished && !pod->membership->gang;
+}
+
 static void put_object(struct feed *feed, const struct tree *tree)
 {
     struct term *term = feed->term;
@@ -93,19 +110,13 @@ static void put_object(struct feed *feed, const struct tree *tree)
     }
     if (!*object->name)
         return;
+    if (is_done_with(object)) {
+        remove_object(feed, tree);
+        return;
+    }
     term_step(term, (struct control_event){EVENT_PUT, .object = object});
     if (feed->kind == KIND_POD)
         reporter_see_pod(term->reporter, object->key);
-}
-
-static void remove_object(struct feed *feed, const struct tree *tree)
-{
-    SCOPED(buffer_free) struct buffer key = {0};
-    object_put_key(&key, KINDS[feed->kind].namespaced, tree);
-    term_step(feed->term,
-              (struct control_event){EVENT_REMOVE, .kind = feed->kind, .key = key.bytes});
-    if (feed->kind == KIND_POD)
-        reporter_see_pod(feed->term->reporter, key.bytes);
 }
 
 enum kind_state kind_state_after(int status)
@@ -118,7 +129,8 @@ enum kind_state kind_state_after(int status)
 static void lose_kind(struct feed *feed, const struct reflection *reflection)
 {
     enum kind_state state = kind_state_after(reflection->status);
-    if (feed->term->cluster->states[feed->kind] != state) {
+    bool is_usual = state == STATE_ABSENT && kind_is_custom(feed->kind);
+    if (feed->term->cluster->states[feed->kind] != state && !is_usual) {
         SCOPED(buffer_free) struct buffer advice = {0};
         message_put_kind_state(&advice, feed->kind, state);
         log_warn("cannot read a resource", "resource", KINDS[feed->kind].resource, "error",
@@ -170,16 +182,17 @@ static void on_reflection(void *context, const struct reflection *reflection)
 
 static void start_feed(struct term *term, enum kind kind)
 {
+    const struct kind_info *info = &KINDS[kind];
     struct feed *feed = &term->feeds[kind];
     *feed = (struct feed){.term = term, .kind = kind};
     step(term, (struct control_event){EVENT_KIND_STATE, .kind = kind, .state = STATE_LOADING});
     feed->reflector = reflector_start(
         term->daemon->client,
         (struct reflector_options){
-            .group = KINDS[kind].group,
-            .resource = KINDS[kind].resource,
-            .field_selector =
-                kind == KIND_POD ? "status.phase!=Succeeded,status.phase!=Failed" : NULL,
+            .group = info->group,
+            .resource = info->resource,
+            .version = info->versions,
+            .field_selector = kind == KIND_POD ? "status.phase!=Failed" : kind_field_selector(kind),
             .callback = on_reflection,
             .context = feed,
         });

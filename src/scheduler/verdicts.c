@@ -15,6 +15,18 @@ void verdicts_report_binding(struct term *term, const struct action *action)
     reporter_add_event(term->reporter, pod, pod->scheduler_name, &SCHEDULED, note);
 }
 
+static const char *reason_of(const struct diagnosis *diagnosis)
+{
+    enum reason objection = diagnosis->objection.reason;
+    if (diagnosis_is_unsure(diagnosis))
+        return REFUSAL_ERROR;
+    if (objection == REASON_QUEUE_REJECTED)
+        return REFUSAL_NO_QUEUE;
+    if (objection == REASON_GROUP_MISSING || objection == REASON_GANG_INCOMPLETE)
+        return REFUSAL_GANG;
+    return diagnosis->quota.reason || diagnosis->queue.path ? REFUSAL_QUOTA : REFUSAL_UNSCHEDULABLE;
+}
+
 void verdicts_report_refusal(struct term *term, const struct action *action)
 {
     /* The API server gives a gated pod its own condition, and whoever set the gate owns the pod. */
@@ -31,11 +43,8 @@ void verdicts_report_refusal(struct term *term, const struct action *action)
 
     term->daemon->statistics.refusals++;
     log_debug("refused", "pod", action->pod->meta.key, "why", message.bytes);
-    const struct diagnosis *diagnosis = &action->decision->diagnosis;
-    const char *reason = diagnosis->quota.reason ? REFUSAL_QUOTA : REFUSAL_UNSCHEDULABLE;
-    reporter_refuse(term->reporter, action->pod,
-                    diagnosis_is_unsure(diagnosis) ? REFUSAL_ERROR : reason, message.bytes,
-                    action->hold ? action->hold->node_name->text : NULL);
+    reporter_refuse(term->reporter, action->pod, reason_of(&action->decision->diagnosis),
+                    message.bytes, action->hold ? action->hold->node_name->text : NULL);
 }
 
 void verdicts_report_comparison(struct term *term, const struct action *action)

@@ -9,10 +9,11 @@
 #include "scheduler/reporter.h"
 
 static const struct event_class PREEMPTED = {"Normal", "Preempted", "Preempting"};
+static const struct event_class GANG_SHORT = {"Warning", "GangIncomplete", "Evicting"};
 
 struct write {
     struct writer *writer;
-    struct action action; /* with references to its hold and victim */
+    struct action action; /* with references to its pod, hold and victim */
     struct kube_call *call;
     struct rbac_advice advice; /* should that call be forbidden */
     LIST_ENTRY(write) link;
@@ -26,7 +27,9 @@ struct writer {
 static void write_free(struct write *write)
 {
     LIST_REMOVE(write, link);
-    object_release(&write->action.hold->meta);
+    object_release(&write->action.pod->meta);
+    if (write->action.hold)
+        object_release(&write->action.hold->meta);
     if (write->action.victim)
         object_release(&write->action.victim->meta);
     free(write);
@@ -102,15 +105,16 @@ static void report_failure(const struct write *write, const char *what,
 {
     struct term *term = write->writer->term;
     const struct hold *hold = write->action.hold;
+    const struct pod *pod = write->action.pod;
     log_write(was_overtaken(response) ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN, "a write failed", "write",
-              what, "pod", hold->meta.key, "node", hold->node_name->text, "error",
+              what, "pod", pod->meta.key, "node", hold ? hold->node_name->text : NULL, "error",
               response->failure, "fix", response->lacks_right ? write->advice.text : NULL, NULL);
 
     if (response->status == HTTP_TOO_MANY_REQUESTS) {
         term_pause(term, GREATER(response->retry_after_ms, 100));
     } else if (response->status && !was_overtaken(response)) {
         AUTO_FREE char *message = xasprintf("%s rejected: %s", what, response->failure);
-        reporter_refuse(term->reporter, hold->pod, REFUSAL_ERROR, message, NULL);
+        reporter_refuse(term->reporter, pod, REFUSAL_ERROR, message, NULL);
     }
 }
 
@@ -136,21 +140,27 @@ static void on_volume_claimed(void *context, const struct kube_response *respons
     conclude(context, "volume binding", outcome_of(response), response);
 }
 
+static void report_eviction(struct term *term, const struct action *action)
+{
+    const struct pod *victim = action->victim;
+    const char *node = victim->node_name->text;
+    term->daemon->statistics.evictions++;
+    log_info("evicted", "pod", victim->meta.key, "node", node, "for",
+             action->hold ? action->pod->meta.key : "its gang being short");
+
+    AUTO_FREE char *note =
+        action->hold ? xasprintf("Preempted by pod %s on node %s", action->pod->meta.uid, node)
+                     : xasprintf("The gang %s was still short of members at its deadline",
+                                 membership_gang_name(victim->membership));
+    reporter_add_event(term->reporter, victim, action->pod->scheduler_name,
+                       action->hold ? &PREEMPTED : &GANG_SHORT, note);
+}
+
 static void on_victim_deleted(void *context, const struct kube_response *response)
 {
     struct write *write = context;
-    struct term *term = write->writer->term;
-    const struct hold *hold = write->action.hold;
-
-    if (outcome_of(response) == OUTCOME_DONE) {
-        term->daemon->statistics.evictions++;
-        log_info("evicted", "pod", write->action.victim->meta.key, "node", hold->node_name->text,
-                 "for", hold->meta.key);
-        AUTO_FREE char *note =
-            xasprintf("Preempted by pod %s on node %s", hold->meta.uid, hold->node_name->text);
-        reporter_add_event(term->reporter, write->action.victim, hold->pod->scheduler_name,
-                           &PREEMPTED, note);
-    }
+    if (outcome_of(response) == OUTCOME_DONE)
+        report_eviction(write->writer->term, &write->action);
     conclude(write, "eviction", was_overtaken(response) ? OUTCOME_DONE : outcome_of(response),
              response);
 }
@@ -169,10 +179,39 @@ static void on_victim_marked(void *context, const struct kube_response *response
                &write->action.victim->meta, "");
 }
 
+static void on_failed(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    if (outcome_of(response) == OUTCOME_DONE)
+        log_info("failed a pod whose gang timed out", "pod", write->action.pod->meta.key);
+    conclude(write, "failing", outcome_of(response), response);
+}
+
+static void start_failure(struct write *write)
+{
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_pod_failure(&body, write->action.pod, "ResourceReservationTimeout",
+                     "The gang's task groups did not all fit within placeholderTimeoutInSeconds, "
+                     "and its gangSchedulingStyle is Hard.");
+    send_write(write,
+               (struct kube_request){"PATCH", .content_type = KUBE_STRATEGIC_PATCH,
+                                     .body = body.bytes, .on_done = on_failed},
+               &write->action.pod->meta, "/status");
+}
+
+static const char *cause_of_eviction(const struct action *action)
+{
+    if (!action->hold)
+        return "evicting a gang that is short of members";
+    return action->victim->priority < action->pod->priority
+               ? "preempting to accommodate a higher priority pod"
+               : "preempting to return room to a queue that is under its guarantee";
+}
+
 static void start_eviction(struct write *write)
 {
-    AUTO_FREE char *message = xasprintf("%s: preempting to accommodate a higher priority pod",
-                                        write->action.hold->pod->scheduler_name->text);
+    AUTO_FREE char *message = xasprintf("%s: %s", write->action.pod->scheduler_name->text,
+                                        cause_of_eviction(&write->action));
     SCOPED(buffer_free) struct buffer body = {0};
     body_pod_condition(&body, write->action.victim,
                        &(struct condition){"DisruptionTarget", "True", "PreemptionByScheduler",
@@ -207,8 +246,9 @@ void writer_start(struct writer *writer, const struct action *action)
     struct write *write = NEW(struct write);
     write->writer = writer;
     write->action = *action;
-    write->action.pod = action->hold->pod;
-    object_retain(&action->hold->meta);
+    object_retain(&action->pod->meta);
+    if (action->hold)
+        object_retain(&action->hold->meta);
     if (action->victim)
         object_retain(&action->victim->meta);
     LIST_INSERT_HEAD(&writer->writes, write, link);
@@ -217,6 +257,8 @@ void writer_start(struct writer *writer, const struct action *action)
         start_binding(write);
     else if (action->type == ACTION_CLAIM_VOLUME)
         start_volume_claim(write);
+    else if (action->type == ACTION_FAIL)
+        start_failure(write);
     else
         start_eviction(write);
 }

@@ -2,6 +2,8 @@
  * next. Nothing comes of an attempt unless all that are needed were placed. */
 #include "engine/job/job.h"
 
+#include "model/change.h"
+
 struct attempt {
     struct job *job;
     const struct domain *domain;
@@ -37,9 +39,9 @@ static void evict(struct attempt *attempt, const struct victim *victim)
 static void hold_room(struct attempt *attempt, const struct pod *pod, struct placement placement)
 {
     AUTO(object_release)
-    const struct object *hold = &hold_new(HOLD_BINDING, pod, placement.host->name,
-                                          placement.allocation, placement.volumes)
-                                     ->meta;
+    const struct object *hold =
+        &hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes)
+             ->meta;
     cluster_put(attempt->job->engine->cluster, hold);
     VEC_PUSH(attempt->holds, job_keep(attempt->job, hold));
     roster_count(&attempt->roster, pod);
@@ -102,7 +104,8 @@ static bool place_members(struct attempt *attempt)
     FOR_EACH (candidate, job->candidates) {
         if (!job_needs(job, &attempt->roster, candidate))
             continue;
-        if ((left_out && are_alike(left_out, candidate->pod)) || !place_member(attempt, candidate)) {
+        if ((left_out && are_alike(left_out, candidate->pod)) ||
+            !place_member(attempt, candidate)) {
             left_out = candidate->pod;
             if (candidate->is_required || attempt->refusal.diagnosis.queue.path)
                 return false;
@@ -154,7 +157,8 @@ static struct decision try_once(struct attempt attempt, const struct victims *do
         decision = attempt.refusal;
         decision.diagnosis.gang.fitting = (int64_t)attempt.holds.count;
     } else if (attempt.ignores_limits &&
-               !relieve_queues(job, &(struct preemption_terms){job->engine->now_ms, &attempt.ordered},
+               !relieve_queues(job,
+                               &(struct preemption_terms){job->engine->now_ms, &attempt.ordered},
                                &attempt.held, &attempt.victims)) {
         decision = (struct decision){.preemption.outcome = PREEMPTION_USELESS};
     } else {
@@ -194,11 +198,13 @@ static struct decision try_domains(struct attempt attempt, size_t level)
         if (decision.holds.count > 0)
             return decision;
         cures |= decision.diagnosis.cures;
-        if (domain == domains.items || decision.diagnosis.gang.fitting > best.diagnosis.gang.fitting)
+        if (domain == domains.items ||
+            decision.diagnosis.gang.fitting > best.diagnosis.gang.fitting)
             best = decision;
         if (decision.diagnosis.gang.fitting == 0 && decision.diagnosis.objection.reason)
             break;
     }
+    best.diagnosis.could_fit_later |= attempt.domain != NULL;
     best.diagnosis.cures = cures | (attempt.domain ? CHANGE_NODE | CHANGE_ROOM : 0);
     return best;
 }
@@ -225,10 +231,10 @@ static struct decision try_evicting(struct job *job, const struct preemption_ter
         return refusal;
     }
 
-    struct decision tried = try_domains(
-        (struct attempt){job, .terms = terms,
-                         .ignores_limits = reclaims && cluster->books.has_guarantees},
-        job->roster.topology.preferred.count);
+    struct decision tried =
+        try_domains((struct attempt){job, .terms = terms,
+                                     .ignores_limits = reclaims && cluster->books.has_guarantees},
+                    job->roster.topology.preferred.count);
     diagnosis->cures |= tried.diagnosis.cures | (reclaims ? CHANGE_SETTLED : 0);
     if (tried.preemption.outcome == PREEMPTION_FOUND) {
         refusal.preemption = tried.preemption;

@@ -87,8 +87,12 @@ static int compare_candidates(const void *left, const void *right)
 static void add_members(struct job *job)
 {
     job->is_whole_gang = true;
+    const struct engine_settings *settings = &job->engine->settings;
     FOR_EACH (member, job->roster.waiting)
-        add_candidate(job, *member, job->roster.declarer && !roster_role(&job->roster, *member));
+        if (!settings->live ||
+            texts_contain(settings->scheduler_names, (*member)->scheduler_name->text))
+            add_candidate(job, *member,
+                          job->roster.declarer && !roster_role(&job->roster, *member));
     if (job->roster.declarer)
         add_stand_ins(job);
     SORT(job->candidates, compare_candidates);

@@ -139,18 +139,20 @@ static bool check_tree(struct doctor *doctor, const struct patient *patient,
 static bool check_yunikorn(struct doctor *doctor, const struct patient *patient,
                            struct overdraft *ret)
 {
-    FOR_EACH (map, doctor->records->of[KIND_CONFIG_MAP]) {
-        const struct tree *file = strstr((*map)->json, "queues.yaml")
-                                      ? tree_get(record_at(*map, "data"), "queues.yaml")
-                                      : NULL;
-        ret->source = *map;
-        if (file && file->text &&
-            check_tree(
-                doctor, patient,
-                tree_first(tree_get(yaml_parse_text(doctor->arena, file->text), "partitions")),
-                ret))
-            return true;
-    }
+    const enum kind kinds[] = {KIND_YUNIKORN_QUEUES, KIND_CONFIG_MAP};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        FOR_EACH (map, doctor->records->of[kinds[i]]) {
+            const struct tree *file = strstr((*map)->json, "queues.yaml")
+                                          ? tree_get(record_at(*map, "data"), "queues.yaml")
+                                          : NULL;
+            ret->source = *map;
+            if (file && file->text &&
+                check_tree(
+                    doctor, patient,
+                    tree_first(tree_get(yaml_parse_text(doctor->arena, file->text), "partitions")),
+                    ret))
+                return true;
+        }
     ret->source = records_find(doctor->records, KIND_NAMESPACE, "", patient->record->ns);
     const char *quota = record_annotation(ret->source, "yunikorn.apache.org/namespace.quota");
     return quota && check_maximum(doctor, patient, yunikorn_queue_of(doctor, patient->pod),

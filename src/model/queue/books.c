@@ -69,6 +69,12 @@ static size_t rank_namespace(const struct tenancy *tenancy, symbol ns)
     return rank;
 }
 
+bool books_look_in(const struct books *books, symbol ns)
+{
+    return !books->tenancy.ignores_other_namespaces ||
+           texts_contain(books->tenancy.config_namespaces, ns->text);
+}
+
 static const struct queue_config *find_config(const struct cluster *cluster, enum kind kind)
 {
     const struct tenancy *tenancy = &cluster->books.tenancy;
@@ -77,7 +83,7 @@ static const struct queue_config *find_config(const struct cluster *cluster, enu
     MAP_FOR_EACH (const struct queue_config, config, &cluster->objects[kind]) {
         size_t rank = rank_namespace(tenancy, config->meta.ns);
         if ((!config->file && !config->meta.fault.text) ||
-            (tenancy->ignores_other_namespaces && rank == tenancy->config_namespaces.count))
+            !books_look_in(&cluster->books, config->meta.ns))
             continue;
         if (!best || rank < best_rank ||
             (rank == best_rank && strcmp(config->meta.key, best->meta.key) < 0)) {
@@ -161,16 +167,16 @@ static struct queue_choice choose(struct cluster *cluster, const struct pod *pod
     symbol named = group && group->queue ? group->queue : pod->membership->queue;
 
     arena_reset(&books->scratch);
-    return queue_choose(
-        &books->scratch, books->file,
-        &(struct applicant){
-            .ns = pod->meta.ns->text,
-            .parent_queue = tenant ? tenant->terms.parent_queue : NULL,
-            .queue = named ? named->text : NULL,
-            .user = books_user(books, pod),
-            .groups = books->tenancy.distrusts_identity ? (struct texts){0} : pod->membership->groups,
-            .skips_acls = skips_acls,
-        });
+    return queue_choose(&books->scratch, books->file,
+                        &(struct applicant){
+                            .ns = pod->meta.ns->text,
+                            .parent_queue = tenant ? tenant->terms.parent_queue : NULL,
+                            .queue = named ? named->text : NULL,
+                            .user = books_user(books, pod),
+                            .groups = books->tenancy.distrusts_identity ? (struct texts){0}
+                                                                        : pod->membership->groups,
+                            .skips_acls = skips_acls,
+                        });
 }
 
 /* A pod that runs stays in its queue when an ACL is tightened. */

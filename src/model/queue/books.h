@@ -38,13 +38,14 @@ struct queue {
 
 /* A limit as it applies to one pod. */
 struct bound_limit {
-    const struct limit *limit; /* NULL if none does */
-    const char *name;          /* of the user or group */
+    const struct limit *limit;     /* NULL if none does */
+    const char *name;              /* of the user or group */
     const struct account *account; /* NULL if that holds nothing yet */
 };
 
 struct books {
-    const struct queue_config *config; /* in force, or NULL. If it is flawed, `file` is the default */
+    const struct queue_config
+        *config; /* in force, or NULL. If it is flawed, `file` is the default */
     const struct queue_file *file;
     struct queue *root;
     struct map queues;   /* by path */
@@ -70,11 +71,14 @@ void books_configure(struct cluster *cluster, struct tenancy tenancy);
  * pods, holds or nodes brings about. */
 const struct books *books_read(struct cluster *cluster);
 
+/* Whether a queue file in that namespace could be in force. */
+bool books_look_in(const struct books *books, symbol ns);
+
 /* What the known nodes offer. */
 const struct capacity *books_capacity(struct cluster *cluster);
 
 struct seat {
-    const struct queue *queue; /* NULL if it is rejected */
+    const struct queue *queue;  /* NULL if it is rejected */
     struct queue_choice choice; /* whose path lasts until the next call or change */
 };
 

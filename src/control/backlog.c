@@ -1,0 +1,183 @@
+#include "control/backlog.h"
+
+#include "engine/neighbours.h"
+#include "model/change.h"
+
+enum {
+    FIRST_BACKOFF_MS = 500,
+    LONGEST_BACKOFF_MS = 10 * 1000
+};
+
+static bool is_due_sooner(const struct heap_link *a, const struct heap_link *b)
+{
+    return HEAP_MEMBER(a, struct ticket, timer)->due_ms <
+           HEAP_MEMBER(b, struct ticket, timer)->due_ms;
+}
+
+void backlog_init(struct backlog *backlog, struct cluster *cluster)
+{
+    *backlog = (struct backlog){.timers.comes_before = is_due_sooner};
+    line_init(&backlog->line, cluster);
+}
+
+static void ticket_free(struct backlog *backlog, struct ticket *ticket)
+{
+    line_set_ready(&backlog->line, ticket, false);
+    line_unseat(&backlog->line, ticket);
+    object_release(&ticket->pod->meta);
+    free(ticket);
+}
+
+void backlog_free(struct backlog *backlog)
+{
+    MAP_FOR_EACH (struct ticket, ticket, &backlog->tickets)
+        ticket_free(backlog, ticket);
+    map_free(&backlog->tickets);
+    line_free(&backlog->line);
+    VEC_FREE(backlog->timers.links);
+    VEC_FREE(backlog->blocked);
+}
+
+static void leave_stage(struct backlog *backlog, struct ticket *ticket)
+{
+    backlog->counts[ticket->stage]--;
+    line_set_ready(&backlog->line, ticket, false);
+    heap_remove(&backlog->timers, &ticket->timer);
+    if (ticket->stage == STAGE_BLOCKED) {
+        struct ticket *last = VEC_POP(backlog->blocked);
+        backlog->blocked.items[ticket->blocked_at] = last;
+        last->blocked_at = ticket->blocked_at;
+    }
+}
+
+static void move(struct backlog *backlog, struct ticket *ticket, enum stage stage, int64_t due_ms)
+{
+    leave_stage(backlog, ticket);
+    backlog->counts[stage]++;
+    ticket->stage = stage;
+    ticket->due_ms = due_ms;
+    if (due_ms)
+        heap_put(&backlog->timers, &ticket->timer);
+    if (stage == STAGE_READY)
+        line_set_ready(&backlog->line, ticket, true);
+    if (stage == STAGE_BLOCKED) {
+        ticket->blocked_at = backlog->blocked.count;
+        VEC_PUSH(backlog->blocked, ticket);
+    }
+}
+
+struct ticket *backlog_add(struct backlog *backlog, const struct pod *pod)
+{
+    struct ticket *ticket = NEW(struct ticket);
+    ticket->pod = (const struct pod *)object_retain(&pod->meta);
+    map_put(&backlog->tickets, pod->meta.key, ticket);
+    ticket->precedence = pod->waiting->nominated_node ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
+    backlog->counts[STAGE_READY]++;
+    line_set_ready(&backlog->line, ticket, true);
+    return ticket;
+}
+
+void backlog_update(struct backlog *backlog, struct ticket *ticket, const struct pod *pod)
+{
+    AUTO(object_release) const struct object *old = &ticket->pod->meta;
+    ticket->pod = (const struct pod *)object_retain(&pod->meta);
+    map_put(&backlog->tickets, pod->meta.key, ticket);
+    if (ticket->stage == STAGE_READY)
+        line_set_ready(&backlog->line, ticket, true);
+}
+
+void backlog_drop(struct backlog *backlog, struct ticket *ticket)
+{
+    leave_stage(backlog, ticket);
+    ticket_free(backlog, map_remove(&backlog->tickets, ticket->pod->meta.key));
+}
+
+void backlog_make_ready(struct backlog *backlog, struct ticket *ticket)
+{
+    move(backlog, ticket, STAGE_READY, 0);
+}
+
+void backlog_reconsider(struct backlog *backlog, struct ticket *ticket)
+{
+    line_set_ready(&backlog->line, ticket, false);
+    line_unseat(&backlog->line, ticket);
+    backlog_make_ready(backlog, ticket);
+}
+
+void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket)
+{
+    move(backlog, ticket, STAGE_BINDING, 0);
+    line_unseat(&backlog->line, ticket);
+}
+
+static void wake_by_changes(struct backlog *backlog)
+{
+    unsigned changes = backlog->changes;
+    backlog->changes = 0;
+    if (!(changes & backlog->cures))
+        return;
+
+    backlog->cures = 0;
+    for (size_t i = backlog->blocked.count; i-- > 0;) {
+        struct ticket *ticket = backlog->blocked.items[i];
+        if (ticket->cures & changes)
+            backlog_make_ready(backlog, ticket);
+        else
+            backlog->cures |= ticket->cures;
+    }
+}
+
+void backlog_block(struct backlog *backlog, struct ticket *ticket, unsigned cures, int64_t due_ms)
+{
+    wake_by_changes(backlog); /* what has changed so far is no news to this one */
+    move(backlog, ticket, STAGE_BLOCKED, due_ms);
+    ticket->cures = cures;
+    backlog->cures |= cures;
+}
+
+void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t now_ms)
+{
+    int64_t wait_ms = (int64_t)FIRST_BACKOFF_MS << LESSER(ticket->failures, 16);
+    ticket->failures++;
+    move(backlog, ticket, STAGE_BACKING_OFF, now_ms + LESSER(wait_ms, LONGEST_BACKOFF_MS));
+}
+
+void backlog_note_changes(struct backlog *backlog, unsigned changes)
+{
+    backlog->changes |= changes & ~(unsigned)CHANGE_ARRIVAL;
+}
+
+void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster,
+                          const struct pod *pod)
+{
+    if (!(backlog->cures & CHANGE_ARRIVAL))
+        return;
+    for (size_t i = backlog->blocked.count; i-- > 0;) {
+        struct ticket *ticket = backlog->blocked.items[i];
+        if (ticket->cures & CHANGE_ARRIVAL && pod_awaits(cluster, ticket->pod, pod))
+            backlog_make_ready(backlog, ticket);
+    }
+}
+
+static struct ticket *first_timer(const struct backlog *backlog)
+{
+    struct heap_link *link = heap_first(&backlog->timers);
+    return link ? HEAP_MEMBER(link, struct ticket, timer) : NULL;
+}
+
+struct ticket *backlog_next(struct backlog *backlog, int64_t now_ms)
+{
+    wake_by_changes(backlog);
+    for (struct ticket *due; (due = first_timer(backlog)) && due->due_ms <= now_ms;)
+        backlog_make_ready(backlog, due);
+
+    return line_first(&backlog->line);
+}
+
+int64_t backlog_next_due_ms(const struct backlog *backlog)
+{
+    if (backlog->counts[STAGE_READY] > 0 || backlog->changes & backlog->cures)
+        return 0;
+    const struct ticket *timer = first_timer(backlog);
+    return timer ? timer->due_ms : INT64_MAX;
+}

@@ -1,0 +1,52 @@
+/* A pod that control has taken up. It is at one stage:
+ *
+ *     READY ──> BINDING ──> (the watch shows it bound, or gone)
+ *       ^  │       │ refused, or no answer
+ *       │  v       v
+ *     BLOCKED   BACKING_OFF ──> READY
+ *
+ * A blocked pod becomes ready on a change that could help it, or when its timer is due. */
+#pragma once
+
+#include "base/heap.h"
+#include "model/pod/pod.h"
+
+enum stage {
+    STAGE_READY,
+    STAGE_BLOCKED,
+    STAGE_BACKING_OFF,
+    STAGE_BINDING,
+    STAGE_COUNT
+};
+
+enum precedence {
+    PRECEDENCE_NONE,
+    PRECEDENCE_PROMISED, /* nominated or reserved: it goes before its equals in any queue */
+    PRECEDENCE_OWED,     /* its gang has begun: it goes before all */
+};
+
+struct ticket {
+    const struct pod *pod; /* its newest version */
+    enum stage stage;
+    enum precedence precedence; /* takes effect when it next becomes ready */
+    unsigned cures;
+    int failures;                /* of writes, in a row */
+    bool bind_is_due;            /* it has its hold, and its Binding is yet to be sent */
+    bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
+    bool confirmed;              /* bound, though the watch may not show it yet */
+    int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes */
+
+    struct booking *booking; /* the reservation of its job, or NULL */
+    int64_t may_book_ms;     /* after finding that no wait would make it fit */
+
+    /* The backlog's. */
+    int64_t due_ms;
+    struct heap_link timer;
+    size_t blocked_at;
+
+    /* The line's. */
+    struct heap *heap; /* that it is ready in, or NULL */
+    struct heap_link ready;
+    struct lane *lane; /* NULL until it is seated */
+    size_t seated_at, place;
+};
