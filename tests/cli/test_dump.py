@@ -31,8 +31,9 @@ def leaky_pod():
     return pod("p", annotations={"note": SECRET}, volumes=[volume], **spec)
 
 
-def config_map(data):
-    return resource("v1", "ConfigMap", "c", "default", data=data, binaryData={"b": SECRET})
+def config_map(data, name="c", binary=None):
+    binary = {"b": SECRET} | (binary or {})
+    return resource("v1", "ConfigMap", name, "default", data=data, binaryData=binary)
 
 
 APPLIED = {"kubectl.kubernetes.io/last-applied-configuration": SECRET}
@@ -45,6 +46,11 @@ LEAKS = {
     "secret": resource("v1", "Secret", SECRET, "default", stringData={"key": SECRET}),
     "config map": config_map({"app.yaml": f"password: {SECRET}\nreplicas: 2"}),
     "rest of a needed file": config_map({"any": f"{SHARING}\ntoken: {SECRET}"}),
+    "beside the queue file": config_map({"ldap.password": SECRET}, "yunikorn-configs"),
+    "queue file of another name": config_map(
+        {"queues.yaml": f"partitions: [{{queues: [{{name: root, submitacl: {SECRET}}}]}}]"},
+        binary={"queues.yaml.gz": SECRET},
+    ),
     "revision": resource("apps/v1", "ControllerRevision", "r", "default", data=leaky_pod()),
     "storage class": resource(
         "storage.k8s.io/v1", "StorageClass", "s", provisioner="p", parameters={"key": SECRET}
@@ -76,6 +82,27 @@ def test_what_no_rule_needs_is_left_out(tmp_path, obj):
 def test_what_a_rule_needs_is_kept(tmp_path):
     text = dump([node("n", gpus=1), stored(LEAKS["rest of a needed file"])], tmp_path)
     assert "timeSlicing" in text and "GPU-n-0" in text
+
+
+@pytest.mark.parametrize("name", ["berth-config", "yunikorn-configs"])
+def test_the_queue_file_is_kept_as_written(tmp_path, name):
+    data = {"queues.yaml": "# ours\r\n\npartitions:\n- queues: [{name: a, submitacl: sue}]\n"}
+    binary = {"queues.yaml.gz": "H4sIAAAAAAACAwMAAAAAAAAAAAA="}
+    items = json.loads(dump([node("n"), stored(config_map(data, name, binary))], tmp_path))["items"]
+    (kept,) = [item for item in items if item["kind"] == "ConfigMap"]
+    assert (kept["data"], kept["binaryData"]) == (data, binary)
+
+
+def test_the_annotations_that_choose_a_queue_are_kept(tmp_path):
+    annotations = {
+        "yunikorn.apache.org/user.info": '{"user": "sue", "groups": ["ml"]}',
+        "yunikorn.apache.org/allow-preemption": "false",
+        "volcano.sh/task-spec": "worker",
+        "volcano.sh/queue-name": "a",
+    }
+    objects = [node("n"), stored(pod("p", annotations=annotations))]
+    (kept,) = [item for item in json.loads(dump(objects, tmp_path))["items"] if item["kind"] == "Pod"]
+    assert kept["metadata"]["annotations"] == annotations
 
 
 def test_only_the_logs_that_doctor_reads_are_saved_and_only_for_their_owner(tmp_path):

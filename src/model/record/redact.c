@@ -3,6 +3,7 @@
 #include "format/json_writer.h"
 #include "format/yaml_stream.h"
 #include "model/object.h"
+#include "model/queue/sources.h"
 
 /* clang-format off */
 static const struct tree_mask NOTHING[] = {{0}};
@@ -52,6 +53,9 @@ static const struct tree_mask ENDPOINTS[] = {HEAD, {"endpoints", ENDPOINT}, {0}}
 static const struct tree_mask SERVICE_SPEC[] = {{"selector", NULL}, {"type", NULL}, {0}};
 static const struct tree_mask SERVICE[] = {HEAD, {"spec", SERVICE_SPEC}, {0}};
 static const struct tree_mask CONFIG_MAP[] = {HEAD, {"data", NULL}, {0}};
+static const struct tree_mask GZIPPED_QUEUES[] = {{GZIPPED_QUEUES_KEY, NULL}, {0}};
+static const struct tree_mask QUEUE_CONFIG[] = {
+    HEAD, {"data", NULL}, {"binaryData", GZIPPED_QUEUES}, {0}};
 static const struct tree_mask REVISION[] = {HEAD, {"revision", NULL}, {0}};
 static const struct tree_mask QUEUED_SPEC[] = {{"podSets", NOTHING}, {"*", NULL}, {0}};
 static const struct tree_mask QUEUED[] = {HEAD, {"spec", QUEUED_SPEC}, {"status", NULL}, {0}};
@@ -68,7 +72,7 @@ static const struct tree_mask *const MASKS[KIND_API_COUNT] = {
     [KIND_REPLICA_SET] = WORKLOAD, [KIND_STATEFUL_SET] = WORKLOAD, [KIND_DAEMON_SET] = WORKLOAD,
     [KIND_CRON_JOB] = CRON_JOB,
     [KIND_EVENT] = EVENT, [KIND_MUTATING_HOOKS] = HOOKS, [KIND_VALIDATING_HOOKS] = HOOKS,
-    [KIND_ENDPOINTS] = ENDPOINTS, [KIND_SERVICE] = SERVICE, [KIND_CONFIG_MAP] = CONFIG_MAP,
+    [KIND_ENDPOINTS] = ENDPOINTS, [KIND_SERVICE] = SERVICE,
     [KIND_REVISION] = REVISION, [KIND_KUEUE_WORKLOAD] = QUEUED,
     [KIND_CLUSTER_POLICY] = OPERATOR, [KIND_DEVICE_CONFIG] = OPERATOR};
 
@@ -89,8 +93,7 @@ static const struct {
 static const char *const ANNOTATION_PREFIXES[] = {
     "berth.dev/", "hami.io/", "nvidia.com/", "amd.com/", "scheduling.", "pod-group-name",
     "gpu-fraction", "gpu-memory", "volcano.sh/node-vgpu-register",
-    "yunikorn.apache.org/task-group", "yunikorn.apache.org/app-id",
-    "yunikorn.apache.org/queue", "yunikorn.apache.org/namespace.quota",
+    "volcano.sh/task-spec", "volcano.sh/queue-name", "yunikorn.apache.org/",
     "kubernetes.io/config.mirror", "deployment.kubernetes.io/",
     "deprecated.daemonset.template.generation", "machineconfiguration.openshift.io/desiredDrain",
     "machineconfiguration.openshift.io/lastAppliedDrain", "pv.kubernetes.io/bind-completed",
@@ -211,16 +214,27 @@ static bool is_of_no_use(enum kind kind, const struct tree *tree)
            object_controller(tree);
 }
 
+static struct tree *redact_config_map(struct arena *arena, const struct tree *tree)
+{
+    bool has_queues = words_contain(WORDS(OWN_QUEUES_NAME, YUNIKORN_QUEUES_NAME),
+                                    tree_text_at(tree, "metadata.name"));
+    struct tree *copy = tree_prune(arena, tree, has_queues ? QUEUE_CONFIG : CONFIG_MAP);
+    struct tree *data = (struct tree *)tree_get(copy, "data");
+    if (data)
+        EDIT_EACH (file, data) /* the queue file stays whole, so that its line numbers hold */
+            if (!has_queues || !text_equal(file->key, QUEUES_KEY))
+                overwrite(file, reduce_file(arena, text_or(file->text, "")));
+    return copy;
+}
+
 const struct tree *redact(struct arena *arena, enum kind kind, const struct tree *tree)
 {
     if (is_of_no_use(kind, tree))
         return NULL;
 
-    struct tree *copy = tree_prune(arena, tree, MASKS[kind] ? MASKS[kind] : ANY);
-    struct tree *data = kind == KIND_CONFIG_MAP ? (struct tree *)tree_get(copy, "data") : NULL;
-    if (data)
-        EDIT_EACH (file, data)
-            overwrite(file, reduce_file(arena, text_or(file->text, "")));
+    struct tree *copy = kind == KIND_CONFIG_MAP
+                            ? redact_config_map(arena, tree)
+                            : tree_prune(arena, tree, MASKS[kind] ? MASKS[kind] : ANY);
     blank_within(copy);
     return copy;
 }
