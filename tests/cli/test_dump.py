@@ -101,7 +101,8 @@ def test_the_annotations_that_choose_a_queue_are_kept(tmp_path):
         "volcano.sh/queue-name": "a",
     }
     objects = [node("n"), stored(pod("p", annotations=annotations))]
-    (kept,) = [item for item in json.loads(dump(objects, tmp_path))["items"] if item["kind"] == "Pod"]
+    items = json.loads(dump(objects, tmp_path))["items"]
+    (kept,) = [item for item in items if item["kind"] == "Pod"]
     assert kept["metadata"]["annotations"] == annotations
 
 
