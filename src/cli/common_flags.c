@@ -2,6 +2,8 @@
 
 #include "base/log.h"
 
+#define USUAL_CONFIG_NAMESPACES "berth-system,kube-system,yunikorn"
+
 const struct flag *connection_flags(struct arena *arena, struct connection_options *options)
 {
     const struct flag flags[] = {
@@ -48,6 +50,11 @@ const struct flag *policy_flags(struct arena *arena, struct policy_options *opti
         {"preempt-other-schedulers", 0, NULL,
          "Let preemption evict the pods of other schedulers too.",
          .truth = &options->evicts_any_scheduler},
+        {"migrating-from", 0, "A,B", "Other schedulers whose running pods count in the queues.",
+         .text = &options->migrating_from},
+        {"config-namespace", 0, "A,B",
+         "Where the queue file is, best first. Default: " USUAL_CONFIG_NAMESPACES ".",
+         .text = &options->config_namespaces},
         {0},
     };
     return FLAGS_COPY(arena, flags);
@@ -67,5 +74,26 @@ struct engine_settings policy_settings(struct arena *arena, const struct policy_
         .scheduler_names = text_split(
             arena, options->scheduler_names ? options->scheduler_names : default_names, ','),
         .evicts_any_scheduler = options->evicts_any_scheduler,
+        .tenancy.schedulers = text_split(arena, text_or(options->migrating_from, ""), ','),
+        .tenancy.config_namespaces =
+            text_split(arena, text_or(options->config_namespaces, USUAL_CONFIG_NAMESPACES), ','),
+        .tenancy.ignores_other_namespaces = options->config_namespaces,
+        .foresight_ms = 30000,
     };
+}
+
+const struct flag *reservation_flags(struct arena *arena, struct control_settings *settings)
+{
+    settings->reserves = true;
+    settings->reserve_after_ms = USUAL_RESERVE_AFTER_MS;
+    settings->gang_deadline_ms = USUAL_GANG_DEADLINE_MS;
+    const struct flag flags[] = {
+        {"reserve", 0, NULL,
+         "On by default: a blocked job gathers room, so that it is not starved.",
+         .truth = &settings->reserves},
+        {"reserve-after", 0, "DURATION", "How long it has waited by then. Default: 30s.",
+         .duration_ms = &settings->reserve_after_ms},
+        {0},
+    };
+    return FLAGS_COPY(arena, flags);
 }

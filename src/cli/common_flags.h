@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "engine/settings.h"
+#include "control/control.h"
 
 struct connection_options {
     const char *kubeconfig, *context;
@@ -12,7 +12,7 @@ struct connection_options {
 struct policy_options {
     int both, nodes, cards;
     bool evicts_any_scheduler;
-    const char *scheduler_names;
+    const char *scheduler_names, *migrating_from, *config_namespaces;
 };
 
 const struct flag *connection_flags(struct arena *arena, struct connection_options *options);
@@ -21,6 +21,9 @@ const struct flag *policy_flags(struct arena *arena, struct policy_options *opti
 /* `default_names` applies if --scheduler-name was not given. */
 struct engine_settings policy_settings(struct arena *arena, const struct policy_options *options,
                                        const char *default_names);
+
+/* Sets the defaults in `settings`, which the flags then change. */
+const struct flag *reservation_flags(struct arena *arena, struct control_settings *settings);
 
 #define FLAGS_COPY(arena, array) arena_copy(arena, array, COUNT_OF(array), sizeof(struct flag))
 

@@ -16,6 +16,7 @@ static int run(struct invocation *invocation, struct error *err)
         {"preemption", 0, "off|report|on", "Whether a pod may evict lower priorities. Default: on.",
          .choice = &preemption},
         {.more = policy_flags(arena, &policy)},
+        {.more = reservation_flags(arena, &options.control)},
         {0},
     };
     if (flags_parse(invocation, flags, 0, err) < 0 || snapshot_load(&snapshot, err) < 0)

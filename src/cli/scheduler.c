@@ -9,6 +9,7 @@ struct scheduler_flags {
     struct policy_options policy;
     struct log_options log;
     int preemption;
+    bool trusts_identity;
     int64_t max_evictions, max_binds;
 };
 
@@ -23,6 +24,12 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
          .choice = &given->preemption},
         {"max-evictions-per-minute", 0, "N", "Default: 60. 0 lifts the limit.",
          .count = &given->max_evictions},
+        {.more = reservation_flags(&invocation->arena, &options->control)},
+        {"gang-deadline", 0, "DURATION", "How long a gang may run short of members. Default: 5m.",
+         .duration_ms = &options->control.gang_deadline_ms, .least = 1000},
+        {"trust-identity", 0, NULL,
+         "Take a pod's user from its stamp, which the admission policy must guard.",
+         .truth = &given->trusts_identity},
         {"dry-run", 0, NULL,
          "Write nothing; follow default-scheduler's pods, and log where berth differs.",
          .truth = &options->control.shadows},
@@ -91,6 +98,9 @@ static int run(struct invocation *invocation, struct error *err)
         return error_set(err, "--scheduler-name needs at least one name");
     given.options.webhook.rules.scheduler_names = control->engine.scheduler_names;
     control->engine.live = true;
+    control->engine.foresight_ms = 0;
+    control->engine.tenancy.ignores_other_namespaces = true;
+    control->engine.tenancy.distrusts_identity = !given.trusts_identity;
     control->preemption = (enum preemption_mode)given.preemption;
     control->max_evictions_per_minute = (size_t)given.max_evictions;
     control->max_binds_in_flight = (size_t)given.max_binds;

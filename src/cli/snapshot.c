@@ -130,7 +130,8 @@ static const char *list_kinds(struct snapshot *snapshot, const bool wanted[KIND_
     AUTO_VEC struct text_list names = {0};
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
         if (wanted[kind] && snapshot->seen[kind] == state)
-            text_list_add_once(&names, KINDS[kind].resource);
+            text_list_add_once(&names,
+                               KINDS[kind].only_name ? kind_label(kind) : KINDS[kind].resource);
     return names.count > 0 ? text_list_join(&snapshot->arena, &names, KIND_API_COUNT) : NULL;
 }
 

@@ -112,7 +112,7 @@ void why_print_text(struct inquiry *inquiry, const struct answer *answer, size_t
                         answer->is_judged ? "fits on no node" : "cannot be judged");
         terminal_paragraph("  ", answer->message);
     }
-    if (details->gang)
+    if (details->gang && (answer->feasible.count > 0 || details->gang != answer->message))
         terminal_paragraph("  ", details->gang);
     if (answer->remark)
         terminal_paragraph("  ", answer->remark);

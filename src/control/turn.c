@@ -1,6 +1,8 @@
 /* One job's turn: it starts, or it is told why not and gets whatever help there is. */
 #include "control/state.h"
 
+#include "model/change.h"
+
 struct party party_of(struct control *control, struct ticket *ticket,
                       const struct decision *decision)
 {

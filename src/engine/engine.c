@@ -41,6 +41,11 @@ struct engine *engine_new(struct cluster *cluster, struct engine_settings settin
     return engine;
 }
 
+const struct engine_settings *engine_settings(const struct engine *engine)
+{
+    return &engine->settings;
+}
+
 void engine_set_time(struct engine *engine, int64_t now_ms)
 {
     engine->now_ms = now_ms;
@@ -231,7 +236,9 @@ const struct decision *engine_decide(struct engine *engine, const struct pod *po
     struct brief brief = {promised_node_of(engine->cluster, pod), .terms = terms,
                           .claimant = &claimant};
     SCOPED(trial_undo) struct trial trial = set_holds_aside(engine, pod, &claimant);
-    return engine_judge(engine, pod, &brief);
+    engine_judge(engine, pod, &brief);
+    engine->decision.diagnosis.queue_path = claimant.queue ? claimant.queue->path : NULL;
+    return &engine->decision;
 }
 
 const struct hold *engine_find_reservation(struct engine *engine, const struct pod *pod,

@@ -1,5 +1,5 @@
-/* One decision about one pod or gang. The engine does no I/O and reads no clock; it leaves the cluster as
- * it found it; and what it remembers between calls changes its speed, never its answers.
+/* One decision about one pod or gang. The engine does no I/O and reads no clock; it leaves the
+ * cluster as it found it; and what it remembers between calls changes its speed, never its answers.
  *
  * Whatever it returns is borrowed, until the next call or the next change to the cluster. */
 #pragma once
@@ -13,6 +13,8 @@ struct engine;
 struct engine *engine_new(struct cluster *cluster, struct engine_settings settings);
 void engine_free(struct engine *engine);
 DEFINE_AUTO(struct engine *, engine_free);
+
+const struct engine_settings *engine_settings(const struct engine *engine);
 
 /* The time by which run times and delays are judged from now on. */
 void engine_set_time(struct engine *engine, int64_t now_ms);
@@ -32,8 +34,9 @@ struct reservation {
 /* For a job that does not fit now: where it will fit first, as other pods end. */
 struct reservation engine_reserve(struct engine *engine, const struct pod *pod, bool alone);
 
-/* Finds the best node, with no regard to a gang. A pod's own hold is not in its way, and draws it to that node if it fits
- * there. With `terms`, a pod that fits nowhere is told whose eviction would help. */
+/* Finds the best node, with no regard to a gang. A pod's own hold is not in its way, and draws it
+ * to that node if it fits there. With `terms`, a pod that fits nowhere is told whose eviction would
+ * help. */
 const struct decision *engine_decide(struct engine *engine, const struct pod *pod,
                                      const struct preemption_terms *terms);
 

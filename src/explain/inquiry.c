@@ -1,6 +1,7 @@
 #include "explain/inquiry.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "explain/message.h"
 
@@ -10,6 +11,7 @@ void inquiry_free(struct inquiry *inquiry)
     FOR_EACH (object, inquiry->kept)
         object_release(*object);
     VEC_FREE(inquiry->kept);
+    map_free(&inquiry->places);
     arena_free(&inquiry->arena);
 }
 
@@ -58,6 +60,48 @@ const struct pod *inquiry_imagine_as(struct inquiry *inquiry, const struct tree 
     tree_remove(tree_ensure_at(&arena, pod, "spec"), "nodeName");
     tree_remove(pod, "status");
     return inquiry_imagine(inquiry, pod);
+}
+
+struct waiter {
+    const struct pod *pod;
+    const struct queue *queue;
+    size_t place;
+};
+
+static int compare_waiters(const void *left, const void *right)
+{
+    const struct waiter *a = left, *b = right;
+    if (a->queue != b->queue)
+        return strcmp(a->queue->path, b->queue->path);
+    return (a->queue->terms.ignores_priority ? pod_compare_age : pod_compare_urgency)(a->pod,
+                                                                                      b->pod);
+}
+
+static void count_places(struct inquiry *inquiry)
+{
+    const struct map *pods = &inquiry->cluster->objects[KIND_POD];
+    SPAN(struct waiter) waiters = {arena_alloc(&inquiry->arena, pods->count, sizeof(struct waiter)),
+                                   0};
+    MAP_FOR_EACH (const struct pod, pod, pods) {
+        bool waits = pod_is_pending(pod) && engine_queues(engine_settings(inquiry->engine), pod);
+        const struct queue *queue = waits ? books_seat(inquiry->cluster, pod).queue : NULL;
+        if (queue)
+            waiters.items[waiters.count++] = (struct waiter){pod, queue, 1};
+    }
+    SORT(waiters, compare_waiters);
+    FOR_EACH (waiter, waiters) {
+        if (waiter > waiters.items && waiter[-1].queue == waiter->queue)
+            waiter->place += waiter[-1].place;
+        map_put(&inquiry->places, waiter->pod->meta.key, waiter);
+    }
+}
+
+size_t inquiry_place_in_line(struct inquiry *inquiry, const struct pod *pod)
+{
+    if (inquiry->places.count == 0)
+        count_places(inquiry);
+    const struct waiter *waiter = map_get(&inquiry->places, pod->meta.key);
+    return waiter ? waiter->place : 0;
 }
 
 bool inquiry_fits(struct inquiry *inquiry, const struct pod *pod)

@@ -17,6 +17,7 @@ struct inquiry {
 
     /* Private. */
     VEC(const struct object *) kept;
+    struct map places; /* in line, by the key of each waiting pod */
 };
 
 /* Frees the engine too. */
@@ -37,6 +38,9 @@ const struct pod *inquiry_imagine(struct inquiry *inquiry, const struct tree *tr
 /* The same, from a pod or a template, unbound and under this name. */
 const struct pod *inquiry_imagine_as(struct inquiry *inquiry, const struct tree *template,
                                      const char *ns, const char *name);
+
+/* Among the pods that wait in its queue, from 1; 0 if it has no queue. */
+size_t inquiry_place_in_line(struct inquiry *inquiry, const struct pod *pod);
 
 bool inquiry_fits(struct inquiry *inquiry, const struct pod *pod);
 bool inquiry_fits_on(struct inquiry *inquiry, const struct pod *pod, const struct host *host);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "explain/waiting.h"
 #include "format/rbac.h"
 
 /* clang-format off */
@@ -42,6 +43,8 @@ static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
     [REASON_POD_AFFINITY] = "node(s) didn't match pod affinity rules",
     [REASON_POD_ANTI_AFFINITY] = "node(s) didn't match pod anti-affinity rules",
     [REASON_EXISTING_ANTI_AFFINITY] = "node(s) didn't satisfy existing pods anti-affinity rules",
+    [REASON_GANG_DOMAIN] = "node(s) were outside the gang's topology domain",
+    [REASON_QUEUE_FULL] = "node(s) had cards on which the share would pass its queue's limit",
     [REASON_QUOTA] = "node(s) had room only beyond the namespace's quota",
     [REASON_QUOTA_UNKNOWN] = "node(s) had GPUs under quotas that could not be read",
 };
@@ -61,7 +64,7 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
 {
     const struct kind_info *info = &KINDS[kind];
     if (state == STATE_FORBIDDEN)
-        buffer_printf(out, "berth may not read %s; %s", info->resource,
+        buffer_printf(out, "berth may not read %s; %s", kind_label(kind),
                       rbac_advise(info->group, info->resource, "list,watch").text);
     else if (state == STATE_OMITTED)
         buffer_printf(out, "the input has no %s; add those from `kubectl get %s -o yaml`",
@@ -69,7 +72,7 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
     else if (state == STATE_PARTIAL)
         buffer_printf(out, "berth may read the %s of only one namespace", info->resource);
     else if (state == STATE_ABSENT)
-        buffer_printf(out, "the API server does not serve %s", info->resource);
+        buffer_printf(out, "the API server does not serve %s", kind_label(kind));
     else
         buffer_printf(out, "berth has not been able to read %s", info->resource);
 }
@@ -123,6 +126,15 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
         break;
     case REASON_GATED:
         put_gates(out, pod);
+        break;
+    case REASON_QUEUE_REJECTED:
+        buffer_puts(out, "no queue takes the pod");
+        break;
+    case REASON_QUEUE_LIMIT:
+        buffer_puts(out, "its queue is at a limit");
+        break;
+    case REASON_GROUP_MISSING:
+        buffer_printf(out, "waiting for the PodGroup %s to be created", subject);
         break;
     case REASON_FLAWED:
         buffer_puts(out, "berth cannot read ");
@@ -257,26 +269,58 @@ static void put_preemption(struct buffer *out, const struct cluster *cluster,
     buffer_putc(out, '.');
 }
 
+static void put_nodes(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                      const struct diagnosis *diagnosis)
+{
+    buffer_printf(out, "0/%u nodes are available: ", diagnosis->nodes);
+    if (diagnosis->objection.reason)
+        put_objection(out, cluster, pod, &diagnosis->objection);
+    else
+        put_counts(out, pod, diagnosis);
+    buffer_putc(out, '.');
+
+    if (diagnosis->quota.reason) {
+        buffer_puts(out, " quota: ");
+        put_quota(out, cluster, &diagnosis->quota);
+        buffer_puts(out, text_ends_with(out->bytes, "?") ? "" : ".");
+    }
+    if (diagnosis->reservation) {
+        buffer_puts(out, " reservation: ");
+        waiting_put_reservation(out, diagnosis->reservation);
+        buffer_putc(out, '.');
+    }
+}
+
 void message_put_decision(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
                           const struct decision *decision)
 {
     const struct diagnosis *diagnosis = &decision->diagnosis;
     enum reason objection = diagnosis->objection.reason;
-    if (objection >= REASON_NO_NODES) {
+    pod = diagnosis->pod ? diagnosis->pod : pod;
+
+    if (diagnosis->gang.name) {
+        waiting_put_gang(out, diagnosis);
+        buffer_puts(out, objection == REASON_GANG_INCOMPLETE ? "." : ": ");
+    }
+    if (objection == REASON_QUEUE_LIMIT || objection == REASON_QUEUE_REJECTED) {
+        waiting_put_queue(out, &diagnosis->queue);
+        buffer_putc(out, '.');
+    } else if (objection < REASON_NO_NODES) {
+        put_nodes(out, cluster, pod, diagnosis);
+    } else if (objection != REASON_GANG_INCOMPLETE) {
         put_objection(out, cluster, pod, &diagnosis->objection);
         return;
     }
 
-    buffer_printf(out, "0/%u nodes are available: ", diagnosis->nodes);
-    if (objection)
-        put_objection(out, cluster, pod, &diagnosis->objection);
-    else
-        put_counts(out, pod, diagnosis);
-    buffer_putc(out, '.');
-    if (diagnosis->quota.reason) {
+    if (!objection && diagnosis->queue.path) {
         buffer_puts(out, " quota: ");
-        put_quota(out, cluster, &diagnosis->quota);
-        buffer_puts(out, text_ends_with(out->bytes, "?") ? "" : ".");
+        waiting_put_queue(out, &diagnosis->queue);
+        buffer_putc(out, '.');
+    }
+    if (diagnosis->place && diagnosis->queue_path) {
+        buffer_putc(out, ' ');
+        waiting_put_place(out, diagnosis);
+        buffer_putc(out, '.');
     }
     put_preemption(out, cluster, &decision->preemption);
 }

@@ -60,7 +60,8 @@ static void check_gang(struct inquiry *inquiry, const struct pod *pod, bool fits
         describe_groups(inquiry, gang.left_out, details);
 }
 
-static const struct details *find_details(struct inquiry *inquiry, const struct answer *answer)
+static const struct details *find_details(struct inquiry *inquiry, const struct answer *answer,
+                                          bool waits_for_gang)
 {
     struct details *details = ARENA_NEW(&inquiry->arena, struct details);
     bool fits = answer->feasible.count > 0;
@@ -68,7 +69,9 @@ static const struct details *find_details(struct inquiry *inquiry, const struct 
         describe_groups(inquiry, answer->pod, details);
     if (!fits)
         details->fixes = fixes_find(inquiry, answer->pod, NULL);
-    if (answer->is_judged)
+    if (waits_for_gang)
+        details->gang = answer->message;
+    else if (answer->is_judged && !engine_owns(engine_settings(inquiry->engine), answer->pod))
         check_gang(inquiry, answer->pod, fits, details);
     return details;
 }
@@ -88,20 +91,46 @@ static const char *find_remark(struct inquiry *inquiry, const struct answer *ans
         text_or(said, ""));
 }
 
+static const char *describe(struct inquiry *inquiry, const struct pod *pod,
+                            const struct decision *decision)
+{
+    struct decision placed = decision_copy(&inquiry->arena, decision);
+    if (decision->diagnosis.queue.path || decision->diagnosis.gang.name)
+        placed.diagnosis.place = inquiry_place_in_line(inquiry, pod);
+
+    SCOPED(buffer_free) struct buffer message = {0};
+    message_put_decision(&message, inquiry->cluster, pod, &placed);
+    return arena_strdup(&inquiry->arena, message.bytes);
+}
+
+/* What the scheduler says of a pod together with its gang, or its queue's claim on others. */
+static const char *describe_job(struct inquiry *inquiry, const struct pod *pod,
+                                const struct preemption_terms *terms, bool *ret_is_of_gang)
+{
+    const struct decision *decision = engine_decide_job(inquiry->engine, pod, terms, false);
+    *ret_is_of_gang = !decision->placement.host && pod->membership->gang;
+    return decision->placement.host ? "" : describe(inquiry, pod, decision);
+}
+
 struct answer why_answer(struct inquiry *inquiry, const struct pod *pod,
                          const struct details *known)
 {
     struct preemption_terms terms = {inquiry->now_ms, &(struct map){0}};
     const struct decision *decision = engine_decide(inquiry->engine, pod, &terms);
+
     struct answer answer = {pod, .is_judged = !diagnosis_is_unsure(&decision->diagnosis)};
     FOR_EACH (host, *engine_feasible(inquiry->engine))
         VEC_PUSH(answer.feasible, (*host)->name->text);
+    answer.message = answer.feasible.count == 0 ? describe(inquiry, pod, decision) : "";
 
-    SCOPED(buffer_free) struct buffer message = {0};
-    if (answer.feasible.count == 0)
-        message_put_decision(&message, inquiry->cluster, pod, decision);
-    answer.message = arena_strdup(&inquiry->arena, buffer_text(&message));
-    answer.details = known ? known : find_details(inquiry, &answer);
+    bool is_own_gang = pod->membership->gang && engine_owns(engine_settings(inquiry->engine), pod);
+    bool lacks_quota = decision->diagnosis.queue.path, waits_for_gang = false;
+    if (is_own_gang && known && known->gang)
+        answer.message = known->gang;
+    else if ((is_own_gang && !known) || (lacks_quota && !pod->membership->gang))
+        answer.message = describe_job(inquiry, pod, &terms, &waits_for_gang);
+
+    answer.details = known ? known : find_details(inquiry, &answer, waits_for_gang);
     answer.remark = find_remark(inquiry, &answer);
     return answer;
 }

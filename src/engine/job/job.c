@@ -43,7 +43,7 @@ bool job_needs(const struct job *job, const struct roster *roster,
     if (candidate->is_required || !job->is_whole_gang)
         return true;
 
-    const struct role *role = roster_role(roster, candidate->pod);
+    const struct gang_role *role = roster_role(roster, candidate->pod);
     int64_t in_roles = 0;
     FOR_EACH (each, roster->roles)
         in_roles += GREATER(each->minimum - each->present, 0);

@@ -15,11 +15,10 @@ static bool admits(const struct request *request, const struct account *account,
         if (asked == 0 || used + asked <= cap->milli)
             continue;
         refusal->resource = cap->name;
-        refusal->asked = wide_clamp(asked);
-        refusal->used = wide_clamp(used);
-        refusal->max = wide_clamp(cap->milli);
-        refusal->promised =
-            account ? wide_clamp(holdings_milli(&account->stakes[STAKE_PROMISED], cap)) : 0;
+        refusal->asked = asked;
+        refusal->used = used;
+        refusal->max = cap->milli;
+        refusal->promised = account ? holdings_milli(&account->stakes[STAKE_PROMISED], cap) : 0;
         return false;
     }
 
@@ -27,8 +26,8 @@ static bool admits(const struct request *request, const struct account *account,
         (int64_t)account->applications.count < max_applications)
         return true;
     refusal->asked = 1000;
-    refusal->used = (int64_t)account->applications.count * 1000;
-    refusal->max = max_applications * 1000;
+    refusal->used = (wide)account->applications.count * 1000;
+    refusal->max = (wide)max_applications * 1000;
     return false;
 }
 

@@ -9,8 +9,8 @@ struct queue_refusal {
     enum rejection rejection;
     const char *user, *group; /* whose limit it is, or whom an ACL refuses; or NULL */
     const char *resource;     /* NULL if it has too many applications */
-    int64_t asked, used, max;
-    int64_t promised; /* the part of `used` that is kept for pods that still wait */
+    wide asked, used, max;
+    wide promised; /* the part of `used` that is kept for pods that still wait */
 };
 
 /* False, with the reason in `ret` if that is given, when `asked` would pass a limit. With

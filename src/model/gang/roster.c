@@ -30,8 +30,8 @@ static void read_group(struct arena *arena, struct roster *roster)
     roster->minimum = group->minimum;
     SPAN_ALLOC(arena, roster->roles, group->roles.count);
     for (size_t i = 0; i < group->roles.count; i++)
-        roster->roles.items[i] = (struct role){symbol_text(group->roles.items[i].name),
-                                               .minimum = group->roles.items[i].members};
+        roster->roles.items[i] = (struct gang_role){symbol_text(group->roles.items[i].name),
+                                                    .minimum = group->roles.items[i].members};
 }
 
 static void read_task_groups(struct arena *arena, struct roster *roster)
@@ -42,7 +42,7 @@ static void read_task_groups(struct arena *arena, struct roster *roster)
     SPAN_ALLOC(arena, roster->roles, groups.count);
     for (size_t i = 0; i < groups.count; i++) {
         const struct task_group *group = &groups.items[i];
-        roster->roles.items[i] = (struct role){group->name, group->minimum, .declared = group};
+        roster->roles.items[i] = (struct gang_role){group->name, group->minimum, .declared = group};
         roster->minimum += group->minimum;
     }
 }
@@ -73,7 +73,8 @@ struct roster roster_gather(struct arena *arena, const struct cluster *cluster,
     struct pods members = list_members(arena, &cluster->gangs, &roster);
     roster.stand_ins = list_members(arena, &cluster->stand_ins, &roster);
 
-    if (style != GANG_TASK_GROUPS && (roster.group = cluster_get(cluster, pod_group_kind(style), key)))
+    if (style != GANG_TASK_GROUPS &&
+        (roster.group = cluster_get(cluster, pod_group_kind(style), key)))
         roster.topology = roster.group->topology;
     FOR_EACH (member, members) {
         const struct membership *membership = (*member)->membership;
@@ -107,7 +108,7 @@ struct roster roster_of(struct arena *arena, const struct cluster *cluster, cons
     return roster_gather(arena, cluster, pod->membership->style, pod->membership->gang->text);
 }
 
-struct role *roster_role(const struct roster *roster, const struct pod *pod)
+struct gang_role *roster_role(const struct roster *roster, const struct pod *pod)
 {
     FOR_EACH (role, roster->roles)
         if (symbol_is(pod->membership->task, role->name))
@@ -117,7 +118,7 @@ struct role *roster_role(const struct roster *roster, const struct pod *pod)
 
 void roster_count(struct roster *roster, const struct pod *pod)
 {
-    struct role *role = roster_role(roster, pod);
+    struct gang_role *role = roster_role(roster, pod);
     roster->present++;
     if (role)
         role->present++;
@@ -141,6 +142,7 @@ const struct pod_group *pod_group_of(const struct cluster *cluster, const struct
 
 const struct host *member_host(const struct cluster *cluster, const struct pod *pod)
 {
-    const struct hold *hold = pod->node_name ? NULL : cluster_get(cluster, KIND_HOLD, pod->meta.key);
+    const struct hold *hold =
+        pod->node_name ? NULL : cluster_get(cluster, KIND_HOLD, pod->meta.key);
     return cluster_node(cluster, symbol_text(hold ? hold->node_name : pod->node_name));
 }

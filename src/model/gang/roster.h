@@ -5,10 +5,10 @@
 #include "model/gang/group.h"
 #include "model/gang/task_groups.h"
 
-struct role {
+struct gang_role {
     const char *name;
     int64_t minimum;
-    int64_t present;                    /* as the roster's */
+    int64_t present;                   /* as the roster's */
     const struct task_group *declared; /* NULL unless it is a task group */
 };
 
@@ -26,12 +26,12 @@ struct roster {
     struct topology topology;
 
     int64_t minimum;
-    SPAN(struct role) roles;
+    SPAN(struct gang_role) roles;
 
     /* Each oldest first. */
-    struct pods bound;   /* running or about to, on a node that is known */
-    struct pods binding; /* on their way to a node */
-    struct pods waiting; /* neither, and not gated */
+    struct pods bound;     /* running or about to, on a node that is known */
+    struct pods binding;   /* on their way to a node */
+    struct pods waiting;   /* neither, and not gated */
     struct pods stand_ins; /* that hold room for members yet to come */
     int64_t succeeded, failed;
     int64_t present; /* bound, binding or succeeded */
@@ -43,7 +43,7 @@ struct roster roster_gather(struct arena *arena, const struct cluster *cluster,
 struct roster roster_of(struct arena *arena, const struct cluster *cluster, const struct pod *pod);
 
 /* NULL if the pod has no role with a minimum. */
-struct role *roster_role(const struct roster *roster, const struct pod *pod);
+struct gang_role *roster_role(const struct roster *roster, const struct pod *pod);
 
 /* How many more must be present before every minimum is met. */
 int64_t roster_lack(const struct roster *roster);

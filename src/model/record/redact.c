@@ -232,7 +232,7 @@ const struct tree *redact(struct arena *arena, enum kind kind, const struct tree
     if (is_of_no_use(kind, tree))
         return NULL;
 
-    struct tree *copy = kind == KIND_CONFIG_MAP
+    struct tree *copy = text_equal(KINDS[kind].resource, KINDS[KIND_CONFIG_MAP].resource)
                             ? redact_config_map(arena, tree)
                             : tree_prune(arena, tree, MASKS[kind] ? MASKS[kind] : ANY);
     blank_within(copy);
