@@ -24,7 +24,7 @@ struct keeper {
     struct kube_client *client;
     struct tls_acceptor *acceptor;
     int64_t lifetime_ms, settling_ms;
-    struct followed secret, configuration;
+    struct followed secret, configuration, stamp_configuration;
     struct timer *timer;
 
     char *presented_pem;
@@ -111,7 +111,8 @@ static const struct paper *choose(struct keeper *keeper, struct arena *arena,
                                   const struct papers *papers)
 {
     const struct paper *newest = &papers->newest;
-    if (!papers_are_trusted(arena, object_of(&keeper->configuration), newest)) {
+    if (!papers_are_trusted(arena, object_of(&keeper->configuration), newest) ||
+        !papers_are_trusted(arena, object_of(&keeper->stamp_configuration), newest)) {
         free(MOVE(keeper->trusted_pem));
     } else if (!text_equal(keeper->trusted_pem, newest->certificate.pem)) {
         free(keeper->trusted_pem);
@@ -139,7 +140,18 @@ static void present(struct keeper *keeper, const struct paper *paper)
     log_info("presenting a certificate", "until", timestamp_seconds(paper->expiry_ms).text);
 }
 
-/* While either object is out of sight, the certificate that is presented stays. */
+/* Whether it needed a write. */
+static bool mend_bundle(struct keeper *keeper, struct arena *arena,
+                        const struct followed *configuration, const struct papers *papers)
+{
+    const char *patch = papers_bundle_patch(arena, object_of(configuration), papers);
+    if (patch)
+        send_write(keeper, configuration, KUBE_STRATEGIC_PATCH, patch);
+    return patch;
+}
+
+/* While the Secret or the main configuration is out of sight, the certificate that is presented
+ * stays. */
 static void reconcile(void *context)
 {
     struct keeper *keeper = context;
@@ -164,9 +176,8 @@ static void reconcile(void *context)
         renew(keeper, &arena, names, chosen);
         return;
     }
-    const char *patch = papers_bundle_patch(&arena, object_of(&keeper->configuration), &papers);
-    if (patch)
-        send_write(keeper, &keeper->configuration, KUBE_STRATEGIC_PATCH, patch);
+    if (!mend_bundle(keeper, &arena, &keeper->configuration, &papers))
+        mend_bundle(keeper, &arena, &keeper->stamp_configuration, &papers);
 }
 
 static void follow(struct keeper *keeper, struct followed *followed, const char *selector)
@@ -175,6 +186,12 @@ static void follow(struct keeper *keeper, struct followed *followed, const char 
         keeper->client,
         (struct mirror_options){followed->group, NULL, followed->resource, followed->ns, selector,
                                 .on_change = reconcile, keeper});
+}
+
+static struct followed configuration_named(const char *name)
+{
+    return (struct followed){"admissionregistration.k8s.io", "mutatingwebhookconfigurations", NULL,
+                             .name = name};
 }
 
 struct keeper *keeper_start(struct kube_client *client, const char *secret_ns, int64_t lifetime_ms,
@@ -187,13 +204,14 @@ struct keeper *keeper_start(struct kube_client *client, const char *secret_ns, i
         .lifetime_ms = lifetime_ms,
         .settling_ms = LESSER(lifetime_ms / 9, LONGEST_SETTLING_MS),
         .secret = {"", "secrets", secret_ns, .name = SECRET_NAME},
-        .configuration = {"admissionregistration.k8s.io", "mutatingwebhookconfigurations", NULL,
-                          .name = CONFIGURATION_NAME},
+        .configuration = configuration_named(CONFIGURATION_NAME),
+        .stamp_configuration = configuration_named(STAMP_CONFIGURATION_NAME),
         .timer = timer_new(kube_client_loop(client), reconcile, keeper),
         .pause_ms = FIRST_PAUSE_MS,
     };
     follow(keeper, &keeper->secret, "metadata.name=" SECRET_NAME);
     follow(keeper, &keeper->configuration, "metadata.name=" CONFIGURATION_NAME);
+    follow(keeper, &keeper->stamp_configuration, "metadata.name=" STAMP_CONFIGURATION_NAME);
     return keeper;
 }
 
@@ -203,6 +221,7 @@ void keeper_free(struct keeper *keeper)
         kube_cancel(keeper->call);
     mirror_free(keeper->secret.mirror);
     mirror_free(keeper->configuration.mirror);
+    mirror_free(keeper->stamp_configuration.mirror);
     timer_free(keeper->timer);
     free(keeper->presented_pem);
     free(keeper->trusted_pem);

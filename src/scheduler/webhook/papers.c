@@ -112,7 +112,7 @@ const char *papers_bundle_patch(struct arena *arena, const struct tree *configur
     bool differs = false;
     SCOPED(buffer_free) struct buffer body = {0};
     struct json_writer json = {.out = &body};
-    begin_body(&json, CONFIGURATION_NAME, configuration);
+    begin_body(&json, tree_text_at(configuration, "metadata.name"), configuration);
     json_begin_array(&json, "webhooks");
     TREE_FOR_EACH (hook, tree_get(configuration, "webhooks")) {
         differs |= !tree_is_at(hook, "clientConfig.caBundle", bundle);

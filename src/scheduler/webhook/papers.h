@@ -7,6 +7,7 @@
 
 #define SECRET_NAME "berth-webhook"
 #define CONFIGURATION_NAME "berth"
+#define STAMP_CONFIGURATION_NAME "zz-berth-identity" /* calls the same host; may be absent */
 
 struct paper {
     struct certificate certificate;

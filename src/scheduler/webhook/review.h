@@ -4,6 +4,6 @@
 #include "base/error.h"
 #include "scheduler/webhook/ruling.h"
 
-/* Fails, and appends nothing, if `text` is no review. What is not a new pod is passed. */
+/* Fails, and appends nothing, if `text` is no review. What berth has no rule for is passed. */
 int review_answer(const struct admission_rules *rules, const char *text, size_t length,
                   struct buffer *out, enum ruling_result *ret, struct error *err);

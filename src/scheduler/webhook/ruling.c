@@ -18,13 +18,17 @@ struct hearing {
     struct tree *patch;
 };
 
-/* "add" also replaces what is there. */
+void ruling_patch_set(struct arena *arena, struct tree *patch, const char *path, struct tree *value)
+{
+    struct tree *operation = tree_append_map(arena, patch);
+    tree_set_text(arena, operation, "op", "add");
+    tree_set_text(arena, operation, "path", path);
+    tree_set(operation, "value", value);
+}
+
 static void patch_set(struct hearing *hearing, const char *path, struct tree *value)
 {
-    struct tree *operation = tree_append_map(hearing->arena, hearing->patch);
-    tree_set_text(hearing->arena, operation, "op", "add");
-    tree_set_text(hearing->arena, operation, "path", path);
-    tree_set(operation, "value", value);
+    ruling_patch_set(hearing->arena, hearing->patch, path, value);
 }
 
 /* A saved manifest brings along the record of the pod that it was saved from, which the admission

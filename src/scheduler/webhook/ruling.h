@@ -13,14 +13,19 @@ enum ruling_result {
     RULING_ROUTED, /* it is berth's now, or was already */
     RULING_PASSED,
     RULING_REFUSED,
+    RULING_STAMPED,
     RULING_COUNT
 };
 
 struct ruling {
     enum ruling_result result;
     const char *message; /* the reason for a refusal; otherwise a warning, or NULL */
-    struct tree *patch;  /* a JSON Patch, which may be empty */
+    struct tree *patch;  /* a JSON Patch, which may be empty or NULL */
 };
+
+/* Appends an operation that adds `value` at `path`, or replaces what is there. */
+void ruling_patch_set(struct arena *arena, struct tree *patch, const char *path,
+                      struct tree *value);
 
 /* `pod` is a map. The result lives in the arena. A pod that it has patched needs no second patch.
  */

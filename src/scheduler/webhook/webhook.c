@@ -9,8 +9,8 @@
 enum {
     STATUS_OK = 200,
     STATUS_BAD_REQUEST = 400,
-    /* The API server takes objects of up to 3 MiB. */
-    LARGEST_REVIEW_BYTES = 4 * 1024 * 1024,
+    /* The API server takes objects of up to 3 MiB, and the review of an update holds two. */
+    LARGEST_REVIEW_BYTES = 7 * 1024 * 1024,
 };
 
 struct webhook {
@@ -71,7 +71,7 @@ const char *webhook_lack(const struct webhook *webhook)
 
 void webhook_put_metrics(const struct webhook *webhook, struct buffer *out)
 {
-    static const char *const results[RULING_COUNT] = {"routed", "passed", "refused"};
+    static const char *const results[RULING_COUNT] = {"routed", "passed", "refused", "stamped"};
     struct metric reviews = metric_begin(out, "berth_webhook_reviews_total", METRIC_COUNTER,
                                          "Admission reviews, by their result.");
     for (size_t i = 0; i < RULING_COUNT; i++)
