@@ -87,6 +87,18 @@ rules:
   # Preemption.
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  # Queues.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [berth-config, yunikorn-configs]
+    verbs: [list, watch]
+  # Gangs.
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch, patch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
 ---
 # Source: berth/templates/webhook.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -95,7 +107,7 @@ metadata: {name: berth-webhook}
 rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [berth]
+    resourceNames: [berth, zz-berth-identity]
     verbs: [list, watch, patch]
 ---
 # Source: berth/templates/agent-rbac.yaml
@@ -353,7 +365,6 @@ webhooks:
           operator: NotIn
           values: [berth-scheduler, berth-agent, berth-operator]
     matchConditions:
-      # The API server takes no extended resource without a limit, so requests need no look.
       - name: asks-for-gpus
         expression: >-
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
@@ -402,6 +413,37 @@ spec:
       message: >-
         only berth may set, change or remove the annotation hami.io/vgpu-devices-allocated;
         if it came with a saved manifest, take it out
+---
+# Source: berth/templates/policy.yaml
+# A pod that holds room stays in the queue and the application that it is counted in.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-queue}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [UPDATE]}
+  matchConditions:
+    - name: bound-and-berths
+      expression: >-
+        oldObject.spec.?nodeName.orValue('') != '' &&
+        oldObject.spec.schedulerName in ["berth"]
+  variables:
+    - name: changed
+      expression: >-
+        ['yunikorn.apache.org/queue', 'yunikorn.apache.org/app-id', 'queue', 'applicationId',
+         'spark-app-selector'].filter(key,
+          object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) +
+        ['yunikorn.apache.org/queue', 'yunikorn.apache.org/app-id', 'volcano.sh/queue-name',
+         'scheduling.volcano.sh/queue-name'].filter(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+  validations:
+    - expression: size(variables.changed) == 0
+      reason: Forbidden
+      messageExpression: >-
+        variables.changed[0] + ' chooses the queue or the application of this pod, ' +
+        'and cannot change once it is bound'
 ---
 # Source: berth/templates/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -531,6 +573,12 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: berth-allocation}
 spec: {policyName: berth-allocation, validationActions: [Deny]}
+---
+# Source: berth/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-queue}
+spec: {policyName: berth-queue, validationActions: [Deny]}
 ---
 # Source: berth/templates/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -5,6 +5,8 @@ additionalProperties: false
 definitions:
   replicas: {type: integer, minimum: 1, maximum: 100}
   strings: {type: array, items: {type: string}}
+  namespace: {type: string, pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"}
+  schedulerName: {type: string, pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"}
   labels: {type: object, additionalProperties: {type: string}}
   tolerations: {type: array, items: {type: object}}
   resources:
@@ -40,7 +42,7 @@ properties:
         type: array
         minItems: 1
         uniqueItems: true
-        items: {type: string, pattern: "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$"}
+        items: {$ref: "#/definitions/schedulerName"}
       extraArgs: {$ref: "#/definitions/strings"}
       resources: {$ref: "#/definitions/resources"}
       nodeSelector: {$ref: "#/definitions/labels"}
@@ -61,6 +63,21 @@ properties:
     properties:
       enabled: {type: boolean}
       hamiAccounts: {$ref: "#/definitions/strings"}
+  queues:
+    type: object
+    additionalProperties: false
+    required: [identity, trustedControllers, configNamespaces, migratingFrom, enqueuePodGroups, rest]
+    properties:
+      identity: {type: boolean}
+      trustedControllers: {type: array, items: {type: string, pattern: "^[^*]+$"}}
+      config: {type: [string, object, "null"]}
+      configNamespaces: {type: array, items: {$ref: "#/definitions/namespace"}}
+      migratingFrom: {type: array, items: {$ref: "#/definitions/schedulerName"}}
+      enqueuePodGroups: {type: boolean}
+      rest:
+        type: object
+        additionalProperties: false
+        properties: {listen: {type: string, pattern: '^(\S*:[0-9]+)?$'}}
   operator:
     type: object
     additionalProperties: false
@@ -87,4 +104,4 @@ properties:
       namespaces:
         type: array
         minItems: 1
-        items: {type: string, pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"}
+        items: {$ref: "#/definitions/namespace"}

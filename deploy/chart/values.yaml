@@ -32,6 +32,19 @@ policy:
   # system:serviceaccount:kube-system:hami-scheduler, or, once HAMi is gone, nobody ([]).
   hamiAccounts: ["*"]
 
+queues:
+  # Stamp berth's pods, and the templates that they come from, with who submitted them. ACLs and
+  # user limits need it. The stamp shows in the diffs of some GitOps tools.
+  identity: false
+  # Users, beside Kubernetes' own controllers, that may pass on anyone's stamp.
+  trustedControllers: []
+  config: # queues.yaml, as text or as a map, for the ConfigMap berth-config
+  configNamespaces: [] # where else to look for it, such as YuniKorn's namespace
+  migratingFrom: [] # the schedulerNames that berth takes over from, such as [yunikorn]
+  enqueuePodGroups: true
+  rest:
+    listen: "" # HOST:PORT, for YuniKorn's REST API
+
 operator:
   enabled: true # false installs the scheduler alone, with no fleet
   replicas: 2 # so that one outlasts an upgrade to a broken image

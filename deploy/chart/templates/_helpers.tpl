@@ -17,6 +17,11 @@
 {{- toJson $users }}
 {{- end }}
 
+{{/* Where the queues' ConfigMaps count, as a JSON list. */}}
+{{- define "berth.configNamespaces" -}}
+{{- prepend .Values.queues.configNamespaces .Release.Namespace | uniq | toJson }}
+{{- end }}
+
 {{/* What the pods of the scheduler, the operator and the hook have in common. Takes the root, and
 the values of one of the first two. */}}
 {{- define "berth.podSettings" -}}

@@ -48,6 +48,41 @@ kind: ValidatingAdmissionPolicyBinding
 metadata: {name: berth-allocation}
 spec: {policyName: berth-allocation, validationActions: [Deny]}
 ---
+# A pod that holds room stays in the queue and the application that it is counted in.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: berth-queue}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods, pods/status], operations: [UPDATE]}
+  matchConditions:
+    - name: bound-and-berths
+      expression: >-
+        oldObject.spec.?nodeName.orValue('') != '' &&
+        oldObject.spec.schedulerName in {{ toJson .Values.scheduler.names }}
+  variables:
+    - name: changed
+      expression: >-
+        ['yunikorn.apache.org/queue', 'yunikorn.apache.org/app-id', 'queue', 'applicationId',
+         'spark-app-selector'].filter(key,
+          object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]) +
+        ['yunikorn.apache.org/queue', 'yunikorn.apache.org/app-id', 'volcano.sh/queue-name',
+         'scheduling.volcano.sh/queue-name'].filter(key,
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key])
+  validations:
+    - expression: size(variables.changed) == 0
+      reason: Forbidden
+      messageExpression: >-
+        variables.changed[0] + ' chooses the queue or the application of this pod, ' +
+        'and cannot change once it is bound'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-queue}
+spec: {policyName: berth-queue, validationActions: [Deny]}
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata: {name: berth-inventory}

@@ -27,6 +27,18 @@ rules:
   # Preemption.
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [pods], verbs: [delete]}
+  # Queues.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [berth-config, yunikorn-configs]
+    verbs: [list, watch]
+  # Gangs.
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [list, watch, patch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups/status]
+    verbs: [patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -26,7 +26,7 @@ metadata: {name: berth-webhook}
 rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [berth]
+    resourceNames: [berth, zz-berth-identity]
     verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -57,14 +57,7 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
-    namespaceSelector:
-      matchExpressions:
-        {{- if .Values.webhook.allNamespaces }}
-        - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
-        {{- else }}
-        - {key: berth.dev/webhook, operator: In, values: [enabled]}
-        {{- end }}
-        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    {{- include "berth.routedNamespaces" . | nindent 4 }}
     objectSelector:
       matchExpressions:
         - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
@@ -74,10 +67,7 @@ webhooks:
           operator: NotIn
           values: [berth-scheduler, berth-agent, berth-operator]
     matchConditions:
-      # The API server takes no extended resource without a limit, so requests need no look.
       - name: asks-for-gpus
         expression: >-
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
-            c.?resources.?limits.orValue({}).exists(name,
-              name.matches('^(nvidia|amd)[.]com/gpu(mem|mem-percentage|cores)?$')))
+          {{- include "berth.asksForGPUs" "object" | nindent 10 }}
 {{- end }}
