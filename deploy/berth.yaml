@@ -370,6 +370,29 @@ webhooks:
           (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
             c.?resources.?limits.orValue({}).exists(name,
               name.matches('^(nvidia|amd)[.]com/gpu(mem|mem-percentage|cores)?$')))
+  # It changes nothing. It is here, and not in a validating configuration, to share the caBundle.
+  - name: queues.berth.dev
+    clientConfig:
+      service: {name: berth-webhook, namespace: "kube-system", path: /pods}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: ["kube-system"]
+    matchConditions:
+      - name: is-berth-config
+        expression: request.?name.orValue('') == 'berth-config'
+      # A bad file that slipped in must not keep a finalizer from being removed.
+      - name: is-new-or-changed
+        expression: >-
+          oldObject == null ||
+          object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData
 ---
 # Source: berth/templates/policy.yaml
 # Keeps the records that berth reads from being forged, and each agent to its own node.

@@ -23,7 +23,7 @@ scheduler:
 webhook:
   enabled: true
   allNamespaces: false # otherwise only those labelled berth.dev/webhook=enabled
-  failurePolicy: Ignore # Fail refuses GPU pods while no scheduler answers
+  failurePolicy: Ignore # Fail refuses GPU pods, and what would be stamped, while no scheduler answers
 
 # The admission policies that guard berth's records, and keep each agent to its node.
 policy:

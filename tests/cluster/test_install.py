@@ -147,7 +147,7 @@ def test_scheduler_alone_serves_namespaces_that_opt_in_and_outlasts_upgrades(
         assert len(scheduler.logs("made a certificate")) == 1
         assert not scheduler.logs("lost the lease; standing by")
 
-        (hook,) = api.get(CONFIGURATION, "berth")["webhooks"]
+        hook, _ = api.get(CONFIGURATION, "berth")["webhooks"]
         assert hook["failurePolicy"] == "Fail"
         hook["clientConfig"] = {"url": f"https://{address}/pods"}  # no Service leads to loopback
         api.patch(CONFIGURATION, "berth", {"webhooks": [hook | {"failurePolicy": "Ignore"}]})

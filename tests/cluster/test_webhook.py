@@ -1,6 +1,7 @@
 """The admission webhook, called by a real API server."""
 
 import base64
+import gzip
 import json
 import socket
 import ssl
@@ -191,6 +192,33 @@ def test_webhook_is_not_called_for_other_pods(site):
     assert reviews(site.replica) != before
 
 
+def queue_config(text, name="berth-config", namespace="kube-system"):
+    metadata = {"name": name, "namespace": namespace}
+    return {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": metadata,
+        "data": {"queues.yaml": text},
+    }
+
+
+def test_bad_queue_file_is_refused_with_its_line(site):
+    good = "partitions:\n- name: default\n  queues:\n  - name: root\n"
+    bad = good + "    submitACL: x\n"
+    packed = {"queues.yaml.gz": base64.b64encode(gzip.compress(bad.encode())).decode()}
+
+    def change(patch):
+        return denial(lambda: site.api.patch("ConfigMap", "berth-config", patch, "kube-system"))
+
+    assert "queues.yaml: line 5: " in denial(lambda: site.api.create(queue_config(bad)))
+    site.api.create(queue_config(good))
+    assert "queues.yaml: line 5: " in change({"data": {"queues.yaml": bad}})
+    assert "queues.yaml.gz: line 5: " in change({"data": None, "binaryData": packed})
+    assert change({"data": None}) == ""
+    site.api.create(queue_config(bad, namespace="default"))
+    site.api.create(queue_config(bad, name="yunikorn-configs"))
+
+
 def post(site, body, path="/pods", method="POST", headers=None):
     context = ssl.create_default_context(cadata=bundle(site.api))
     with closing(HTTPSConnection(address_of(site.replica), context=context, timeout=30)) as link:
@@ -199,10 +227,10 @@ def post(site, body, path="/pods", method="POST", headers=None):
         return response.status, response.read()
 
 
-def review(obj, **request):
+def review(obj, version="v1", **request):
     request = {"uid": "u", "operation": "CREATE", "kind": {"kind": "Pod"}, "object": obj} | request
-    whole = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request}
-    return json.dumps(whole).encode()
+    whole = {"apiVersion": f"admission.k8s.io/{version}", "kind": "AdmissionReview"}
+    return json.dumps(whole | {"request": request}).encode()
 
 
 def answer(site, obj, **request):
@@ -243,14 +271,26 @@ def test_malformed_reviews_are_refused_and_harm_nothing(site):
     assert webhook.is_routing(site.api)
 
 
-def test_any_field_of_a_pod_may_have_the_wrong_type(site):
-    def spoil(value):
-        yield from (None, "x", -1, [], [7], {})
-        if isinstance(value, dict):
-            yield from (value | {k: bad} for k, v in value.items() for bad in spoil(v))
-        elif isinstance(value, list):
-            yield from ([bad] for bad in spoil(value[0]))
+def spoil(value):
+    yield from (None, "x", -1, [], [7], {})
+    if isinstance(value, dict):
+        yield from (value | {k: bad} for k, v in value.items() for bad in spoil(v))
+    elif isinstance(value, list):
+        yield from ([bad] for bad in spoil(value[0]))
 
+
+def test_any_field_of_a_call_for_a_stamp_may_have_the_wrong_type(site):
+    def workload(note):
+        template = {"metadata": {"annotations": {"note": note}}, "spec": {}}
+        return {"spec": {"template": template}}
+
+    whole = {"kind": {"kind": "Deployment"}, "userInfo": {"username": "a", "groups": ["b"]}}
+    whole |= {"object": workload("new"), "oldObject": workload("old")}
+    bodies = [review(None, "v1beta1", **each) for each in spoil(whole) if isinstance(each, dict)]
+    assert {post(site, body)[0] for body in bodies} == {200, 400}
+
+
+def test_any_field_of_a_pod_may_have_the_wrong_type(site):
     share = container(limits={MEMORY: 100}, securityContext={"privileged": False})
     share["resources"]["requests"] = {MEMORY: "100"}
     whole = plain(containers=[share], annotations={ALLOCATION: "[]"})
@@ -328,9 +368,10 @@ def test_what_is_damaged_or_changed_is_mended(api, replica):
     started = serve(api, replica)
 
     def point(**client):
-        (hook,) = api.get(CONFIGURATION, "berth")["webhooks"]
-        hook["clientConfig"] |= client
-        api.patch(CONFIGURATION, "berth", {"webhooks": [hook]})
+        hooks = api.get(CONFIGURATION, "berth")["webhooks"]
+        for hook in hooks:
+            hook["clientConfig"] |= client
+        api.patch(CONFIGURATION, "berth", {"webhooks": hooks})
 
     first = stored(api)
     point(caBundle=None)

@@ -70,4 +70,27 @@ webhooks:
       - name: asks-for-gpus
         expression: >-
           {{- include "berth.asksForGPUs" "object" | nindent 10 }}
+  # It changes nothing. It is here, and not in a validating configuration, to share the caBundle.
+  - name: queues.berth.dev
+    clientConfig:
+      service: {name: berth-webhook, namespace: {{ $namespace }}, path: /pods}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ include "berth.configNamespaces" . }}
+    matchConditions:
+      - name: is-berth-config
+        expression: request.?name.orValue('') == 'berth-config'
+      # A bad file that slipped in must not keep a finalizer from being removed.
+      - name: is-new-or-changed
+        expression: >-
+          oldObject == null ||
+          object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData
 {{- end }}

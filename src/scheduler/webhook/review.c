@@ -3,6 +3,7 @@
 #include "format/base64.h"
 #include "format/json.h"
 #include "format/json_writer.h"
+#include "scheduler/webhook/queue_check.h"
 #include "scheduler/webhook/stamp.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
@@ -37,6 +38,8 @@ static int judge(struct arena *arena, const struct admission_rules *rules,
         *ret = stamp_make(arena, rules, request);
     else if (creates_pod(request))
         *ret = ruling_make(arena, rules, object);
+    else if (tree_is_at(request, "kind.kind", "ConfigMap"))
+        *ret = queue_check(arena, object);
     else
         *ret = (struct ruling){.result = RULING_PASSED};
     return 0;
