@@ -4,6 +4,7 @@ import re
 import sys
 
 import pytest
+import yaml
 
 from tests.support import run_berth
 from tests.support.berth import ROOT
@@ -40,6 +41,10 @@ def test_the_default_image_has_the_version_of_the_program():
         ("webhook.failurePolicy", "Maybe"),
         ("webhook.allNamespaces", "false"),
         ("webhook.allnamespaces", True),
+        ("queues.trustedControllers", ["system:serviceaccount:spark:*"]),
+        ("queues.configNamespaces", ["a,b"]),
+        ("queues.migratingFrom", "yunikorn"),
+        ("queues.rest.listen", "localhost"),
         ("image.tag", 1.10),
         ("platform", "k8s"),
         ("fleet.kubeletDir", "relative"),
@@ -83,6 +88,31 @@ def test_text_stays_text():
     for name in ("berth-scheduler", "berth-operator"):
         assert pod_specs(objects)[name]["containers"][0]["args"][-len(texts) :] == texts
     assert of_kind(objects, "GPUFleet")[0]["spec"]["extraArgs"] == texts
+
+
+def test_the_queue_file_is_given_as_text_or_as_a_map():
+    def file_of(config):
+        (made,) = of_kind(render({"queues.config": config}, "gpus"), "ConfigMap")
+        assert made["metadata"] == {"name": "berth-config", "namespace": "gpus"}
+        return made["data"]["queues.yaml"]
+
+    text = "# {{ mine }}\npartitions: [{name: default}]\n"
+    queue = {"name": "007", "submitacl": "*", "resources": {"max": {"memory": 64_000_000_000}}}
+    tree = {"partitions": [{"name": "default", "queues": [queue]}]}
+    assert file_of(text) == text
+    assert yaml.safe_load(file_of(tree)) == tree
+    assert "memory: 64000000000\n" in file_of(tree)
+    assert not of_kind(render(), "ConfigMap")
+
+
+def test_nothing_is_stamped_unless_asked():
+    def kinds(values):
+        return {obj["kind"] for obj in render(values) if "identity" in obj["metadata"]["name"]}
+
+    policy = {"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"}
+    assert kinds({}) == set()
+    assert kinds({"queues.identity": True, "webhook.enabled": False}) == policy
+    assert kinds({"queues.identity": True}) == policy | {"MutatingWebhookConfiguration"}
 
 
 def test_a_namespace_may_look_like_a_number():

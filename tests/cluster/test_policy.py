@@ -3,7 +3,7 @@ to nodes and pods, so a refusal is the policy's."""
 
 import json
 from contextlib import ExitStack, closing
-from itertools import count
+from itertools import count, product
 from types import SimpleNamespace
 
 import pytest
@@ -27,6 +27,7 @@ from tests.support import (
 from tests.support.webhook import denial
 
 HAMI = "hami.io/vgpu-devices-allocated"
+YUNIKORN = "yunikorn.apache.org"
 RECORDS = pytest.mark.parametrize("record", [ALLOCATION, HAMI])
 RESOURCES = ["pods", "pods/status", "pods/binding", "pods/eviction", "bindings"]
 RESOURCES += ["nodes", "nodes/status"]
@@ -146,6 +147,29 @@ def test_all_else_is_left_to_users(site):
     site.cluster.apply(saved)
     assert evict(site.user, name, by=None) == ""
     site.user.bind(new_pod(site), "b")
+
+
+@pytest.mark.parametrize(
+    ("place", "key"),
+    [
+        *product(["labels", "annotations"], [f"{YUNIKORN}/queue", f"{YUNIKORN}/app-id"]),
+        *product(["labels"], ["queue", "applicationId", "spark-app-selector"]),
+        *product(["annotations"], ["volcano.sh/queue-name", "scheduling.volcano.sh/queue-name"]),
+    ],
+)
+def test_bound_pod_stays_in_its_queue_and_application(site, place, key):
+    def change(name, value, subresource=""):
+        patch = {"metadata": {place: {key: value}}}
+        return denial(lambda: site.user.patch("Pod", name, patch, subresource=subresource))
+
+    named, bare, foreign = next(NAMES), next(NAMES), new_pod(site, node="a")
+    site.user.create_all([pod(named), pod(bare, node="a")])
+    assert change(named, "a") == change(foreign, "a") == ""
+    site.scheduler.bind(named, "a")
+    for name, value in ((named, "b"), (named, None), (bare, "a")):
+        for subresource in ("", "status"):
+            assert f"{key} chooses the queue" in change(name, value, subresource)
+    assert annotate(site.user, "Pod", named, "note", "x") == ""
 
 
 def test_hami_accounts_can_be_let_write_their_own_record(site):

@@ -44,9 +44,9 @@ def denial(attempt: Callable[[], object]) -> str:
     return ""
 
 
-def install_webhook(api: Api, address: str) -> None:
+def install_webhook(api: Api, address: str, objects: Objects | None = None) -> None:
     """Reached at `address` in place of its Service. Does not wait."""
-    for obj in webhook_objects():
+    for obj in objects or webhook_objects():
         for hook in obj.get("webhooks", []):
             path = hook["clientConfig"]["service"]["path"]
             hook["clientConfig"] = {"url": f"https://{address}{path}"}
