@@ -303,6 +303,7 @@ spec:
             - --leader-elect-namespace=kube-system
             - --webhook-namespace=kube-system
             - --webhook-listen=:9443
+            - --config-namespace=kube-system
           resources: {"requests":{"cpu":"50m","memory":"128Mi"}}
           livenessProbe: {httpGet: {path: /healthz, port: metrics}, timeoutSeconds: 5}
           readinessProbe: {httpGet: {path: /readyz, port: metrics}, timeoutSeconds: 5, periodSeconds: 2}

@@ -115,6 +115,25 @@ def test_nothing_is_stamped_unless_asked():
     assert kinds({"queues.identity": True}) == policy | {"MutatingWebhookConfiguration"}
 
 
+@pytest.mark.parametrize(
+    ("values", "added"),
+    [
+        ({"queues.identity": True}, {"--trust-identity"}),
+        ({"queues.identity": True, "policy.enabled": False}, set()),
+        ({"queues.configNamespaces": ["yk", "gpus"]}, {"--config-namespace=gpus,yk"}),
+        ({"queues.migratingFrom": ["yunikorn", "volcano"]}, {"--migrating-from=yunikorn,volcano"}),
+        ({"queues.enqueuePodGroups": False}, {"--enqueue-podgroups=false"}),
+        ({"queues.rest.listen": "[::1]:9080"}, {"--rest-listen=[::1]:9080"}),
+    ],
+)
+def test_the_values_of_queues_reach_the_scheduler(values, added):
+    def flags(given):
+        return set(pod_specs(render(given, "gpus"))["berth-scheduler"]["containers"][0]["args"])
+
+    assert "--config-namespace=gpus" in flags({})
+    assert flags(values) - flags({}) == added
+
+
 def test_a_namespace_may_look_like_a_number():
     objects = render(namespace="123")
     places = [each for obj in objects for each in (obj["metadata"], *obj.get("subjects", []))]

@@ -29,6 +29,19 @@ spec:
             - --webhook-namespace={{ .Release.Namespace }}
             - --webhook-listen=:9443
             {{- end }}
+            - --config-namespace={{ include "berth.configNamespaces" . | fromJsonArray | join "," }}
+            {{- if and .Values.queues.identity .Values.policy.enabled }}
+            - --trust-identity
+            {{- end }}
+            {{- with .Values.queues.migratingFrom }}
+            - --migrating-from={{ join "," . }}
+            {{- end }}
+            {{- if not .Values.queues.enqueuePodGroups }}
+            - --enqueue-podgroups=false
+            {{- end }}
+            {{- with .Values.queues.rest.listen }}
+            - {{ print "--rest-listen=" . | quote }}
+            {{- end }}
             {{- range .Values.scheduler.extraArgs }}
             - {{ toJson . }}
             {{- end }}
