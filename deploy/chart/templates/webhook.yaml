@@ -26,7 +26,7 @@ metadata: {name: berth-webhook}
 rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations]
-    resourceNames: [berth]
+    resourceNames: [berth, zz-berth-identity]
     verbs: [list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -57,14 +57,7 @@ webhooks:
     reinvocationPolicy: IfNeeded
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
-    namespaceSelector:
-      matchExpressions:
-        {{- if .Values.webhook.allNamespaces }}
-        - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
-        {{- else }}
-        - {key: berth.dev/webhook, operator: In, values: [enabled]}
-        {{- end }}
-        - {key: hami.io/webhook, operator: NotIn, values: [ignore]}
+    {{- include "berth.routedNamespaces" . | nindent 4 }}
     objectSelector:
       matchExpressions:
         - {key: berth.dev/webhook, operator: NotIn, values: [ignore]}
@@ -74,10 +67,30 @@ webhooks:
           operator: NotIn
           values: [berth-scheduler, berth-agent, berth-operator]
     matchConditions:
-      # The API server takes no extended resource without a limit, so requests need no look.
       - name: asks-for-gpus
         expression: >-
-          (object.spec.?containers.orValue([]) + object.spec.?initContainers.orValue([])).exists(c,
-            c.?resources.?limits.orValue({}).exists(name,
-              name.matches('^(nvidia|amd)[.]com/gpu(mem|mem-percentage|cores)?$')))
+          {{- include "berth.asksForGPUs" "object" | nindent 10 }}
+  # It changes nothing. It is here, and not in a validating configuration, to share the caBundle.
+  - name: queues.berth.dev
+    clientConfig:
+      service: {name: berth-webhook, namespace: {{ $namespace }}, path: /pods}
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 10
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [configmaps], operations: [CREATE, UPDATE]}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values: {{ include "berth.configNamespaces" . }}
+    matchConditions:
+      - name: is-berth-config
+        expression: request.?name.orValue('') == 'berth-config'
+      # A bad file that slipped in must not keep a finalizer from being removed.
+      - name: is-new-or-changed
+        expression: >-
+          oldObject == null ||
+          object.?data != oldObject.?data || object.?binaryData != oldObject.?binaryData
 {{- end }}
