@@ -33,9 +33,11 @@ static const struct share *find_share(const struct holding *holding, const char 
 static const char *find_slot(struct texts slots, const struct gpu_device *device)
 {
     const char *lowest = NULL;
-    FOR_EACH (slot, slots)
+    FOR_EACH (slot, slots) {
+        assert(*slot);
         if (slot_is_of(*slot, device->id) && (!lowest || strverscmp(*slot, lowest) < 0))
             lowest = *slot;
+    }
     return lowest;
 }
 
