@@ -71,6 +71,7 @@ def test_the_image_and_its_secrets_reach_every_pod_and_the_fleet():
     arguments = specs["berth-operator"]["containers"][0]["args"]
     assert "--agent-image=example.invalid:5000/berth:1.10" in arguments
     assert of_kind(objects, "GPUFleet")[0]["spec"] == {
+        "image": "example.invalid:5000/berth:1.10",
         "imagePullPolicy": "Always",
         "imagePullSecrets": secrets,
         "sharing": {"enabled": False},

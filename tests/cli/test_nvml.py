@@ -117,7 +117,7 @@ with open(sys.argv[1], "w") as fifo:
     fifo.write("1 8 79\\n")
 event = nvmlEventSetWait_v2(events, 10000)
 print(json.dumps({
-    "system": [nvmlSystemGetDriverVersion(), nvmlSystemGetCudaDriverVersion_v2(),
+    "system": [nvmlSystemGetDriverVersion(), nvmlSystemGetCudaDriverVersion(),
                nvmlDeviceGetCount()],
     "card": [nvmlDeviceGetUUID(card), nvmlDeviceGetMinorNumber(card), pci.busId, pci.bus],
     "memory": [memory.total, memory.reserved, memory.free, memory.used],
