@@ -32,7 +32,7 @@ test:
 	@scripts/setup test
 	@$(MAKE) sanitize
 	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
-	$(PYTEST) --ignore tests/node
+	$(PYTEST) tests/support tests/cli tests/limiter tests/cluster
 	$(PYTEST) tests/node # apart, since these move their process to a network of its own
 
 lint:
