@@ -209,4 +209,4 @@ def test_the_plain_manifest_applies_as_the_manual_says(cluster, api):
     cluster.kubectl("wait", "--for=condition=Established", "crd/gpufleets.berth.dev")
     cluster.apply(MANIFEST)
     assert api.find("GPUFleet", "default") and not api.list("Job")
-    wait_until(lambda: len(api.list("Pod", "kube-system")) == 3, "the pods to be admitted")
+    wait_until(lambda: len(api.list("Pod", "kube-system")) == 4, "the pods to be admitted")
