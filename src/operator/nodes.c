@@ -49,6 +49,7 @@ static struct fleet *choose_owner(const struct pass *pass, const struct tree *no
         return pass_find_fleet(pass, id);
     struct fleet *leaving = NULL;
     FOR_EACH (fleet, pass->fleets) {
+        assert(*fleet);
         if (wants(pass, *fleet, node))
             return *fleet;
         if (!leaving && selects(pass, *fleet, node))
