@@ -1,93 +1,77 @@
 #include "gpu/choice.h"
 
-enum {
-    SAME_CARD = 1 << 16 /* closer than any link */
-};
+#include "model/gpu/group.h"
+
+static struct links measure(const struct gpu_set *set, struct gpu_devices devices,
+                            struct arena *arena)
+{
+    struct links links = links_new(arena, devices.count);
+    for (size_t a = 0; a < devices.count; a++) {
+        for (size_t b = 0; b < a; b++) {
+            size_t first = devices.items[a]->card, second = devices.items[b]->card;
+            links_raise(links, a, b,
+                        first == second ? LINK_SAME_CARD : *gpu_closeness(set, first, second));
+        }
+    }
+    return links;
+}
+
+const char **gpu_format_links(const struct gpu_set *set, struct gpu_devices devices,
+                              const int32_t *indexes, struct arena *arena)
+{
+    const char **texts = arena_alloc(arena, devices.count, sizeof(*texts));
+    struct links links = measure(set, devices, arena);
+    if (links_differ(links))
+        for (size_t i = 0; i < devices.count; i++)
+            texts[i] = links_format(arena, links, i, indexes);
+    return texts;
+}
 
 struct candidate {
-    const struct gpu_device *device;
-    bool is_required, is_taken;
-    int64_t to_taken, to_all; /* sums of closeness */
+    size_t position;
+    int64_t ties; /* the sum of its links to the others */
 };
 
-struct search {
-    const struct gpu_set *set;
-    VEC(struct candidate) candidates;
-    int64_t within, across; /* the closeness inside the group, and between it and the rest */
-    size_t taken;
-};
-
-static int64_t closeness(const struct search *search, const struct candidate *a,
-                         const struct candidate *b)
+static int compare_ties(const void *left, const void *right)
 {
-    if (a->device->card == b->device->card)
-        return a == b ? 0 : SAME_CARD;
-    return *gpu_closeness(search->set, a->device->card, b->device->card);
+    const struct candidate *a = left, *b = right;
+    return a->ties != b->ties ? COMPARE(a->ties, b->ties) : COMPARE(a->position, b->position);
 }
 
-static void take(struct search *search, struct candidate *candidate)
+/* Those that break up the least come first. */
+static struct group_option *list_options(struct links links, struct arena *arena)
 {
-    candidate->is_taken = true;
-    search->taken++;
-    search->within += candidate->to_taken;
-    search->across += candidate->to_all - 2 * candidate->to_taken;
-    FOR_EACH (other, search->candidates)
-        other->to_taken += closeness(search, candidate, other);
-}
-
-static bool is_better(int64_t within, int64_t across, int64_t best_within, int64_t best_across)
-{
-    return within != best_within ? within > best_within : across < best_across;
-}
-
-/* From the required devices and the seed, by adding the closest each time. */
-static void grow(struct search *search, struct candidate *seed, size_t count)
-{
-    search->within = search->across = 0;
-    search->taken = 0;
-    FOR_EACH (candidate, search->candidates) {
-        candidate->is_taken = false;
-        candidate->to_taken = 0;
+    SPAN(struct candidate) candidates;
+    SPAN_ALLOC(arena, candidates, links.count);
+    for (size_t a = 0; a < links.count; a++) {
+        candidates.items[a].position = a;
+        for (size_t b = 0; b < links.count; b++)
+            candidates.items[a].ties += links_score(links, a, b);
     }
-    FOR_EACH (candidate, search->candidates)
-        if (candidate->is_required)
-            take(search, candidate);
+    SORT(candidates, compare_ties);
 
-    for (struct candidate *next = seed; next && search->taken < count;) {
-        if (!next->is_taken)
-            take(search, next);
-        next = NULL;
-        FOR_EACH (each, search->candidates)
-            if (!each->is_taken &&
-                (!next || is_better(each->to_taken, each->to_all, next->to_taken, next->to_all)))
-                next = each;
-    }
+    struct group_option *options = arena_alloc(arena, links.count, sizeof(*options));
+    for (size_t i = 0; i < links.count; i++)
+        options[i].card = candidates.items[i].position;
+    return options;
 }
 
 void gpu_choose(const struct gpu_set *set, struct texts available, size_t count,
                 struct text_list *chosen)
 {
-    struct search search = {.set = set};
+    SCOPED(arena_free) struct arena arena = {0};
     struct texts required = {chosen->items, chosen->count};
+    struct gpu_devices devices = {arena_alloc(&arena, set->devices.count, sizeof(void *)), 0};
     FOR_EACH (device, set->devices)
         if (texts_contain(available, device->id) || texts_contain(required, device->id))
-            VEC_PUSH(search.candidates, (struct candidate){device, .is_required = texts_contain(
-                                                                       required, device->id)});
-    FOR_EACH (a, search.candidates)
-        FOR_EACH (b, search.candidates)
-            a->to_all += closeness(&search, a, b);
+            devices.items[devices.count++] = device;
 
-    struct candidate *best = NULL;
-    int64_t best_within = 0, best_across = 0;
-    FOR_EACH (seed, search.candidates) {
-        grow(&search, seed, count);
-        if (!best || is_better(search.within, search.across, best_within, best_across))
-            best = seed, best_within = search.within, best_across = search.across;
-    }
-
-    grow(&search, best, count);
-    FOR_EACH (candidate, search.candidates)
-        if (candidate->is_taken && !candidate->is_required)
-            VEC_PUSH(*chosen, candidate->device->id);
-    VEC_FREE(search.candidates);
+    struct links links = measure(set, devices, &arena);
+    struct group_option *options = list_options(links, &arena);
+    for (size_t i = 0; i < devices.count; i++)
+        options[i].is_required = texts_contain(required, devices.items[options[i].card]->id);
+    group_choose(links, options, devices.count, count);
+    for (size_t i = 0; i < devices.count; i++)
+        if (options[i].is_taken && !options[i].is_required)
+            VEC_PUSH(*chosen, devices.items[options[i].card]->id);
 }
