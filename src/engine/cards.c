@@ -1,19 +1,14 @@
 /* Containers take their cards in the order that they start, each the best that is left for it. If a
- * later one finds none, earlier ones try their next best, within a budget. */
+ * later one finds none, earlier ones try their next best, within a budget. Links have no say in
+ * whether a pod fits: they guide a second search, whose answer is taken if it finds one. */
 #include "engine/cards.h"
 
 #include "engine/card_fit.h"
+#include "engine/card_links.h"
 
 enum {
-    SEARCH_BUDGET = 256
-};
-
-typedef uint8_t card_number; /* a position in the inventory */
-
-struct candidate {
-    card_number number;
-    int32_t cost_mib; /* if that is to come before the rank */
-    int64_t rank;     /* lowest first */
+    SEARCH_BUDGET = 256,
+    LINKED_SEARCH_BUDGET = 32,
 };
 
 struct search {
@@ -25,6 +20,8 @@ struct search {
     int budget;
     bool smallest_first;
     bool any_will_do; /* only whether one container fits is asked, so cards need no ranking */
+    bool follows_links, skips_init;
+    const uint8_t *foreseen; /* the `uses` of a search that skipped init containers, or NULL */
 
     /* What the pod has taken so far. */
     struct card_load running[MAX_CARDS_PER_NODE]; /* by containers that do not end */
@@ -60,10 +57,21 @@ static int64_t fullness(struct card_load load, const struct card *card, struct c
            (weights.slots + weights.cores + weights.memory);
 }
 
-/* A card that only the pod's init containers have used costs nothing more. */
-static bool is_paid_for(const struct search *search, size_t number)
+/* A card that only the pod's init containers have used costs nothing more. Nor, to one of those,
+ * does a card that later containers will take. */
+static bool is_paid_for(const struct search *search, const struct gpu_ask *ask, size_t number)
 {
-    return search->uses[number] > 0 && search->running[number].holders == 0;
+    bool is_foreseen = ask->is_init && search->foreseen && search->foreseen[number] > 0;
+    return (search->uses[number] > 0 || is_foreseen) && search->running[number].holders == 0;
+}
+
+/* MiB if they are to be saved, and then one for the card, with room for a sum of those. */
+static int64_t cost_card(const struct search *search, const struct gpu_ask *ask, size_t number)
+{
+    if (is_paid_for(search, ask, number))
+        return 0;
+    int64_t mib = search->smallest_first ? gpu_ask_memory_mib(ask, &search->cards[number]) : 0;
+    return mib * (MAX_CARDS_PER_NODE + 1) + 1;
 }
 
 static int64_t rank_card(const struct search *search, const struct gpu_ask *ask, size_t number)
@@ -74,18 +82,12 @@ static int64_t rank_card(const struct search *search, const struct gpu_ask *ask,
         fullness(card_load_sum(before, card_load_of(ask, card)), card, search->request->weights);
     bool idle = before.holders == 0, tight = query_card_packing(search->query) == PACKING_TIGHT;
 
-    int64_t rank = !is_paid_for(search, number);
-    rank = rank << 16 | (search->request->by_numa_first ? (uint16_t)card->numa : 0);
+    /* Without links, NUMA nodes are the topology that is known. */
+    bool by_numa = search->request->by_numa_first ||
+                   (search->request->is_topology_aware && !search->follows_links);
+    int64_t rank = by_numa ? (uint16_t)card->numa : 0;
     rank = rank << 1 | (idle == tight);
     return rank << 24 | (tight ? 1000000 - full : full);
-}
-
-static int compare_candidates(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    if (a->cost_mib != b->cost_mib)
-        return COMPARE(a->cost_mib, b->cost_mib);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->number, b->number);
 }
 
 static void note_dead_end(struct search *search, const struct gpu_ask *ask, uint64_t reasons,
@@ -138,18 +140,30 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
     return (size_t)count;
 }
 
+static void weigh_ties(const struct search *search, const struct gpu_ask *ask,
+                       struct candidate *candidates, size_t count)
+{
+    const struct inventory *inventory = &search->host->node->inventory;
+    bool is_idle[MAX_CARDS_PER_NODE];
+    for (size_t i = 0; i < search->card_count; i++)
+        is_idle[i] = load_on(search, i).holders == 0;
+    candidates_weigh_idle_ties(inventory, is_idle, candidates, count);
+    if (search->request->is_topology_aware && ask->count == 1)
+        candidates_weigh_mutual_ties(inventory->links, candidates, count);
+}
+
 static void rank_candidates(const struct search *search, const struct gpu_ask *ask,
                             struct candidate *candidates, size_t count)
 {
     if (search->any_will_do || count <= (size_t)ask->count)
         return;
     for (size_t i = 0; i < count; i++) {
-        card_number number = candidates[i].number;
-        candidates[i].rank = rank_card(search, ask, number);
-        if (search->smallest_first && !is_paid_for(search, number))
-            candidates[i].cost_mib = gpu_ask_memory_mib(ask, &search->cards[number]);
+        candidates[i].cost = cost_card(search, ask, candidates[i].number);
+        candidates[i].rank = rank_card(search, ask, candidates[i].number);
     }
-    qsort(candidates, count, sizeof(*candidates), compare_candidates);
+    if (search->follows_links)
+        weigh_ties(search, ask, candidates, count);
+    candidates_sort(candidates, count);
 }
 
 /* Picks the first candidate and the best to go with it. */
@@ -162,6 +176,15 @@ static bool pick(const struct search *search, const struct gpu_ask *ask,
         if (!one_numa_node || search->cards[candidates[i].number].numa == numa)
             chosen[picked++] = candidates[i].number;
     return picked == ask->count;
+}
+
+static bool pick_linked(const struct search *search, const struct gpu_ask *ask,
+                        const struct candidate *candidates, size_t count, card_number *chosen)
+{
+    return search->follows_links && ask->count > 1 &&
+           candidates_pick_linked(&search->host->node->inventory, candidates, count,
+                                  (size_t)ask->count,
+                                  search->request->rules[ask->vendor].one_numa_node, chosen);
 }
 
 static void charge(struct search *search, const struct gpu_ask *ask, const card_number *chosen,
@@ -192,28 +215,40 @@ static bool are_alike(const struct search *search, card_number first, card_numbe
            on_a.holders == on_b.holders;
 }
 
+static bool place_from(struct search *search, size_t position);
+
+/* With the cards that have been chosen for this position. */
+static bool place_rest(struct search *search, size_t position)
+{
+    const struct gpu_ask *ask = &search->request->asks.items[position];
+    charge(search, ask, search->chosen[position], 1);
+    if (place_from(search, position + 1))
+        return true;
+    charge(search, ask, search->chosen[position], -1);
+    search->budget--;
+    return false;
+}
+
 static bool place_from(struct search *search, size_t position)
 {
     if (position == search->request->asks.count)
         return true;
     const struct gpu_ask *ask = &search->request->asks.items[position];
-    if (!is_by_card(search, ask))
+    if (!is_by_card(search, ask) || (ask->is_init && search->skips_init))
         return place_from(search, position + 1);
 
     struct candidate candidates[MAX_CARDS_PER_NODE];
     size_t count = find_candidates(search, ask, candidates);
     rank_candidates(search, ask, candidates, count);
     card_number *chosen = search->chosen[position];
+    if (pick_linked(search, ask, candidates, count, chosen) && place_rest(search, position))
+        return true;
     for (size_t first = 0; first < count && search->budget > 0; first++) {
         bool is_repeat = first > 0 && ask->count == 1 &&
                          are_alike(search, candidates[first - 1].number, candidates[first].number);
-        if (is_repeat || !pick(search, ask, candidates + first, count - first, chosen))
-            continue;
-        charge(search, ask, chosen, 1);
-        if (place_from(search, position + 1))
+        if (!is_repeat && pick(search, ask, candidates + first, count - first, chosen) &&
+            place_rest(search, position))
             return true;
-        charge(search, ask, chosen, -1);
-        search->budget--;
     }
     note_dead_end(search, ask, reason_bit(REASON_CARD_NUMA), (int64_t)count);
     return false;
@@ -299,28 +334,56 @@ static void describe(const struct search *search, struct card_choice *choice)
         choice->allocation = list_grants(search);
 }
 
+/* Only the part that this node needs is cleared: this runs for every node. */
+static void begin(struct search *search, const struct query *query, const struct host *host,
+                  const struct card_choice *choice, bool follows_links)
+{
+    search->query = query;
+    search->request = &query->shape->gpus;
+    search->host = host;
+    search->cards = host->node->inventory.cards.items;
+    search->card_count = host->node->inventory.cards.count;
+    search->budget = follows_links ? LINKED_SEARCH_BUDGET : SEARCH_BUDGET;
+    search->any_will_do = !choice && search->request->asks.count == 1;
+    search->smallest_first = choice && choice->smallest_first;
+    search->follows_links = follows_links;
+    search->skips_init = false;
+    search->foreseen = NULL;
+    search->stuck = NULL;
+    memset(search->running, 0, search->card_count * sizeof(*search->running));
+    memset(search->uses, 0, search->card_count);
+}
+
+/* Later containers reuse an init container's cards, so theirs are looked for first. */
+static bool choose_by_links(const struct query *query, const struct host *host,
+                            struct card_choice *choice)
+{
+    struct search lasting, search;
+    begin(&lasting, query, host, choice, true);
+    begin(&search, query, host, choice, true);
+    FOR_EACH (ask, search.request->asks)
+        lasting.skips_init |= ask->is_init;
+    if (lasting.skips_init && place_from(&lasting, 0))
+        search.foreseen = lasting.uses;
+    if (!place_from(&search, 0))
+        return false;
+    describe(&search, choice);
+    return true;
+}
+
 bool cards_fit(const struct query *query, const struct host *host, struct judgement *judgement,
                struct card_choice *choice)
 {
-    /* Only the part that this node needs is cleared: this runs for every node. */
     struct search search;
-    search.query = query;
-    search.request = &query->shape->gpus;
-    search.host = host;
-    search.cards = host->node->inventory.cards.items;
-    search.card_count = host->node->inventory.cards.count;
-    search.budget = SEARCH_BUDGET;
-    search.any_will_do = !choice && search.request->asks.count == 1;
-    search.smallest_first = choice && choice->smallest_first;
-    search.stuck = NULL;
-    memset(search.running, 0, search.card_count * sizeof(*search.running));
-    memset(search.uses, 0, search.card_count);
-
+    begin(&search, query, host, choice, false);
     if (!place_from(&search, 0)) {
         report(&search, judgement);
         return false;
     }
-    if (choice)
+    if (!choice)
+        return true;
+    if (!choice->follows_links || host->node->inventory.links.count == 0 ||
+        !choose_by_links(query, host, choice))
         describe(&search, choice);
     return true;
 }

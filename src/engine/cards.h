@@ -4,8 +4,9 @@
 #include "engine/query.h"
 
 struct card_choice {
-    bool wants_grants;            /* set by the caller */
-    bool smallest_first;          /* likewise: take as few MiB as can be, before any policy */
+    bool wants_grants;   /* set by the caller */
+    bool smallest_first; /* likewise: take as few MiB as can be, before any policy */
+    bool follows_links;  /* likewise; it costs more, and never changes whether the pod fits */
     struct allocation allocation; /* in the query's arena, if it does */
     int64_t idle_cards_opened;
     int64_t added_milli, left_milli; /* over the chosen cards, in thousandths of a card */

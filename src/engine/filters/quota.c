@@ -103,10 +103,28 @@ static bool choose_cards(const struct query *query, const struct host *host, str
     return true;
 }
 
+static bool choose_linked(const struct query *query, const struct host *host, bool smallest_first,
+                          struct allocation *ret)
+{
+    struct card_choice choice = {
+        .wants_grants = true, .smallest_first = smallest_first, .follows_links = true};
+    if (!cards_fit(query, host, &(struct judgement){0}, &choice) ||
+        (query->quotas &&
+         !allow(query->quotas, host, charge_of(query->pod, host, choice.allocation))))
+        return false;
+    *ret = choice.allocation;
+    return true;
+}
+
+/* The filter judges without links, so its cards are the last resort. */
 struct allocation cards_choose(const struct query *query, const struct host *host)
 {
     struct allocation allocation = {0};
-    choose_cards(query, host, &allocation);
+    bool is_linked =
+        host->node->inventory.links.count > 0 && (choose_linked(query, host, false, &allocation) ||
+                                                  choose_linked(query, host, true, &allocation));
+    if (!is_linked)
+        choose_cards(query, host, &allocation);
     return allocation;
 }
 

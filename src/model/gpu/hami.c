@@ -68,6 +68,37 @@ void hami_write_card(struct json_writer *json, const struct card *card)
     json_end_object(json);
 }
 
+static bool read_scores(const struct tree *item, const struct inventory *inventory,
+                        struct links links)
+{
+    const struct tree *scores = tree_get(item, "score");
+    if (item->type != TREE_MAP || (scores && scores->type != TREE_MAP))
+        return false;
+    size_t card = inventory_position(inventory, tree_text_at(item, "uuid"));
+    TREE_FOR_EACH (pair, scores) {
+        int64_t score;
+        if (!pair->text || !text_to_int(pair->text, &score) || score < 0)
+            return false;
+        size_t other = inventory_position(inventory, pair->key);
+        if (card < links.count && other < links.count)
+            links_raise(links, card, other, score);
+    }
+    return true;
+}
+
+bool hami_parse_links(struct arena *arena, const char *text, const struct inventory *inventory,
+                      struct links links)
+{
+    struct tree *list;
+    if (json_parse(arena, text, &list, &(struct error){0}) < 0 ||
+        (list->type != TREE_LIST && list->type != TREE_NULL))
+        return false;
+    TREE_FOR_EACH (item, list)
+        if (!read_scores(item, inventory, links))
+            return false;
+    return true;
+}
+
 static void add_grants(struct arena *arena, struct tree *list, const char *container, char *entry)
 {
     while (entry) {

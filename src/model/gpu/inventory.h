@@ -1,6 +1,7 @@
 /* The cards of a node, as its device plugin publishes them. */
 #pragma once
 
+#include "model/gpu/links.h"
 #include "model/gpu/vendor.h"
 #include "model/object.h"
 
@@ -52,6 +53,7 @@ struct card {
 struct inventory {
     enum gpu_mode modes[VENDOR_COUNT];
     SPAN(struct card) cards; /* in order of index */
+    struct links links;      /* of those; none unless some pair is better than another */
     bool is_closed;
     bool refuses_shares[VENDOR_COUNT];
 };
@@ -61,6 +63,9 @@ bool inventory_equal(const struct inventory *a, const struct inventory *b);
 
 /* NULL if the node has no such card. */
 const struct card *inventory_find(const struct inventory *inventory, symbol uuid);
+
+/* A card's position, or the number of cards if the node has no such card. Takes NULL. */
+size_t inventory_position(const struct inventory *inventory, const char *uuid);
 
 static inline bool gpu_mode_has_cards(enum gpu_mode mode)
 {

@@ -146,8 +146,7 @@ static void decode_card_policy(struct decoder *decoder, const struct tree *annot
         } else if (text_equal(*word, "mutex")) {
             request->idle_cards_only = true;
         } else if (text_equal(*word, "topology-aware")) {
-            /* No inventory has link scores; NUMA nodes are the topology that is known. */
-            request->by_numa_first = true;
+            request->is_topology_aware = true;
         } else {
             decode_flaw(decoder, annotation,
                         "expected binpack, spread, mutex, numa or topology-aware, not \"%.80s\"",

@@ -43,7 +43,7 @@ struct gpu_request {
     struct card_rules rules[VENDOR_COUNT];
     enum packing node_packing, card_packing;
     struct card_weights weights;
-    bool idle_cards_only, by_numa_first;
+    bool idle_cards_only, by_numa_first, is_topology_aware;
     bool unreadable; /* how much it asks is unknown */
 };
 
