@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/terminal.h"
 #include "format/json_writer.h"
+#include "gpu/choice.h"
 
 #define NO_CARD "no NVIDIA or AMD GPU is on the PCI bus"
 
@@ -78,7 +79,7 @@ int agent_print_text(const struct inspection inspections[VENDOR_COUNT])
 }
 
 static void write_device(struct json_writer *json, const struct inspection *inspection,
-                         const struct gpu_device *device, int64_t index)
+                         const struct gpu_device *device, int32_t index, const char *links)
 {
     const struct gpu_set *set = inspection->set;
     const struct gpu_card *card = &set->cards.items[device->card];
@@ -94,6 +95,8 @@ static void write_device(struct json_writer *json, const struct inspection *insp
                  ? inspection->options->slots
                  : 1);
     json_bool(json, "healthy", !inspection->withdrawals[device->card]);
+    if (links)
+        json_string(json, "links", links);
     json_string(json, "resource", device->resource);
     json_string(json, "id", device->id);
     json_int(json, "card", card->index);
@@ -105,6 +108,23 @@ static void write_device(struct json_writer *json, const struct inspection *insp
         json_int(json, NULL, other == device->card ? 0 : *gpu_closeness(set, device->card, other));
     json_end_array(json);
     json_end_object(json);
+}
+
+static void write_devices(struct json_writer *json, const struct inspection *inspection,
+                          int32_t *next_index)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    const struct gpu_set *set = set_of(inspection);
+    struct gpu_devices devices;
+    SPAN_ALLOC(&arena, devices, set->devices.count);
+    int32_t *indexes = arena_alloc(&arena, devices.count, sizeof(*indexes));
+    for (size_t i = 0; i < devices.count; i++) {
+        devices.items[i] = &set->devices.items[i];
+        indexes[i] = (*next_index)++;
+    }
+    const char **links = gpu_format_links(set, devices, indexes, &arena);
+    for (size_t i = 0; i < devices.count; i++)
+        write_device(json, inspection, devices.items[i], indexes[i], links[i]);
 }
 
 static void write_check(struct json_writer *json, const char *vendor, const struct check *check)
@@ -122,12 +142,11 @@ int agent_write_json(const struct inspection inspections[VENDOR_COUNT])
 {
     SCOPED(buffer_free) struct buffer out = {0};
     struct json_writer json = {.out = &out, .indented = true};
-    int64_t index = 0;
+    int32_t index = 0;
     json_begin_object(&json, NULL);
     json_begin_array(&json, "gpus");
     FOR_EACH_FOUND (each, inspections)
-        FOR_EACH (device, set_of(each)->devices)
-            write_device(&json, each, device, index++);
+        write_devices(&json, each, &index);
     json_end_array(&json);
 
     json_begin_object(&json, "labels");

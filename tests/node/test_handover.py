@@ -8,7 +8,7 @@ import pytest
 
 from tests.node.site import AMD, NVIDIA, gpu_pod
 from tests.node.witness import account_of, check_runs, witness, witness_pod
-from tests.support import ALLOCATION, allocation, amd, cuda, refusal, run_berth, wait_until
+from tests.support import ALLOCATION, allocation, amd, cuda, nvidia, refusal, run_berth, wait_until
 from tests.support.amd import Amd
 from tests.support.berth import ROOT
 from tests.support.control_plane import run
@@ -347,3 +347,14 @@ def test_without_cdi_there_is_no_sharing_and_the_node_says_so(site):
     site.wait_condition(True, "OfferedWithWarnings", "sharing is off", "CDI")
     site.wait_offer(2, resource=AMD)
     assert site.inventory() == []
+
+
+def test_the_scheduler_gives_a_pod_linked_cards(site):
+    bridge = {f"link{n}": nvidia.card(3)["pci"] for n in range(4)}
+    Nvidia(site.host, [nvidia.card(0, **bridge), *map(nvidia.card, (1, 2, 3))]).install()
+    site.agent("--slots=2")
+    site.wait_offer(8)
+    assert site.inventory()[0]["links"] == "1-2:10,3:410"
+    site.scheduler()
+    site.start("pair", 2, schedulerName="berth")
+    assert allocation(site.api.get("Pod", "pair")) == [entry(0), entry(3)]

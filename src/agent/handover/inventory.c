@@ -1,6 +1,7 @@
 /* What the scheduler is told of the cards, and what platforms that were built on HAMi are. */
 #include "agent/state.h"
 #include "format/json.h"
+#include "gpu/choice.h"
 #include "model/gpu/hami.h"
 
 static void add_ware(struct shelf *shelf, struct supply *supply, const struct stock_card *card,
@@ -28,7 +29,8 @@ static void add_ware(struct shelf *shelf, struct supply *supply, const struct st
 
     /* One that shares its memory with the host reports none, and can still be held whole. */
     listed.memory_mib = GREATER(listed.memory_mib, 1);
-    VEC_PUSH(shelf->wares, (struct ware){listed, device->id, withdrawal, device->compute});
+    VEC_PUSH(shelf->wares,
+             (struct ware){listed, device->id, withdrawal, .compute = device->compute});
 }
 
 /* A record that named a card outside the inventory would count for none of its pod's cards. */
@@ -76,6 +78,26 @@ struct shelf inventory_make_shelf(struct agent *agent)
     return shelf;
 }
 
+/* Among the vendor's wares that the driver reports now. */
+static void add_links(struct shelf *shelf, const struct supply *supply, struct arena *arena)
+{
+    const struct gpu_set *set = hardware_set(supply->hardware);
+    if (!gpu_set_works(set))
+        return;
+    struct gpu_devices devices = {arena_alloc(arena, shelf->wares.count, sizeof(void *)), 0};
+    int32_t *indexes = arena_alloc(arena, shelf->wares.count, sizeof(*indexes));
+    FOR_EACH (ware, shelf->wares) {
+        const struct gpu_device *device = gpu_find_device(set, ware->id);
+        if (device) {
+            indexes[devices.count] = ware->card.index;
+            devices.items[devices.count++] = device;
+        }
+    }
+    const char **links = gpu_format_links(set, devices, indexes, arena);
+    for (size_t i = 0; i < devices.count; i++)
+        shelf->wares.items[indexes[i]].links = links[i];
+}
+
 static void write_lingering(struct json_writer *json, struct agent *agent, const char *uuid)
 {
     bool has_any = false;
@@ -98,8 +120,9 @@ static void write_lingering(struct json_writer *json, struct agent *agent, const
         json_end_array(json);
 }
 
-static void write_card(struct json_writer *json, struct agent *agent, const struct card *card)
+static void write_card(struct json_writer *json, struct agent *agent, const struct ware *ware)
 {
+    const struct card *card = &ware->card;
     json_begin_object(json, NULL);
     json_string(json, "uuid", card->uuid->text);
     json_int(json, "index", card->index);
@@ -109,6 +132,8 @@ static void write_card(struct json_writer *json, struct agent *agent, const stru
     json_int(json, "numa", card->numa);
     json_int(json, "slots", card->slots);
     json_bool(json, "healthy", card->healthy);
+    if (ware->links)
+        json_string(json, "links", ware->links);
     if (card->is_whole_only)
         json_bool(json, "wholeOnly", true);
     if (card->stray_mib > 0)
@@ -117,22 +142,22 @@ static void write_card(struct json_writer *json, struct agent *agent, const stru
     json_end_object(json);
 }
 
-static void write_hamis_card(struct json_writer *json, struct agent *agent, const struct card *card)
+static void write_hamis_card(struct json_writer *json, struct agent *agent, const struct ware *ware)
 {
     (void)agent;
-    if (card->vendor == VENDOR_NVIDIA)
-        hami_write_card(json, card);
+    if (ware->card.vendor == VENDOR_NVIDIA)
+        hami_write_card(json, &ware->card);
 }
 
 static const char *list_cards(struct agent *agent, const struct shelf *shelf,
                               void (*write)(struct json_writer *, struct agent *,
-                                            const struct card *))
+                                            const struct ware *))
 {
     SCOPED(buffer_free) struct buffer out = {0};
     struct json_writer json = {.out = &out};
     json_begin_array(&json, NULL);
     FOR_EACH (ware, shelf->wares)
-        write(&json, agent, &ware->card);
+        write(&json, agent, ware);
     json_end_array(&json);
     return arena_strdup(&agent->pass, out.bytes);
 }
@@ -144,6 +169,8 @@ void inventory_wish(struct agent *agent, struct node_wish *wish)
         return;
     bool is_on = agent->handover.state == HANDOVER_ON;
     SCOPED(shelf_free) struct shelf shelf = inventory_make_shelf(agent);
+    FOR_EACH_SUPPLY (supply, agent)
+        add_links(&shelf, supply, &agent->pass);
     VEC_PUSH(wish->annotations,
              (struct gpu_label){INVENTORY_ANNOTATION,
                                 is_on ? list_cards(agent, &shelf, write_card) : NULL});

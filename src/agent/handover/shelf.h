@@ -11,6 +11,7 @@ struct ware {
     const char *id;         /* for the kubelet, of its first slot */
     const char *withdrawal; /* why it is not to be given out, or NULL */
     struct gpu_compute compute;
+    const char *links; /* set only for publishing, and only if there are any to tell of */
 };
 
 /* Zeroed, it is empty and ready. Its texts are borrowed. */
