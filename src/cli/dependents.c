@@ -11,14 +11,14 @@ enum {
     MOST_NAMED = 4
 };
 
-struct outcome {
+struct reckoning {
     const struct departure *departure;
     VEC(const struct dependent *) shown;
     struct text_list unread;
     bool is_complete; /* what is unread cannot hide a dependent */
 };
 
-static void outcome_free(struct outcome *outcome)
+static void outcome_free(struct reckoning *outcome)
 {
     VEC_FREE(outcome->shown);
     VEC_FREE(outcome->unread);
@@ -33,7 +33,7 @@ static bool was_read(const struct snapshot *snapshot, enum kind kind)
 }
 
 /* Files other than a dump are all that was asked about, so a kind that they lack is only noted. */
-static void list_unread(struct snapshot *snapshot, struct outcome *outcome)
+static void list_unread(struct snapshot *snapshot, struct reckoning *outcome)
 {
     bool kinds[KIND_API_COUNT] = {0};
     outcome->is_complete = true;
@@ -69,7 +69,7 @@ static void write_dependent(struct json_writer *json, const struct departure *de
     json_end_object(json);
 }
 
-static void print_json(const struct outcome *outcome)
+static void print_json(const struct reckoning *outcome)
 {
     SCOPED(buffer_free) struct buffer out = {0};
     struct json_writer json = {.out = &out, .indented = true};
@@ -100,7 +100,7 @@ static void print_dependent(const struct departure *departure, const struct depe
     putchar('\n');
 }
 
-static void print_text(const struct outcome *outcome)
+static void print_text(const struct reckoning *outcome)
 {
     const struct departure *departure = outcome->departure;
     FOR_EACH (dependent, outcome->shown)
@@ -125,7 +125,7 @@ static void print_text(const struct outcome *outcome)
 static int report(struct snapshot *snapshot, const struct departure *departure)
 {
     SCOPED(dependents_free) struct dependents dependents = dependents_find(departure);
-    SCOPED(outcome_free) struct outcome outcome = {.departure = departure};
+    SCOPED(outcome_free) struct reckoning outcome = {.departure = departure};
     FOR_EACH (dependent, dependents)
         if (snapshot_covers(snapshot, (*dependent)->ns))
             VEC_PUSH(outcome.shown, *dependent);

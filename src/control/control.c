@@ -184,7 +184,7 @@ static bool refuses_config(struct control *control, const struct object *object)
     const struct object *known = cluster_get(control->cluster, object->kind, object->key);
     const struct object *refused = control->refused_configs[object->kind];
     bool refuses = object->fault.text && (known ? !known->fault.text : control->was_synced) &&
-                   books_look_in(&control->cluster->books, object->ns);
+                   queue_books_look_in(&control->cluster->books, object->ns);
     if (refuses || (refused && text_equal(refused->key, object->key)))
         set_refused_config(control, object->kind, refuses ? object : NULL);
     return refuses;
@@ -290,7 +290,7 @@ static void take_turn(struct control *control)
         return;
 
     engine_set_time(control->engine, control->now_ms);
-    books_tidy(control->cluster);
+    queue_books_tidy(control->cluster);
     if (!control->has_begun)
         begin(control);
     if (gangs_review_next(control))

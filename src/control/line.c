@@ -141,7 +141,7 @@ static struct lane *open_lane(struct leaf *leaf, const struct pod *pod)
 /* A pod that no queue takes waits at the root, for the turn on which it is told so. */
 static void seat(struct line *line, struct ticket *ticket)
 {
-    const struct queue *queue = books_seat(line->cluster, ticket->pod).queue;
+    const struct queue *queue = queue_books_seat(line->cluster, ticket->pod).queue;
     struct leaf *leaf = open_leaf(line, queue ? queue : line->cluster->books.root);
     bool is_ready = ticket->heap;
     line_set_ready(line, ticket, false);
@@ -157,7 +157,7 @@ static void seat(struct line *line, struct ticket *ticket)
 
 static void follow_books(struct line *line)
 {
-    uint64_t generation = books_read(line->cluster)->generation;
+    uint64_t generation = queue_books_read(line->cluster)->generation;
     if (line->generation == generation)
         return;
     line->generation = generation;
@@ -229,7 +229,7 @@ static bool goes_first(struct line *line, const struct ticket *promised, const s
     if (!usual || promised->pod->priority != usual->pod->priority)
         return !usual || promised->pod->priority > usual->pod->priority;
     return !promised->booking || !queue_is_within_guarantee(usual->lane->leaf->queue) ||
-           queue_is_within_guarantee(books_seat(line->cluster, promised->pod).queue);
+           queue_is_within_guarantee(queue_books_seat(line->cluster, promised->pod).queue);
 }
 
 struct ticket *line_first(struct line *line)

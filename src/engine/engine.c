@@ -37,7 +37,7 @@ struct engine *engine_new(struct cluster *cluster, struct engine_settings settin
     FOR_EACH (name, settings.tenancy.schedulers)
         VEC_PUSH(counted, *name);
     settings.tenancy.schedulers = (struct texts){counted.items, counted.count};
-    books_configure(cluster, settings.tenancy);
+    queue_books_configure(cluster, settings.tenancy);
     return engine;
 }
 

@@ -7,7 +7,7 @@ static bool would_borrow(const struct claimant *claimant, const struct hold *hol
     if (!claimant_is_owed(claimant, NULL) || hold->pod->priority > claimant->pod->priority)
         return false;
     const struct queue *queue =
-        books_queue_of(claimant->cluster, (struct resident){hold->pod, hold});
+        queue_of_resident(claimant->cluster, (struct resident){hold->pod, hold});
     return claimant_is_owed(claimant, queue) && !queue_is_within_guarantee(queue);
 }
 

@@ -84,7 +84,7 @@ static void count_places(struct inquiry *inquiry)
                                    0};
     MAP_FOR_EACH (const struct pod, pod, pods) {
         bool waits = pod_is_pending(pod) && engine_queues(engine_settings(inquiry->engine), pod);
-        const struct queue *queue = waits ? books_seat(inquiry->cluster, pod).queue : NULL;
+        const struct queue *queue = waits ? queue_books_seat(inquiry->cluster, pod).queue : NULL;
         if (queue)
             waiters.items[waiters.count++] = (struct waiter){pod, queue, 1};
     }

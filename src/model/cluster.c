@@ -22,7 +22,7 @@ void cluster_free(struct cluster *cluster)
 {
     assert(cluster->open_trials == 0);
 
-    books_free(&cluster->books);
+    queue_books_free(&cluster->books);
     MAP_FOR_EACH (struct host, host, &cluster->hosts)
         host_free(host);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
@@ -87,7 +87,7 @@ static void apply_resident(struct cluster *cluster, symbol node_name, struct res
 {
     struct host *host = open_host(cluster, node_name);
     (direction == PUT_IN ? host_add : host_drop)(host, resident);
-    books_charge(cluster, host, resident, direction);
+    queue_books_charge(cluster, host, resident, direction);
     close_host(cluster, host);
 
     count_priority(cluster, resident.pod->priority, direction);
@@ -101,7 +101,7 @@ static void apply_hold(struct cluster *cluster, const struct hold *hold, enum di
     if (hold->node_name)
         apply_resident(cluster, hold->node_name, resident, direction);
     else
-        books_charge(cluster, NULL, resident, direction);
+        queue_books_charge(cluster, NULL, resident, direction);
     if (hold->pod->declarer)
         update_index(&cluster->stand_ins, hold->pod->membership->gang->text, hold->pod, direction);
     FOR_EACH (choice, hold->volumes) {
@@ -165,10 +165,11 @@ static void set_listed(struct cluster *cluster, struct host *host, bool listed)
         cluster->nodes.items[i]->position = i;
 }
 
-static void charge_residents(struct cluster *cluster, const struct host *host, enum direction direction)
+static void charge_residents(struct cluster *cluster, const struct host *host,
+                             enum direction direction)
 {
     FOR_EACH (resident, host->residents)
-        books_charge(cluster, host, *resident, direction);
+        queue_books_charge(cluster, host, *resident, direction);
 }
 
 static void replace_node(struct cluster *cluster, const struct node *old, const struct node *new)
@@ -221,7 +222,7 @@ static void replace(struct cluster *cluster, const struct object *old, const str
 {
     const struct object *either = old ? old : new;
     if (reshapes_queues(cluster, old, new))
-        books_close(&cluster->books);
+        queue_books_close(&cluster->books);
 
     if (either->kind == KIND_NODE) {
         replace_node(cluster, (const struct node *)old, (const struct node *)new);

@@ -30,8 +30,8 @@ struct cluster {
     struct index quotas;      /* those that cap GPU shares, by namespace */
     struct index gangs;       /* pods in any state, by the key of their gang */
     struct index stand_ins;   /* those that hold room, likewise */
-    struct books books;       /* read them through books_read */
-    VEC(const struct hold *) promised; /* nominations and reservations */
+    struct queue_books books; /* read them through queue_books_read */
+    VEC(const struct hold *) promised;     /* nominations and reservations */
     VEC(struct priority_count) priorities; /* of the residents, lowest first */
 
     VEC(struct journal_entry) journal;

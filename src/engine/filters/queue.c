@@ -3,7 +3,7 @@
 #include "engine/filter.h"
 
 /* With no right to read the file, queues are off; but not for a pod that names one. */
-static bool can_read_file(struct query *query, const struct books *books)
+static bool can_read_file(struct query *query, const struct queue_books *books)
 {
     if (books->config && books->config->meta.fault.text) {
         query_object(query, (struct refusal){REASON_FLAWED, .blocker = &books->config->meta});
@@ -11,20 +11,21 @@ static bool can_read_file(struct query *query, const struct books *books)
     }
     for (enum kind kind = KIND_OWN_QUEUES; !books->config && kind <= KIND_YUNIKORN_QUEUES; kind++) {
         enum kind_state state = query->cluster->states[kind];
-        if ((state == STATE_FAILING || (state == STATE_FORBIDDEN && query->pod->membership->queue)) &&
+        if ((state == STATE_FAILING ||
+             (state == STATE_FORBIDDEN && query->pod->membership->queue)) &&
             !query_needs(query, kind))
             return false;
     }
     return true;
 }
 
-static const struct queue *find_queue(struct query *query, const struct books *books)
+static const struct queue *find_queue(struct query *query, const struct queue_books *books)
 {
-    struct seat seat = books_seat(query->cluster, query->pod);
+    struct seat seat = queue_books_seat(query->cluster, query->pod);
     if (!seat.queue) {
         query->queue_refusal = (struct queue_refusal){
             seat.choice.path ? arena_strdup(query->arena, seat.choice.path) : NULL,
-            seat.choice.rejection, .user = books_user(books, query->pod)};
+            seat.choice.rejection, .user = queue_books_user(books, query->pod)};
         return query_object(query, (struct refusal){.reason = REASON_QUEUE_REJECTED});
     }
     if (seat.queue->tenant && seat.queue->tenant->meta.fault.text)
@@ -38,7 +39,7 @@ static const void *prepare(struct query *query)
     if (!engine_queues(query->settings, query->pod))
         return NULL;
 
-    const struct books *books = books_read(query->cluster);
+    const struct queue_books *books = queue_books_read(query->cluster);
     const struct queue *queue = can_read_file(query, books) ? find_queue(query, books) : NULL;
     if (!queue || query->brief->ignores_limits)
         return NULL;
@@ -73,7 +74,7 @@ static void check(const struct query *query, const void *prepared, const struct 
 
 struct queue_refusal queue_find_obstacle(const struct query *query, const struct host *host)
 {
-    return judge_on(query, books_seat(query->cluster, query->pod).queue, host);
+    return judge_on(query, queue_books_seat(query->cluster, query->pod).queue, host);
 }
 
 const struct filter FILTER_QUEUE = {prepare, check, .by_shape = false};

@@ -47,13 +47,14 @@ static struct victims list_borrowers(const struct relief *relief, const struct q
         FOR_EACH (resident, (*host)->residents) {
             const struct pod *pod = resident->pod;
             if (resident->hold ||
-                queue_at_depth(books_queue_of(cluster, *resident), limiting->depth) != limiting)
+                queue_at_depth(queue_of_resident(cluster, *resident), limiting->depth) != limiting)
                 continue;
             SCOPED(holdings_free) struct holdings held = {0};
             struct footprint footprint = footprint_of(pod, *host, pod->allocation);
             holdings_add(&held, &footprint, 1);
             if (holdings_milli(&held, &resource) > 0)
-                VEC_PUSH(borrowers, (struct victim){pod, .leaving = pod_is_leaving(relief->terms, pod)});
+                VEC_PUSH(borrowers,
+                         (struct victim){pod, .leaving = pod_is_leaving(relief->terms, pod)});
         }
     }
     SORT(borrowers, compare_borrowers);
@@ -81,7 +82,8 @@ static bool take_unit(struct relief *relief, const struct pod *pod)
 
 static bool has_room(const struct job *job, const struct holdings *held, struct queue_refusal *ret)
 {
-    return limits_admit(&job->engine->cluster->books, job->claimant.queue, job->pod, held, true, ret);
+    return limits_admit(&job->engine->cluster->books, job->claimant.queue, job->pod, held, true,
+                        ret);
 }
 
 /* A later, larger unit may have made an earlier one needless. */
@@ -111,7 +113,8 @@ bool relieve_queues(const struct job *job, const struct preemption_terms *terms,
     if (!job->claimant.queue || has_room(job, held, &full))
         return true;
 
-    SCOPED(relief_free) struct relief relief = {
+    SCOPED(relief_free)
+    struct relief relief = {
         job, terms,
         .allowances = allowances_of(&job->engine->job_arena, job->engine->cluster, terms->ordered)};
     do {

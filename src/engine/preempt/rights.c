@@ -31,7 +31,7 @@ struct claimant claimant_make(struct cluster *cluster, const struct engine_setti
                               const struct pod *pod, const struct holdings *asked, int64_t now_ms)
 {
     struct claimant claimant = {cluster, settings, .pod = pod};
-    if (!engine_queues(settings, pod) || !(claimant.queue = books_seat(cluster, pod).queue))
+    if (!engine_queues(settings, pod) || !(claimant.queue = queue_books_seat(cluster, pod).queue))
         return claimant;
 
     weigh_guarantees(&claimant, asked);
@@ -67,7 +67,8 @@ static bool may_touch(const struct claimant *claimant, const struct pod *pod)
     symbol application = pod->membership->application;
     return !pod->tied_to_node &&
            (!application || application != claimant->pod->membership->application) &&
-           (settings->evicts_any_scheduler || pod->scheduler_name == claimant->pod->scheduler_name ||
+           (settings->evicts_any_scheduler ||
+            pod->scheduler_name == claimant->pod->scheduler_name ||
             texts_contain(settings->scheduler_names, pod->scheduler_name->text));
 }
 
@@ -89,7 +90,8 @@ static bool add_victim(struct victims *victims, const struct claimant *claimant,
         return false;
 
     const struct queue *queue =
-        claimant->queue ? books_queue_of(claimant->cluster, (struct resident){.pod = pod}) : NULL;
+        claimant->queue ? queue_of_resident(claimant->cluster, (struct resident){.pod = pod})
+                        : NULL;
     bool leaving = pod_is_leaving(terms, pod);
     if (leaving ? pod->meta.deleted_ms && terms->now_ms > pod->meta.deleted_ms + OVERDUE_MS
                 : !may_touch(claimant, pod) || is_shielded(claimant, queue) ||
@@ -125,7 +127,7 @@ bool victims_add_unit(struct victims *victims, const struct claimant *claimant,
 /* What one queue with a guarantee stands to lose. */
 struct loss {
     const struct queue *queue;
-    struct holdings taken;   /* by the victims */
+    struct holdings taken;      /* by the victims */
     struct holdings correction; /* of its books, to what it holds before that */
 };
 
@@ -148,7 +150,7 @@ static void note_loss(struct losses *losses, const struct claimant *claimant, co
                       bool is_victim)
 {
     struct cluster *cluster = claimant->cluster;
-    const struct queue *queue = books_queue_of(cluster, (struct resident){.pod = pod});
+    const struct queue *queue = queue_of_resident(cluster, (struct resident){.pod = pod});
     if (!queue)
         return;
 

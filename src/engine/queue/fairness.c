@@ -27,7 +27,7 @@ static int64_t part_of(const struct capacity *capacity, const struct queue *queu
 static int64_t share_of(struct cluster *cluster, const struct queue *queue,
                         const struct holdings *held)
 {
-    const struct capacity *capacity = books_capacity(cluster);
+    const struct capacity *capacity = queue_books_capacity(cluster);
     int64_t share = 0;
     for (size_t i = 0; i < RESOURCE_FIXED; i++) {
         struct cap resource = cap_of_fixed(i);

@@ -38,7 +38,7 @@ static bool admits_under(const struct request *request, struct bound_limit bound
            admits(request, bound.account, bound.limit->max, bound.limit->max_applications, refusal);
 }
 
-bool limits_admit(const struct books *books, const struct queue *queue, const struct pod *pod,
+bool limits_admit(const struct queue_books *books, const struct queue *queue, const struct pod *pod,
                   const struct holdings *asked, bool is_counted, struct queue_refusal *ret)
 {
     struct request request = {application_key(pod), asked, is_counted};
@@ -72,7 +72,8 @@ bool queue_is_capped(const struct queue *queue)
 
 void holdings_add_least(struct holdings *holdings, struct cluster *cluster, const struct pod *pod)
 {
-    struct footprint footprint = footprint_on_cards(pod, books_capacity(cluster)->largest_card_mib);
+    struct footprint footprint =
+        footprint_on_cards(pod, queue_books_capacity(cluster)->largest_card_mib);
 
     /* A percentage comes to the fewest MiB on the smallest card, which may be on any node. */
     struct footprint unsized = footprint_on_cards(pod, (int32_t[VENDOR_COUNT]){0});

@@ -15,7 +15,7 @@ struct queue_refusal {
 
 /* False, with the reason in `ret` if that is given, when `asked` would pass a limit. With
  * `is_counted`, the books show it already. */
-bool limits_admit(const struct books *books, const struct queue *queue, const struct pod *pod,
+bool limits_admit(const struct queue_books *books, const struct queue *queue, const struct pod *pod,
                   const struct holdings *asked, bool is_counted, struct queue_refusal *ret);
 
 /* Whether it is a queue's own maximum, which other pods' ending or eviction could get round. */

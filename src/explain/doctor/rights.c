@@ -1,6 +1,6 @@
 #include "explain/doctor/rights.h"
 
-static bool names_account(const struct record *binding, const struct account *account)
+static bool names_account(const struct record *binding, const struct service_account *account)
 {
     TREE_FOR_EACH (subject, record_at(binding, "subjects"))
         if (tree_is_at(subject, "kind", "ServiceAccount") &&
@@ -10,7 +10,7 @@ static bool names_account(const struct record *binding, const struct account *ac
     return false;
 }
 
-static bool names_its_group(const struct record *binding, const struct account *account)
+static bool names_its_group(const struct record *binding, const struct service_account *account)
 {
     AUTO_FREE char *group = xasprintf("system:serviceaccounts:%s", account->ns);
     AUTO_FREE char *user = xasprintf("system:serviceaccount:%s:%s", account->ns, account->name);
@@ -26,9 +26,9 @@ static const struct record *role_of(const struct records *records, const struct 
     return records_find(records, KIND_CLUSTER_ROLE, "", record_text(binding, "roleRef.name"));
 }
 
-struct account account_load(const struct records *records, const char *ns, const char *name)
+struct service_account account_load(const struct records *records, const char *ns, const char *name)
 {
-    struct account account = {ns, .name = name};
+    struct service_account account = {ns, .name = name};
     FOR_EACH (binding, records->of[KIND_CLUSTER_BINDING])
         if (names_account(*binding, &account))
             VEC_PUSH(account.bindings, *binding);
@@ -41,7 +41,7 @@ struct account account_load(const struct records *records, const char *ns, const
     return account;
 }
 
-void account_free(struct account *account)
+void service_account_free(struct service_account *account)
 {
     VEC_FREE(account->bindings);
 }
@@ -51,7 +51,8 @@ static bool covers(const struct tree *rule, const char *key, const char *value)
     return tree_lists(tree_get(rule, key), value) || tree_lists(tree_get(rule, key), "*");
 }
 
-bool account_may(const struct records *records, const struct account *account, struct right right)
+bool service_account_may(const struct records *records, const struct service_account *account,
+                         struct right right)
 {
     AUTO_FREE char *verb = xasprintf("%.*s", (int)strcspn(right.verbs, ","), right.verbs);
     FOR_EACH (binding, account->bindings)

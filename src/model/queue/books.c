@@ -12,7 +12,7 @@ static void free_accounts(struct map *accounts)
     map_free(accounts);
 }
 
-void books_close(struct books *books)
+void queue_books_close(struct queue_books *books)
 {
     MAP_FOR_EACH (struct queue, queue, &books->queues) {
         VEC_FREE(queue->children);
@@ -25,9 +25,9 @@ void books_close(struct books *books)
     books->is_open = books->has_guarantees = false;
 }
 
-void books_free(struct books *books)
+void queue_books_free(struct queue_books *books)
 {
-    books_close(books);
+    queue_books_close(books);
     holdings_free(&books->capacity.total);
     if (books->default_file)
         queue_file_free(books->default_file);
@@ -44,20 +44,20 @@ static struct texts copy_texts(struct arena *arena, struct texts texts)
     return copy;
 }
 
-void books_configure(struct cluster *cluster, struct tenancy tenancy)
+void queue_books_configure(struct cluster *cluster, struct tenancy tenancy)
 {
-    struct books *books = &cluster->books;
-    books_close(books);
+    struct queue_books *books = &cluster->books;
+    queue_books_close(books);
     arena_reset(&books->settings);
     tenancy.schedulers = copy_texts(&books->settings, tenancy.schedulers);
     tenancy.config_namespaces = copy_texts(&books->settings, tenancy.config_namespaces);
     books->tenancy = tenancy;
 }
 
-void books_tidy(struct cluster *cluster)
+void queue_books_tidy(struct cluster *cluster)
 {
     if (cluster->books.queues.count > cluster->books.tidy_at)
-        books_close(&cluster->books);
+        queue_books_close(&cluster->books);
 }
 
 static size_t rank_namespace(const struct tenancy *tenancy, symbol ns)
@@ -69,7 +69,7 @@ static size_t rank_namespace(const struct tenancy *tenancy, symbol ns)
     return rank;
 }
 
-bool books_look_in(const struct books *books, symbol ns)
+bool queue_books_look_in(const struct queue_books *books, symbol ns)
 {
     return !books->tenancy.ignores_other_namespaces ||
            texts_contain(books->tenancy.config_namespaces, ns->text);
@@ -83,7 +83,7 @@ static const struct queue_config *find_config(const struct cluster *cluster, enu
     MAP_FOR_EACH (const struct queue_config, config, &cluster->objects[kind]) {
         size_t rank = rank_namespace(tenancy, config->meta.ns);
         if ((!config->file && !config->meta.fault.text) ||
-            !books_look_in(&cluster->books, config->meta.ns))
+            !queue_books_look_in(&cluster->books, config->meta.ns))
             continue;
         if (!best || rank < best_rank ||
             (rank == best_rank && strcmp(config->meta.key, best->meta.key) < 0)) {
@@ -94,7 +94,7 @@ static const struct queue_config *find_config(const struct cluster *cluster, enu
     return best;
 }
 
-static struct queue *add_queue(struct books *books, struct queue *parent, const char *path,
+static struct queue *add_queue(struct queue_books *books, struct queue *parent, const char *path,
                                struct queue_terms terms)
 {
     struct queue *queue = ARENA_NEW(&books->arena, struct queue);
@@ -115,7 +115,7 @@ static struct queue *add_queue(struct books *books, struct queue *parent, const 
     return queue;
 }
 
-static struct queue *add_configured(struct books *books, struct queue *parent,
+static struct queue *add_configured(struct queue_books *books, struct queue *parent,
                                     const struct queue_spec *spec)
 {
     struct queue *queue = add_queue(books, parent, spec->path, spec->terms);
@@ -136,7 +136,7 @@ static struct queue_terms overlay(struct queue_terms terms, const struct namespa
 /* A created leaf is shaped by its template, and by the namespace that it is named after. */
 static struct queue *open_queue(struct cluster *cluster, const char *path, bool is_leaf)
 {
-    struct books *books = &cluster->books;
+    struct queue_books *books = &cluster->books;
     struct queue *queue = map_get(&books->queues, path);
     if (queue)
         return queue;
@@ -161,7 +161,7 @@ static struct queue *open_queue(struct cluster *cluster, const char *path, bool 
 
 static struct queue_choice choose(struct cluster *cluster, const struct pod *pod, bool skips_acls)
 {
-    struct books *books = &cluster->books;
+    struct queue_books *books = &cluster->books;
     const struct tenant *tenant = cluster_get(cluster, KIND_NAMESPACE, pod->meta.ns->text);
     const struct pod_group *group = pod_group_of(cluster, pod);
     symbol named = group && group->queue ? group->queue : pod->membership->queue;
@@ -172,7 +172,7 @@ static struct queue_choice choose(struct cluster *cluster, const struct pod *pod
                             .ns = pod->meta.ns->text,
                             .parent_queue = tenant ? tenant->terms.parent_queue : NULL,
                             .queue = named ? named->text : NULL,
-                            .user = books_user(books, pod),
+                            .user = queue_books_user(books, pod),
                             .groups = books->tenancy.distrusts_identity ? (struct texts){0}
                                                                         : pod->membership->groups,
                             .skips_acls = skips_acls,
@@ -193,7 +193,8 @@ static struct queue *queue_of(struct cluster *cluster, struct resident resident)
                             : open_queue(cluster, choice.path, true);
 }
 
-static struct account *open_account(struct books *books, struct map *accounts, const char *name)
+static struct account *open_account(struct queue_books *books, struct map *accounts,
+                                    const char *name)
 {
     struct account *account = map_get(accounts, name);
     if (!account) {
@@ -203,10 +204,10 @@ static struct account *open_account(struct books *books, struct map *accounts, c
     return account;
 }
 
-void books_charge(struct cluster *cluster, const struct host *host, struct resident resident,
-                  int sign)
+void queue_books_charge(struct cluster *cluster, const struct host *host, struct resident resident,
+                        int sign)
 {
-    struct books *books = &cluster->books;
+    struct queue_books *books = &cluster->books;
     struct queue *queue = books->is_open ? queue_of(cluster, resident) : NULL;
     if (!queue)
         return;
@@ -233,7 +234,7 @@ void books_charge(struct cluster *cluster, const struct host *host, struct resid
 
 static void draw_up(struct cluster *cluster)
 {
-    struct books *books = &cluster->books;
+    struct queue_books *books = &cluster->books;
     books->config = find_config(cluster, KIND_OWN_QUEUES);
     if (!books->config)
         books->config = find_config(cluster, KIND_YUNIKORN_QUEUES);
@@ -246,29 +247,29 @@ static void draw_up(struct cluster *cluster)
     books->is_open = true;
     MAP_FOR_EACH (const struct host, host, &cluster->hosts)
         FOR_EACH (resident, host->residents)
-            books_charge(cluster, host, *resident, 1);
+            queue_books_charge(cluster, host, *resident, 1);
     FOR_EACH (hold, cluster->promised)
         if (!(*hold)->node_name)
-            books_charge(cluster, NULL, (struct resident){(*hold)->pod, *hold}, 1);
+            queue_books_charge(cluster, NULL, (struct resident){(*hold)->pod, *hold}, 1);
     books->tidy_at = books->queues.count * 2 + 10000;
 }
 
-const struct books *books_read(struct cluster *cluster)
+const struct queue_books *queue_books_read(struct cluster *cluster)
 {
     if (!cluster->books.is_open)
         draw_up(cluster);
     return &cluster->books;
 }
 
-struct seat books_seat(struct cluster *cluster, const struct pod *pod)
+struct seat queue_books_seat(struct cluster *cluster, const struct pod *pod)
 {
-    books_read(cluster);
+    queue_books_read(cluster);
     struct queue_choice choice = choose(cluster, pod, false);
     return (struct seat){choice.rejection ? NULL : open_queue(cluster, choice.path, true), choice};
 }
 
-const struct queue *books_queue_of(struct cluster *cluster, struct resident resident)
+const struct queue *queue_of_resident(struct cluster *cluster, struct resident resident)
 {
-    books_read(cluster);
+    queue_books_read(cluster);
     return queue_of(cluster, resident);
 }

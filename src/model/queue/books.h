@@ -43,7 +43,7 @@ struct bound_limit {
     const struct account *account; /* NULL if that holds nothing yet */
 };
 
-struct books {
+struct queue_books {
     const struct queue_config
         *config; /* in force, or NULL. If it is flawed, `file` is the default */
     const struct queue_file *file;
@@ -65,17 +65,17 @@ struct books {
 };
 
 /* Copies the texts. */
-void books_configure(struct cluster *cluster, struct tenancy tenancy);
+void queue_books_configure(struct cluster *cluster, struct tenancy tenancy);
 
 /* Up to date. They, and their queues, are borrowed until the generation changes, which no change to
  * pods, holds or nodes brings about. */
-const struct books *books_read(struct cluster *cluster);
+const struct queue_books *queue_books_read(struct cluster *cluster);
 
 /* Whether a queue file in that namespace could be in force. */
-bool books_look_in(const struct books *books, symbol ns);
+bool queue_books_look_in(const struct queue_books *books, symbol ns);
 
 /* What the known nodes offer. */
-const struct capacity *books_capacity(struct cluster *cluster);
+const struct capacity *queue_books_capacity(struct cluster *cluster);
 
 struct seat {
     const struct queue *queue;  /* NULL if it is rejected */
@@ -83,15 +83,15 @@ struct seat {
 };
 
 /* Where a waiting pod would go. */
-struct seat books_seat(struct cluster *cluster, const struct pod *pod);
+struct seat queue_books_seat(struct cluster *cluster, const struct pod *pod);
 
 /* Where a pod that holds room counts; NULL if it is another scheduler's. */
-const struct queue *books_queue_of(struct cluster *cluster, struct resident resident);
+const struct queue *queue_of_resident(struct cluster *cluster, struct resident resident);
 
-const char *books_user(const struct books *books, const struct pod *pod);
-struct bound_limit queue_user_limit(const struct books *books, const struct queue *queue,
+const char *queue_books_user(const struct queue_books *books, const struct pod *pod);
+struct bound_limit queue_user_limit(const struct queue_books *books, const struct queue *queue,
                                     const struct pod *pod);
-struct bound_limit queue_group_limit(const struct books *books, const struct queue *queue,
+struct bound_limit queue_group_limit(const struct queue_books *books, const struct queue *queue,
                                      const struct pod *pod);
 
 /* "namespace/id" or, for the pods of a namespace that name none, "namespace". */
@@ -102,10 +102,10 @@ const struct queue *queue_at_depth(const struct queue *queue, int depth);
 const struct queue *queue_common_ancestor(const struct queue *a, const struct queue *b);
 
 /* Closes the books if many of the queues that rules created may have fallen idle. */
-void books_tidy(struct cluster *cluster);
+void queue_books_tidy(struct cluster *cluster);
 
 /* Only the cluster calls these. */
-void books_charge(struct cluster *cluster, const struct host *host, struct resident resident,
-                  int sign);
-void books_close(struct books *books);
-void books_free(struct books *books);
+void queue_books_charge(struct cluster *cluster, const struct host *host, struct resident resident,
+                        int sign);
+void queue_books_close(struct queue_books *books);
+void queue_books_free(struct queue_books *books);

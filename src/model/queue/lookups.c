@@ -7,20 +7,20 @@ const char *application_key(const struct pod *pod)
     return (pod->membership->application ? pod->membership->application : pod->meta.ns)->text;
 }
 
-const char *books_user(const struct books *books, const struct pod *pod)
+const char *queue_books_user(const struct queue_books *books, const struct pod *pod)
 {
     return pod->membership->user && !books->tenancy.distrusts_identity ? pod->membership->user->text
                                                                        : NOBODY;
 }
 
 /* One that names the user comes before the wildcard. */
-struct bound_limit queue_user_limit(const struct books *books, const struct queue *queue,
+struct bound_limit queue_user_limit(const struct queue_books *books, const struct queue *queue,
                                     const struct pod *pod)
 {
     if (!queue->spec || queue->spec->limits.count == 0)
         return (struct bound_limit){0};
 
-    struct bound_limit found = {.name = books_user(books, pod)};
+    struct bound_limit found = {.name = queue_books_user(books, pod)};
     FOR_EACH (limit, queue->spec->limits)
         if (texts_contain(limit->users, found.name) ||
             (!found.limit && texts_contain(limit->users, "*")))
@@ -30,7 +30,7 @@ struct bound_limit queue_user_limit(const struct books *books, const struct queu
 }
 
 /* The first of the user's groups that the limits name. All other groups share the wildcard's. */
-struct bound_limit queue_group_limit(const struct books *books, const struct queue *queue,
+struct bound_limit queue_group_limit(const struct queue_books *books, const struct queue *queue,
                                      const struct pod *pod)
 {
     if (!queue->spec || books->tenancy.distrusts_identity || pod->membership->groups.count == 0)
@@ -79,9 +79,9 @@ static void add_node(struct capacity *capacity, const struct host *host)
     holdings_add(&capacity->total, &offered, 1);
 }
 
-const struct capacity *books_capacity(struct cluster *cluster)
+const struct capacity *queue_books_capacity(struct cluster *cluster)
 {
-    struct books *books = &cluster->books;
+    struct queue_books *books = &cluster->books;
     if (!books->knows_capacity) {
         holdings_free(&books->capacity.total);
         books->capacity = (struct capacity){0};

@@ -52,13 +52,14 @@ static void add_gap(struct gaps *gaps, struct right right)
 }
 
 /* A scheduler works without events and ConfigMaps, and an old line may have been mended since. */
-static void add_refusals(struct doctor *doctor, struct gaps *gaps, const struct account *account,
-                         const char *source, const char *text)
+static void add_refusals(struct doctor *doctor, struct gaps *gaps,
+                         const struct service_account *account, const char *source,
+                         const char *text)
 {
     struct right right;
     for (const char *at = text; (at = right_find_refused(doctor->arena, at, &right)); at++) {
         if (words_contain(WORDS("events", "configmaps"), right.resource) ||
-            account_may(doctor->records, account, right))
+            service_account_may(doctor->records, account, right))
             continue;
         if (text_equal(right.resource, "leases"))
             right.verbs = "get,create,update";
@@ -71,7 +72,7 @@ static void add_refusals(struct doctor *doctor, struct gaps *gaps, const struct 
 }
 
 static void read_log(struct doctor *doctor, struct gaps *gaps, const struct server *server,
-                     const struct account *account)
+                     const struct service_account *account)
 {
     TREE_FOR_EACH (container, record_at(server->pod, "spec.containers")) {
         const char *name = text_or(tree_text_at(container, "name"), "");
@@ -105,7 +106,7 @@ static const char *rules_patch(struct doctor *doctor, const struct gaps *gaps)
 
 /* The account has no binding, and one names its namesake in another namespace. */
 static bool explain_misbinding(struct doctor *doctor, struct finding *finding,
-                               const struct account *account)
+                               const struct service_account *account)
 {
     FOR_EACH (binding, doctor->records->of[KIND_CLUSTER_BINDING]) {
         const struct tree *subject =
@@ -124,7 +125,7 @@ static bool explain_misbinding(struct doctor *doctor, struct finding *finding,
 }
 
 static struct finding *report(struct doctor *doctor, const struct server *server,
-                              const struct account *account, const struct gaps *gaps)
+                              const struct service_account *account, const struct gaps *gaps)
 {
     const char *who = ref_make(doctor->arena, "ServiceAccount", account->ns, account->name);
     struct finding *finding = doctor_open(
@@ -167,8 +168,8 @@ static struct finding *report(struct doctor *doctor, const struct server *server
 static struct finding *check_server(struct doctor *doctor, const struct server *server,
                                     const char *complaint)
 {
-    SCOPED(account_free)
-    struct account account =
+    SCOPED(service_account_free)
+    struct service_account account =
         account_load(doctor->records, server->workload->ns,
                      text_or(tree_text_at(server->spec, "serviceAccountName"), "default"));
     struct gaps gaps = {0};
@@ -176,7 +177,7 @@ static struct finding *check_server(struct doctor *doctor, const struct server *
     read_log(doctor, &gaps, server, &account);
     for (size_t i = 0; i < COUNT_OF(NEEDS) && account.is_known && !complaint; i++)
         if (NEEDS[i].since_minor <= minor_version(server->container) &&
-            !account_may(doctor->records, &account, NEEDS[i].right))
+            !service_account_may(doctor->records, &account, NEEDS[i].right))
             add_gap(&gaps, NEEDS[i].right);
 
     struct finding *finding =

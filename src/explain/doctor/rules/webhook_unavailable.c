@@ -109,8 +109,10 @@ static bool refuses_all_like(struct doctor *doctor, struct hook hook, const void
 /* HAMi's and berth's send a pod that asks for a share to their scheduler. */
 static bool routes_shares(struct doctor *doctor, struct hook hook, const void *pod)
 {
+    const char *name = tree_text_at(hook.entry, "name");
     return hook.configuration->kind == KIND_MUTATING_HOOKS && applies_to(doctor, hook, pod) &&
-           text_mentions_any(tree_text_at(hook.entry, "name"), WORDS("hami", "vgpu", "berth"));
+           text_mentions_any(name, WORDS("hami", "vgpu", "berth")) &&
+           !text_ends_with(name, ".identity.berth.dev");
 }
 
 static struct finding *report(struct doctor *doctor, struct hook hook, const char *complaint)
