@@ -50,12 +50,12 @@ bool job_needs(const struct job *job, const struct roster *roster,
     return (role && role->present < role->minimum) || roster->minimum - roster->present > in_roles;
 }
 
-/* Whatever members are neither present nor waiting. */
+/* For whatever members are neither present nor among the candidates. */
 static void add_stand_ins(struct job *job)
 {
     struct roster expected = job_copy_roster(job);
-    FOR_EACH (member, expected.waiting)
-        roster_count(&expected, *member);
+    FOR_EACH (candidate, job->candidates)
+        roster_count(&expected, candidate->pod);
 
     FOR_EACH (role, expected.roles) {
         for (int64_t number = role->present + 1; number <= role->minimum; number++) {

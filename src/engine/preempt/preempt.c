@@ -131,8 +131,8 @@ static void find_suspects(struct hunt *hunt, const struct host *host)
     hunt->host = host;
     hunt->removable.count = hunt->suspects.count = 0;
     FOR_EACH (resident, host->residents) {
-        struct unit *unit = resident->hold ? unit_of_hold(hunt, resident->hold)
-                                           : unit_of(hunt, resident->pod);
+        struct unit *unit =
+            resident->hold ? unit_of_hold(hunt, resident->hold) : unit_of(hunt, resident->pod);
         if (!unit)
             continue;
 
@@ -233,7 +233,8 @@ static void keep_if_best(struct hunt *hunt)
 
     /* Only a higher priority may break a budget, and only as a last resort. */
     bool reclaims = cost.top_priority >= hunt->query->pod->priority;
-    if (!beats_best(hunt, &cost) || (reclaims && cost.budgets_broken > 0) || !leaves_guarantees(hunt))
+    if (!beats_best(hunt, &cost) || (reclaims && cost.budgets_broken > 0) ||
+        !leaves_guarantees(hunt))
         return;
 
     hunt->best_host = hunt->host;
@@ -258,8 +259,8 @@ static void try_order(struct hunt *hunt)
         suspect->evicted = !fits_now(hunt);
         (suspect->evicted ? trial_undo : trial_keep)(&reprieve);
     }
-    trial_undo(&order);
     keep_if_best(hunt);
+    trial_undo(&order);
 }
 
 struct card_cost {
@@ -321,6 +322,7 @@ static bool search_host(struct hunt *hunt, const struct host *host)
     find_suspects(hunt, host);
     FOR_EACH (suspect, hunt->suspects)
         suspect->size = size_of(hunt, suspect->victim.pod);
+    mark_budget_breakers(hunt);
 
     struct trial all_gone = trial_begin(cluster);
     FOR_EACH (victim, hunt->removable)
@@ -328,7 +330,6 @@ static bool search_host(struct hunt *hunt, const struct host *host)
 
     bool fits = fits_now(hunt);
     if (fits) {
-        mark_budget_breakers(hunt);
         try_order(hunt); /* the longest-running are spared */
         FOR_EACH (suspect, hunt->suspects)
             suspect->rank = -suspect->size;
