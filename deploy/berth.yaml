@@ -415,7 +415,7 @@ spec:
       expression: "[\"*\"]"
     - name: changed
       expression: >-
-        ['berth.dev/allocation', 'hami.io/vgpu-devices-allocated'].filter(key,
+        ['berth.dev/allocation', 'berth.dev/queue', 'hami.io/vgpu-devices-allocated'].filter(key,
           object.metadata.?annotations[?key] !=
             (oldObject == null ? optional.none() : oldObject.metadata.?annotations[?key]))
     - name: byBerth
@@ -430,6 +430,14 @@ spec:
       message: >-
         only berth may set, change or remove the annotation berth.dev/allocation;
         if it came with a saved manifest, take it out
+    - expression: >-
+        !('berth.dev/queue' in variables.changed) ||
+        (request.kind.kind == 'Binding' ? variables.byBerth
+          : request.operation == 'CREATE' && !has(object.spec.nodeName))
+      reason: Forbidden
+      message: >-
+        only berth may set, change or remove the annotation berth.dev/queue; to ask for a queue,
+        use the label yunikorn.apache.org/queue
     - expression: >-
         !('hami.io/vgpu-devices-allocated' in variables.changed) || variables.byBerth ||
         variables.hamiAccounts.exists(name, name in ['*', request.userInfo.username])

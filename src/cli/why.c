@@ -4,6 +4,7 @@
 #include "cli/snapshot.h"
 #include "cli/terminal.h"
 #include "cli/why_output.h"
+#include "control/plan.h"
 #include "explain/shortfall.h"
 #include "model/intake/workload.h"
 
@@ -219,9 +220,11 @@ static int run(struct invocation *invocation, struct error *err)
     struct arena *arena = &invocation->arena;
     SCOPED(snapshot_free) struct snapshot snapshot = {.depth = NEEDED_FOR_WHY};
     struct policy_options policy;
+    struct plan_options options = {0};
     const struct flag flags[] = {
         {.more = snapshot_flags(arena, &snapshot, true)},
         {.more = policy_flags(arena, &policy)},
+        {.more = reservation_flags(arena, &options.control)},
         {0},
     };
     struct subject subject;
@@ -243,7 +246,13 @@ static int run(struct invocation *invocation, struct error *err)
     struct engine_settings settings = policy_settings(arena, &policy, "berth");
     settings.overlooks = GAP_GANG;
     settings.queues_others = true;
+    options.control.engine = settings;
+    options.now_ms = snapshot.now_ms;
+    SCOPED(plan_free) struct plan plan = {0};
+    struct holds kept_room = plan_find_kept_room(&plan, snapshot.cluster, options);
+
     SCOPED(inquiry_free) struct inquiry inquiry = snapshot_inquiry(&snapshot, settings);
+    inquiry.kept_room = kept_room;
     size_t stuck = snapshot.output == OUTPUT_JSON
                        ? report_json(&inquiry, &pods, &subjects)
                        : report_text(&inquiry, &pods, &subjects, subject);

@@ -45,6 +45,7 @@ void why_write_json(struct json_writer *json, const struct answer *answer)
     }
     json_end_array(json);
     json_string(json, "gang", text_or(answer->details->gang, ""));
+    json_string(json, "heldBack", text_or(answer->held_back, ""));
     json_end_object(json);
 }
 
@@ -114,6 +115,8 @@ void why_print_text(struct inquiry *inquiry, const struct answer *answer, size_t
     }
     if (details->gang && (answer->feasible.count > 0 || details->gang != answer->message))
         terminal_paragraph("  ", details->gang);
+    if (answer->held_back)
+        terminal_paragraph("  ", answer->held_back);
     if (answer->remark)
         terminal_paragraph("  ", answer->remark);
 

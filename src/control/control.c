@@ -272,9 +272,10 @@ static bool can_take_turn(const struct control *control)
            control->binds_in_flight < control->settings.max_binds_in_flight;
 }
 
-/* Gangs that have begun take their room back before anything else is decided. */
-static void begin(struct control *control)
+void control_begin(struct control *control, int64_t now_ms)
 {
+    control->now_ms = now_ms;
+    engine_set_time(control->engine, now_ms);
     control->has_begun = true;
     MAP_FOR_EACH (const struct pod, pod, &control->cluster->objects[KIND_POD])
         gangs_note_member(control, pod, false);
@@ -292,7 +293,7 @@ static void take_turn(struct control *control)
     engine_set_time(control->engine, control->now_ms);
     queue_books_tidy(control->cluster);
     if (!control->has_begun)
-        begin(control);
+        control_begin(control, control->now_ms);
     if (gangs_review_next(control))
         return;
 

@@ -119,6 +119,10 @@ DEFINE_AUTO(struct control *, control_free);
 const struct actions *control_step(struct control *control, struct control_event event,
                                    int64_t now_ms);
 
+/* What the first turn starts with: gangs that have begun take their room back, and the oldest job
+ * gets the reservation that it would have had by now. */
+void control_begin(struct control *control, int64_t now_ms);
+
 /* When a turn will next have work: 0 for at once, or INT64_MAX if that takes another event. */
 int64_t control_next_turn_ms(const struct control *control);
 

@@ -162,6 +162,27 @@ struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, si
     return planner.plan;
 }
 
+struct holds plan_find_kept_room(struct plan *plan, struct cluster *cluster,
+                                 struct plan_options options)
+{
+    SCOPED(trial_undo) struct trial trial = trial_begin(cluster);
+    options.control.is_snapshot = true;
+    AUTO(control_free) struct control *control = control_new(cluster, options.control);
+    MAP_FOR_EACH (const struct pod, pod, &cluster->objects[KIND_POD])
+        if (pod_is_pending(pod)) /* putting it again leaves the map as it is */
+            control_step(control, (struct control_event){EVENT_PUT, .object = &pod->meta},
+                         options.now_ms);
+    control_begin(control, options.now_ms);
+
+    const struct map *held = &cluster->objects[KIND_HOLD];
+    struct holds holds = {arena_alloc(&plan->arena, held->count, sizeof(*holds.items)), 0};
+    MAP_FOR_EACH (const struct hold, hold, held) {
+        holds.items[holds.count++] = hold;
+        keep(plan, &hold->meta);
+    }
+    return holds;
+}
+
 void plan_add(struct plan *plan, const struct pod *pod, const struct hold *hold,
               const struct decision *refusal)
 {

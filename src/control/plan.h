@@ -30,6 +30,11 @@ struct plan_options {
 struct plan plan_make(struct cluster *cluster, const struct pod *const *pods, size_t count,
                       struct plan_options options);
 
+/* The room that a scheduler would be keeping for its waiting pods and its gangs, before it places
+ * any. The holds are not left in the cluster, and last as long as `plan`. */
+struct holds plan_find_kept_room(struct plan *plan, struct cluster *cluster,
+                                 struct plan_options options);
+
 /* Adds a pod that was decided elsewhere: it has a hold, or else a refusal with no preemption. */
 void plan_add(struct plan *plan, const struct pod *pod, const struct hold *hold,
               const struct decision *refusal);

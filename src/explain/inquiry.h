@@ -14,6 +14,7 @@ struct inquiry {
     struct arena arena;  /* holds all that is returned */
 
     size_t fix_searches;
+    struct holds kept_room; /* that berth's scheduler would be holding; not in the cluster */
 
     /* Private. */
     VEC(const struct object *) kept;

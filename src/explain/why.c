@@ -1,6 +1,7 @@
 #include "explain/why.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "explain/blockers.h"
 #include "explain/gang.h"
@@ -82,8 +83,8 @@ static const char *find_remark(struct inquiry *inquiry, const struct answer *ans
     const char *scheduler = pod->scheduler_name->text, *said = text_or(pod->waiting->message, NULL);
     if (!answer->is_judged)
         return said ? inquiry_text(inquiry, "%s says: %s", scheduler, said) : NULL;
-    if (answer->feasible.count == 0 || answer->details->gang || !pod->meta.created_ms ||
-        inquiry->now_ms - pod->meta.created_ms < PATIENCE_MS)
+    if (answer->feasible.count == 0 || answer->details->gang || answer->held_back ||
+        !pod->meta.created_ms || inquiry->now_ms - pod->meta.created_ms < PATIENCE_MS)
         return NULL;
     return inquiry_text(
         inquiry, "Yet it has waited for %s, and %s %s%s. `berth doctor` looks for the cause.",
@@ -112,6 +113,30 @@ static const char *describe_job(struct inquiry *inquiry, const struct pod *pod,
     return decision->placement.host ? "" : describe(inquiry, pod, decision);
 }
 
+static const char *find_holdback(struct inquiry *inquiry, const struct pod *pod)
+{
+    if (inquiry->kept_room.count == 0 || !engine_owns(engine_settings(inquiry->engine), pod))
+        return NULL;
+
+    SCOPED(trial_undo) struct trial trial = trial_begin(inquiry->cluster);
+    const char *gang = NULL;
+    FOR_EACH (hold, inquiry->kept_room) {
+        cluster_put(inquiry->cluster, &(*hold)->meta);
+        const char *own =
+            (*hold)->purpose == HOLD_GANG ? (*hold)->pod->membership->gang->text : NULL;
+        gang = own && (!gang || strcmp(own, gang) < 0) ? own : gang;
+    }
+    const struct decision *decision = engine_decide_job(inquiry->engine, pod, NULL, false);
+    if (decision->placement.host)
+        return NULL;
+
+    bool says_why = decision->diagnosis.reservation || decision->diagnosis.queue.path || !gang;
+    return inquiry_text(inquiry, "Yet room is kept for %s%s: %s",
+                        says_why ? "a job that has waited longer"
+                                 : "the coming members of gangs such as ",
+                        says_why ? "" : gang, describe(inquiry, pod, decision));
+}
+
 struct answer why_answer(struct inquiry *inquiry, const struct pod *pod,
                          const struct details *known)
 {
@@ -131,6 +156,8 @@ struct answer why_answer(struct inquiry *inquiry, const struct pod *pod,
         answer.message = describe_job(inquiry, pod, &terms, &waits_for_gang);
 
     answer.details = known ? known : find_details(inquiry, &answer, waits_for_gang);
+    if (!*answer.message)
+        answer.held_back = find_holdback(inquiry, pod);
     answer.remark = find_remark(inquiry, &answer);
     return answer;
 }

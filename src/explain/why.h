@@ -22,7 +22,9 @@ struct answer {
     struct text_list feasible;
     bool is_judged;
     const char *message; /* empty if it fits */
-    const char *remark;  /* what its own scheduler makes of it, where that adds anything; or NULL */
+    const char
+        *held_back;     /* why it waits for room that is kept for others, though it fits; or NULL */
+    const char *remark; /* what its own scheduler makes of it, where that adds anything; or NULL */
     const struct details *details;
 };
 

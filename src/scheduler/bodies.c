@@ -9,7 +9,7 @@ static void write_annotation(struct json_writer *json, const char *key, const ch
     json_end_object(json);
 }
 
-void body_binding(struct buffer *out, const struct hold *hold)
+void body_binding(struct buffer *out, const struct hold *hold, const char *queue)
 {
     SCOPED(buffer_free) struct buffer record = {0};
     allocation_write(&(struct json_writer){.out = &record}, NULL, hold->allocation);
@@ -19,8 +19,12 @@ void body_binding(struct buffer *out, const struct hold *hold)
     json_begin_object(&json, "metadata");
     json_string(&json, "name", hold->meta.name);
     json_string(&json, "uid", hold->meta.uid);
+    json_begin_object(&json, "annotations");
     if (hold->allocation.count > 0 || hold->pod->waiting->carries_record)
-        write_annotation(&json, ALLOCATION_ANNOTATION, record.bytes);
+        json_string(&json, ALLOCATION_ANNOTATION, record.bytes);
+    if (queue || hold->pod->recorded_queue)
+        json_string(&json, QUEUE_ANNOTATION, text_or(queue, ""));
+    json_end_object(&json);
     json_end_object(&json);
     json_begin_object(&json, "target");
     json_string(&json, "kind", "Node");

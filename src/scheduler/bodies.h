@@ -4,7 +4,8 @@
 #include "model/hold.h"
 
 /* One write binds the pod, and only this very pod, and records its cards. */
-void body_binding(struct buffer *out, const struct hold *hold);
+/* `queue` is the path to record, or NULL. */
+void body_binding(struct buffer *out, const struct hold *hold, const char *queue);
 
 struct condition {
     const char *type, *status, *reason, *message;

@@ -236,7 +236,10 @@ static void start_volume_claim(struct write *write)
 static void start_binding(struct write *write)
 {
     SCOPED(buffer_free) struct buffer body = {0};
-    body_binding(&body, write->action.hold);
+    struct cluster *cluster = write->writer->term->cluster;
+    const struct hold *hold = write->action.hold;
+    const struct queue *queue = queue_of_resident(cluster, (struct resident){hold->pod, hold});
+    body_binding(&body, hold, cluster->books.config ? queue->path : NULL);
     send_write(write, (struct kube_request){"POST", .body = body.bytes, .on_done = on_bound},
                &write->action.hold->pod->meta, "/binding");
 }

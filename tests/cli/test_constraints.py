@@ -119,7 +119,7 @@ WAITING = {
     "cardAffinity": {"affinity": {"cardAffinity": {"near": "x"}}},
     "maxDomains": {"topologySpreadConstraints": spread("web", maxDomains=2)},
     "Gt": {"tolerations": [NEWER_TOLERATION]},
-    "gang": {"labels": {"scheduling.x-k8s.io/pod-group": "g"}},
+    "gang": {"annotations": {"pod-group-name": "g"}},
 }
 
 

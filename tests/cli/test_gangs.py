@@ -3,8 +3,8 @@
 from collections import Counter
 
 import pytest
-from tests.cli.offline import complaint, created, holder, placed, plan, why
 
+from tests.cli.offline import complaint, created, holder, placed, plan, why
 from tests.support.objects import node, pod
 from tests.support.queues import (
     PLUGINS_API,
@@ -24,7 +24,9 @@ RACK = "example.com/rack"
 
 
 def gang(name, minimum, size=None, api=PLUGINS_API, gpus=1, **fields):
-    pods = [member(pod(f"{name}{i}", gpus=gpus, **fields), name, api) for i in range(size or minimum)]
+    pods = [
+        member(pod(f"{name}{i}", gpus=gpus, **fields), name, api) for i in range(size or minimum)
+    ]
     return [pod_group(name, minimum, api), *pods]
 
 
@@ -161,7 +163,12 @@ def test_nothing_is_evicted_for_a_gang_that_would_still_not_fit():
 
 def test_a_gang_is_not_reclaimed_if_that_leaves_its_queue_under_its_guarantee():
     group, *pods = running_gang("v", *(("n", i) for i in range(4)))
-    objects = [node("n", gpus=4), group, *(queued(p, "b") for p in pods), queued(pod("a", gpus=1), "a")]
+    objects = [
+        node("n", gpus=4),
+        group,
+        *(queued(p, "b") for p in pods),
+        queued(pod("a", gpus=1), "a"),
+    ]
     assert evicted([*objects, queues(queue("a", guaranteed=2), queue("b", guaranteed=2))]) == []
     assert len(evicted([*objects, queues(queue("a", guaranteed=2), queue("b"))])) == 4
 

@@ -1,8 +1,9 @@
 """Queues, from files: limits, order, reclaim and reservations."""
 
 import pytest
-from tests.cli.offline import complaint, created, holder, owned, placed, plan, resource, stored, why
 
+from tests.cli.offline import complaint, created, holder, owned, placed, plan, resource, stored, why
+from tests.support.berth import run_berth
 from tests.support.objects import node, pod
 from tests.support.queues import (
     GPU,
@@ -25,7 +26,9 @@ def asking(path, count, prefix=None, gpus=1, **fields):
 
 def holding(path, node_name, indexes, **fields):
     name = path.rpartition(".")[2]
-    return [queued(holder(f"{name}-{node_name}-{i}", node_name, i, **fields), path) for i in indexes]
+    return [
+        queued(holder(f"{name}-{node_name}-{i}", node_name, i, **fields), path) for i in indexes
+    ]
 
 
 def winners(objects, *flags):
@@ -166,7 +169,9 @@ def test_why_gives_the_numbers_and_the_place_in_line():
     objects = [node("n", gpus=8), queues(queue("a", most=2)), *holding("a", "n", range(2))]
     verdict = why([*objects, *asking("a", 3)])["a2"]
     assert verdict["feasibleNodes"] == []
-    assert verdict["message"].endswith("(asked 1, used 2, max 2). It is number 3 in line in root.a.")
+    assert verdict["message"].endswith(
+        "(asked 1, used 2, max 2). It is number 3 in line in root.a."
+    )
 
 
 def lent(a=None, b=None, **fields):
@@ -239,7 +244,12 @@ def test_a_blocked_job_gathers_room_and_short_jobs_fill_in(namespace):
     def small(name):
         return created(pod(name, gpus=1, namespace=namespace), 10)
 
-    objects = [*starving(), small("endless"), lasting(small("long"), 21), lasting(small("short"), 20)]
+    objects = [
+        *starving(),
+        small("endless"),
+        lasting(small("long"), 21),
+        lasting(small("short"), 20),
+    ]
     result = plan(objects)
     assert [name for name, p in result.items() if p["node"]] == ["short"]
     assert result["long"]["message"].endswith(
@@ -266,3 +276,36 @@ def test_a_job_that_lacks_quota_gathers_quota_and_leaves_nodes_alone():
     result = plan([node("n", gpus=8), tree, *holding("a", "n", [0]), big, small, *others])
     assert [name for name, p in result.items() if not p["node"]] == ["big0", "small0"]
     assert "used 1, kept for waiting jobs 4, max 4" in result["small0"]["message"]
+
+
+def test_why_says_that_room_is_kept_from_a_pod_that_fits():
+    small = [created(pod("endless", gpus=1), 10), lasting(created(pod("short", gpus=1), 10), 5)]
+    verdicts = why([*starving(), *small])
+    assert verdicts["endless"]["feasibleNodes"] == ["n"]
+    assert "room on n is being gathered for default/big" in verdicts["endless"]["heldBack"]
+    assert verdicts["short"]["heldBack"] == ""
+
+
+@pytest.mark.parametrize(
+    ("recorded", "fit"), [("root.a", 1), ("root", 2), ("root.a.x", 2), ("?", 2)]
+)
+def test_a_running_pod_stays_in_the_leaf_that_it_was_bound_in(recorded, fit):
+    moved = annotated(*holding("b", "n", [0]), {"berth.dev/queue": recorded})
+    tree = queues(queue("a", most=2), queue("b"))
+    assert len(winners([node("n", gpus=8), tree, moved, *asking("a", 3)])) == fit
+
+
+@pytest.mark.parametrize(
+    ("tree", "cause", "evidence"),
+    [
+        (queues(queue("a", most=0)), "quota-exceeded", "(asked 1, used 0, max 0)"),
+        (queues(queue("b")), "queue-rejected", "there is no queue root.a"),
+        (config("partitions: 3"), "queue-rejected", "line 1"),
+    ],
+)
+def test_doctor_blames_the_queue_file(tree, cause, evidence):
+    objects = [node("n", gpus=1), stored(tree), *asking("a", 1)]
+    (finding,) = run_berth("doctor", "-f", "-", "-o", "json", stdin=objects).json()["findings"]
+    assert finding["cause"] == cause
+    assert "ConfigMap/kube-system/berth-config" in finding["culprits"]
+    assert evidence in " ".join(finding["evidence"])

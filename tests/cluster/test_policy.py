@@ -29,6 +29,8 @@ from tests.support.webhook import denial
 HAMI = "hami.io/vgpu-devices-allocated"
 YUNIKORN = "yunikorn.apache.org"
 RECORDS = pytest.mark.parametrize("record", [ALLOCATION, HAMI])
+QUEUE = "berth.dev/queue"
+WITH_QUEUE = pytest.mark.parametrize("record", [ALLOCATION, HAMI, QUEUE])
 RESOURCES = ["pods", "pods/status", "pods/binding", "pods/eviction", "bindings"]
 RESOURCES += ["nodes", "nodes/status"]
 NAMES = (f"pod-{number}" for number in count())
@@ -118,7 +120,7 @@ def test_no_pod_is_made_with_a_record(site, record, on):
         assert f"the annotation {record}" in denial(lambda api=api: api.create(forged))
 
 
-@RECORDS
+@WITH_QUEUE
 @pytest.mark.parametrize("subresource", ["", "status"])
 def test_record_is_not_added_changed_or_removed(site, record, subresource):
     bare, recorded = new_pod(site, node="a"), recorded_pod(site, record)
@@ -128,7 +130,7 @@ def test_record_is_not_added_changed_or_removed(site, record, subresource):
     assert annotations(site, "Pod", recorded) == {record: "first"}
 
 
-@RECORDS
+@WITH_QUEUE
 @pytest.mark.parametrize("path", ["pods/{}/binding", "bindings"])
 def test_only_the_scheduler_binds_with_a_record(site, record, path):
     name = new_pod(site)
@@ -136,6 +138,15 @@ def test_only_the_scheduler_binds_with_a_record(site, record, path):
         assert "only berth may" in bind(api, name, record, path)
     assert bind(site.scheduler, name, record, path) == ""
     assert annotations(site, "Pod", name) == {record: "x"}
+
+
+def test_a_copied_queue_record_passes_only_on_a_pod_with_no_node(site):
+    def create(on):
+        copy = pod(next(NAMES), node=on, schedulerName="none", annotations={QUEUE: "root.a"})
+        return denial(lambda: site.user.create(copy))
+
+    assert create(None) == ""
+    assert f"the annotation {QUEUE}" in create("a")
 
 
 def test_all_else_is_left_to_users(site):

@@ -13,7 +13,9 @@ PLUGINS_API = "scheduling.x-k8s.io/v1alpha1"
 VOLCANO_API = "scheduling.volcano.sh/v1beta1"
 
 
-def queue(name: str, *children: Object, guaranteed: Any = None, most: Any = None, **more: Any) -> Object:
+def queue(
+    name: str, *children: Object, guaranteed: Any = None, most: Any = None, **more: Any
+) -> Object:
     """`guaranteed` and `most` are numbers of cards, or maps of resources."""
     given = {"guaranteed": guaranteed, "max": most}
     amounts = {k: v if isinstance(v, dict) else {GPU: v} for k, v in given.items() if v is not None}

@@ -3,7 +3,8 @@
 /* clang-format off */
 static const struct rule *const RULES[] = {
     /* No scheduler gets as far as the nodes. */
-    &RULE_ROLLOUT_OVER_QUOTA, &RULE_QUOTA_EXCEEDED, &RULE_SCHEDULING_GATED,
+    &RULE_ROLLOUT_OVER_QUOTA, &RULE_QUEUE_FULL, &RULE_QUEUE_REJECTED, &RULE_QUOTA_EXCEEDED,
+    &RULE_SCHEDULING_GATED,
     &RULE_SCHEDULER_RBAC, &RULE_SCHEDULER_MISSING,
     &RULE_DRA_OBJECT_MISSING, &RULE_WEBHOOK_UNAVAILABLE, &RULE_STALE_ALLOCATION,
     /* A node offers less than it has, from the bottom of its stack up. */

@@ -118,6 +118,10 @@ static const char *key_of(struct doctor *doctor, const struct pod *pod)
     int rank = !symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER);
     if (record->gang && !is_single)
         return doctor_text(doctor, "%d gang %s/%s", rank, record->ns, record->gang);
+    const struct membership *whose = pod->membership;
+    if (engine_owns(engine_settings(doctor->inquiry->engine), pod))
+        scope = doctor_text(doctor, "%s %s %s %s", scope, symbol_text(whose->queue),
+                            symbol_text(whose->user), symbol_text(whose->application));
     return doctor_text(doctor, "%d %s %" PRIu64 " %s %" PRId64 " %s", rank,
                        pod->scheduler_name->text, pod->shape->serial, scope, claimed.count,
                        text_or(claimed.class_name, ""));

@@ -8,6 +8,7 @@
 
 #define YUNIKORN_PREFIX "yunikorn.apache.org/"
 #define USER_ANNOTATION YUNIKORN_PREFIX "user.info"
+#define QUEUE_ANNOTATION "berth.dev/queue" /* where a pod was when it was bound */
 #define REQUIRED_TOPOLOGY_ANNOTATION "berth.dev/required-topology"
 #define PREFERRED_TOPOLOGY_ANNOTATION "berth.dev/preferred-topology"
 

@@ -5,7 +5,8 @@ static symbol decode_gate(struct decoder *decoder, const struct tree *item)
     return decode_required(decoder, item, "name");
 }
 
-static const struct pod_waiting *decode_waiting(struct decoder *decoder, const struct tree *tree, const struct membership *membership)
+static const struct pod_waiting *decode_waiting(struct decoder *decoder, const struct tree *tree,
+                                                const struct membership *membership)
 {
     const struct tree *spec = tree_get(tree, "spec"), *status = tree_get(tree, "status");
     struct pod_waiting *waiting = ARENA_NEW(&decoder->arena, struct pod_waiting);
@@ -62,6 +63,9 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
                         object_annotation(decoder, tree, "kubernetes.io/config.mirror");
 
     pod->membership = membership_decode(decoder, tree, object);
+    const struct tree *queue = object_annotation(decoder, tree, QUEUE_ANNOTATION);
+    if (queue)
+        pod->recorded_queue = decode_intern(decoder, queue->text);
 
     /* Before the shape, since a misspelt field explains a missing one better than the reverse. */
     if (!pod->node_name)

@@ -33,6 +33,7 @@ struct pod {
     struct allocation allocation;      /* as recorded, and not to be trusted */
     struct scope_traits traits;        /* only of a pod that asks for cards */
     symbol node_name, scheduler_name;
+    symbol recorded_queue; /* which means nothing until it is bound */
     symbol owner_kind, owner_name;
     int64_t started_ms;
     int32_t priority;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/gang/roster.h"
+#include "model/queue/names.h"
 
 #include <string.h>
 
@@ -179,12 +180,25 @@ static struct queue_choice choose(struct cluster *cluster, const struct pod *pod
                         });
 }
 
-/* A pod that runs stays in its queue when an ACL is tightened. */
+/* It holds while the file has that leaf, or could have a rule create it. */
+static bool record_holds(const struct queue_books *books, symbol path)
+{
+    if (!path || books->file == books->default_file || !queue_path_is_qualified(path->text) ||
+        !queue_path_is_valid(path->text) || strpbrk(path->text, "ABCDEFGHIJKLMNOPQRSTUVWXYZ"))
+        return false;
+    const struct queue_spec *nearest = queue_file_nearest(books->file, path->text);
+    return nearest->is_parent != text_equal(nearest->path, path->text);
+}
+
+/* A pod that runs stays in its queue when its PodGroup, a rule or an ACL changes. */
 static struct queue *queue_of(struct cluster *cluster, struct resident resident)
 {
     if (!resident.hold &&
         !texts_contain(cluster->books.tenancy.schedulers, resident.pod->scheduler_name->text))
         return NULL;
+
+    if (!resident.hold && record_holds(&cluster->books, resident.pod->recorded_queue))
+        return open_queue(cluster, resident.pod->recorded_queue->text, true);
 
     struct queue_choice choice = choose(cluster, resident.pod, false);
     if (choice.rejection)
