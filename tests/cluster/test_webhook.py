@@ -29,7 +29,7 @@ DEFAULT = "default-scheduler"
 GPU, MEMORY, CORES = "nvidia.com/gpu", "nvidia.com/gpumem", "nvidia.com/gpucores"
 PERCENT = "nvidia.com/gpumem-percentage"
 NOT_ROUTED = "berth.dev/not-routed"
-GANG = {"scheduling.x-k8s.io/pod-group": "train"}
+GANG = {"pod-group-name": "train"}
 PRIVILEGED = {"securityContext": {"privileged": True}}
 
 
@@ -162,7 +162,7 @@ def test_pod_of_another_scheduler_is_neither_changed_nor_refused(site, named):
     ("fields", "why"),
     [
         ({"node": "a"}, "names its node"),
-        ({"labels": GANG}, "gang scheduling"),
+        ({"annotations": GANG}, "gang scheduling"),
         ({"annotations": {"gpu-fraction": "0.5"}}, "KAI's GPU sharing"),
     ],
 )
