@@ -27,6 +27,9 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
         {.more = reservation_flags(&invocation->arena, &options->control)},
         {"gang-deadline", 0, "DURATION", "How long a gang may run short of members. Default: 5m.",
          .duration_ms = &options->control.gang_deadline_ms, .least = 1000},
+        {"enqueue-podgroups", 0, NULL,
+         "Admit PodGroups that have no pods yet. On, unless --migrating-from names volcano.",
+         .truth = &options->control.enqueues_groups},
         {"trust-identity", 0, NULL,
          "Take a pod's user from its stamp, which the admission policy must guard.",
          .truth = &given->trusts_identity},
@@ -75,7 +78,8 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
 static int run(struct invocation *invocation, struct error *err)
 {
     struct scheduler_flags given = {
-        .options = {.elects_leader = true,
+        .options = {.control.enqueues_groups = true,
+                    .elects_leader = true,
                     .lease_namespace = "kube-system",
                     .lease_name = "berth-scheduler",
                     .lease_duration_ms = 15000,
@@ -101,6 +105,7 @@ static int run(struct invocation *invocation, struct error *err)
     control->engine.foresight_ms = 0;
     control->engine.tenancy.ignores_other_namespaces = true;
     control->engine.tenancy.distrusts_identity = !given.trusts_identity;
+    control->enqueues_groups &= !texts_contain(control->engine.tenancy.schedulers, "volcano");
     control->preemption = (enum preemption_mode)given.preemption;
     control->max_evictions_per_minute = (size_t)given.max_evictions;
     control->max_binds_in_flight = (size_t)given.max_binds;

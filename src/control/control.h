@@ -28,6 +28,7 @@ struct control_settings {
     bool reserves;
     int64_t reserve_after_ms; /* how long a job waits before it gathers room */
     int64_t gang_deadline_ms; /* how long a gang may stay short, if it does not say */
+    bool enqueues_groups;     /* a PodGroup that has no pods yet counts as berth's */
     bool is_snapshot;         /* what came before the first event is unknown */
 };
 
