@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "explain/message.h"
 #include "net/clock.h"
+#include "scheduler/group_writer.h"
 #include "scheduler/reporter.h"
 #include "scheduler/verdicts.h"
 #include "scheduler/writer.h"
@@ -83,6 +84,8 @@ static void remove_object(struct feed *feed, const struct tree *tree)
 {
     SCOPED(buffer_free) struct buffer key = {0};
     object_put_key(&key, KINDS[feed->kind].namespaced, tree);
+    group_writer_see(feed->term->groups, cluster_get(feed->term->cluster, feed->kind, key.bytes),
+                     NULL);
     term_step(feed->term,
               (struct control_event){EVENT_REMOVE, .kind = feed->kind, .key = key.bytes});
     if (feed->kind == KIND_POD)
@@ -114,6 +117,7 @@ static void put_object(struct feed *feed, const struct tree *tree)
         remove_object(feed, tree);
         return;
     }
+    group_writer_see(term->groups, old, object);
     term_step(term, (struct control_event){EVENT_PUT, .object = object});
     if (feed->kind == KIND_POD)
         reporter_see_pod(term->reporter, object->key);
@@ -139,6 +143,8 @@ static void lose_kind(struct feed *feed, const struct reflection *reflection)
                  KINDS[feed->kind].need == NEEDED_ALWAYS ? "nothing is bound"
                                                          : "pods that need it wait");
     }
+    if (feed->term->cluster->states[feed->kind] != state)
+        group_writer_see_all(feed->term->groups);
     feed->reported_lost = true;
     term_step(feed->term,
               (struct control_event){EVENT_KIND_STATE, .kind = feed->kind, .state = state});
@@ -149,6 +155,7 @@ static void regain_kind(struct feed *feed, enum event_type type)
     if (feed->reported_lost)
         log_info("reading a resource again", "resource", KINDS[feed->kind].resource);
     feed->reported_lost = false;
+    group_writer_see_all(feed->term->groups);
     term_step(feed->term, (struct control_event){type, .kind = feed->kind, .state = STATE_READY});
 }
 
@@ -206,6 +213,7 @@ struct term *term_start(struct daemon *daemon)
     term->control = control_new(term->cluster, daemon->options->control);
     term->writer = writer_new(term);
     term->reporter = reporter_new(daemon, term->cluster);
+    term->groups = group_writer_new(term);
     term->turn_timer = timer_new(daemon->loop, take_turns, term);
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++)
         if (KINDS[kind].need != NEEDED_FOR_DRAFTS)
@@ -220,6 +228,7 @@ void term_free(struct term *term)
             reflector_free(term->feeds[kind].reflector);
     timer_free(term->turn_timer);
     writer_free(term->writer);
+    group_writer_free(term->groups);
     reporter_free(term->reporter);
     control_free(term->control);
     cluster_free(term->cluster);

@@ -18,6 +18,7 @@ struct term {
     struct feed feeds[KIND_TYPED_COUNT];
     struct writer *writer;
     struct reporter *reporter;
+    struct group_writer *groups;
     struct timer *turn_timer;
     int64_t paused_until_ms;
     bool draining, was_synced;

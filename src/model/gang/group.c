@@ -19,6 +19,36 @@ static const char *find_unsupported(const struct tree *spec)
                : NULL;
 }
 
+static struct caps decode_least(struct decoder *decoder, const struct tree *spec)
+{
+    SCOPED(tally_free) struct tally tally = {0};
+    tally_decode(decoder, &tally, spec, "minResources");
+    bool has_shares = false;
+    FOR_EACH (entry, tally)
+        has_shares |= vendor_is_share_resource(entry->name);
+
+    struct caps least = {.items = arena_alloc(&decoder->arena, tally.count, sizeof(struct cap))};
+    FOR_EACH (entry, tally) {
+        struct cap cap = cap_make(arena_strdup(&decoder->arena, entry->name), entry->milli);
+        if (!has_shares || !cap_is_of_cards(&cap))
+            least.items[least.count++] = cap;
+    }
+    return least;
+}
+
+static const char *copy_text(struct decoder *decoder, const struct tree *parent, const char *key)
+{
+    const char *text = decode_text(decoder, parent, key);
+    return text ? arena_strdup(&decoder->arena, text) : NULL;
+}
+
+static struct group_condition decode_condition(struct decoder *decoder, const struct tree *item)
+{
+    return (struct group_condition){
+        copy_text(decoder, item, "type"), copy_text(decoder, item, "reason"),
+        copy_text(decoder, item, "message"), decode_time(decoder, item, "lastTransitionTime")};
+}
+
 void pod_group_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
 {
     struct pod_group *group = (struct pod_group *)object;
@@ -28,6 +58,7 @@ void pod_group_decode(struct decoder *decoder, const struct tree *tree, struct o
     group->minimum = decode_count(decoder, spec, "minMember", 0);
     DECODE_EACH(decoder, group->roles, decode_map(decoder, spec, "minTaskMember"), decode_role);
     group->queue = decode_symbol(decoder, spec, "queue");
+    group->least = decode_least(decoder, spec);
     group->timeout_ms = (int64_t)decode_count(decoder, spec, "scheduleTimeoutSeconds", 0) * 1000;
     group->topology = topology_decode(decoder, tree);
     group->unsupported = find_unsupported(spec);
@@ -43,6 +74,8 @@ void pod_group_decode(struct decoder *decoder, const struct tree *tree, struct o
     group->running = decode_count(decoder, status, "running", 0);
     group->succeeded = decode_count(decoder, status, "succeeded", 0);
     group->failed = decode_count(decoder, status, "failed", 0);
+    DECODE_EACH(decoder, group->conditions, decode_maps(decoder, status, "conditions"),
+                decode_condition);
 }
 
 static bool roles_equal(const struct pod_group *a, const struct pod_group *b)

@@ -2,10 +2,17 @@
 #pragma once
 
 #include "model/pod/membership.h"
+#include "model/queue/holdings.h"
 
 struct role_minimum {
     symbol name;
     int32_t members;
+};
+
+/* Of Volcano's. Each text may be NULL. */
+struct group_condition {
+    const char *type, *reason, *message;
+    int64_t since_ms;
 };
 
 struct pod_group {
@@ -13,6 +20,7 @@ struct pod_group {
     int32_t minimum;
     SPAN(struct role_minimum) roles;
     symbol queue;
+    struct caps least;  /* minResources, less the cards if it asks for shares of them */
     int64_t timeout_ms; /* 0 if it sets none */
     struct topology topology;
     const char *unsupported; /* a constraint that berth cannot judge, or NULL */
@@ -20,6 +28,7 @@ struct pod_group {
     /* Its status. */
     symbol phase;
     int32_t running, succeeded, failed;
+    SPAN(struct group_condition) conditions;
 };
 
 void pod_group_decode(struct decoder *decoder, const struct tree *tree, struct object *object);

@@ -44,6 +44,7 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
     const struct tree *status = decode_map(decoder, tree, "status");
     const char *phase = decode_text(decoder, status, "phase");
 
+    pod->running = text_equal(phase, "Running");
     pod->succeeded = text_equal(phase, "Succeeded");
     pod->finished = pod->succeeded || text_equal(phase, "Failed");
     pod->node_name = decode_symbol(decoder, spec, "nodeName");

@@ -36,7 +36,7 @@ struct pod {
     symbol owner_kind, owner_name;
     int64_t started_ms;
     int32_t priority;
-    bool finished, succeeded;
+    bool running, finished, succeeded;
     bool ready;        /* so is a hand-written one that is bound and has no conditions */
     bool tied_to_node; /* a static or DaemonSet pod, which eviction does not move */
 };

@@ -268,6 +268,23 @@ struct seat queue_books_seat(struct cluster *cluster, const struct pod *pod)
     return (struct seat){choice.rejection ? NULL : open_queue(cluster, choice.path, true), choice};
 }
 
+struct seat queue_books_seat_group(struct cluster *cluster, const struct pod_group *group)
+{
+    const struct queue_books *books = queue_books_read(cluster);
+    if (!group->queue || (!books->tenancy.distrusts_identity && queue_rules_ask_who(books->file)))
+        return (struct seat){0};
+
+    const struct tenant *tenant = cluster_get(cluster, KIND_NAMESPACE, group->meta.ns->text);
+    struct applicant applicant = {.ns = group->meta.ns->text,
+                                  .parent_queue = tenant ? tenant->terms.parent_queue : NULL,
+                                  .queue = group->queue->text,
+                                  .user = NOBODY,
+                                  .skips_acls = true};
+    arena_reset(&cluster->books.scratch);
+    struct queue_choice choice = queue_choose(&cluster->books.scratch, books->file, &applicant);
+    return (struct seat){choice.rejection ? NULL : open_queue(cluster, choice.path, true), choice};
+}
+
 const struct queue *queue_of_resident(struct cluster *cluster, struct resident resident)
 {
     queue_books_read(cluster);

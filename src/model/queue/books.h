@@ -14,6 +14,7 @@
 #define NOBODY "nobody"
 
 struct cluster;
+struct pod_group;
 
 struct tenancy {
     struct texts schedulers;        /* whose bound pods count in queues */
@@ -84,6 +85,10 @@ struct seat {
 
 /* Where a waiting pod would go. */
 struct seat queue_books_seat(struct cluster *cluster, const struct pod *pod);
+
+/* Where the pods of a group that has none yet would go, ACLs aside. With neither a queue nor a
+ * rejection if only a pod could tell. */
+struct seat queue_books_seat_group(struct cluster *cluster, const struct pod_group *group);
 
 /* Where a pod that holds room counts; NULL if it is another scheduler's. */
 const struct queue *queue_of_resident(struct cluster *cluster, struct resident resident);

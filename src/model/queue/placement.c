@@ -153,3 +153,13 @@ struct queue_choice queue_choose(struct arena *arena, const struct queue_file *f
                ? (struct queue_choice){last->path, REJECTION_ACL}
                : most_telling;
 }
+
+bool queue_rules_ask_who(const struct queue_file *file)
+{
+    FOR_EACH (first, file->rules)
+        for (const struct placement_rule *rule = first; rule; rule = rule->parent)
+            if (rule->source == RULE_SOURCE_USER || rule->users.names.count > 0 ||
+                rule->groups.names.count > 0)
+                return true;
+    return false;
+}

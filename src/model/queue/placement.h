@@ -31,3 +31,6 @@ struct queue_choice {
 /* Depends on nothing but its arguments. The path is in the arena or in the file. */
 struct queue_choice queue_choose(struct arena *arena, const struct queue_file *file,
                                  const struct applicant *applicant);
+
+/* Whether it can matter to the rules who submits a pod. */
+bool queue_rules_ask_who(const struct queue_file *file);
