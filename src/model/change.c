@@ -55,6 +55,8 @@ unsigned changes_between(const struct object *old, const struct object *new)
     case KIND_OWN_QUEUES:
     case KIND_YUNIKORN_QUEUES:
         return CHANGE_QUEUES;
+    case KIND_BUDGET:
+        return old ? CHANGE_BUDGET : 0;
     case KIND_QUOTA:
         return quota_differs((const struct quota *)old, (const struct quota *)new) ? CHANGE_QUOTA
                                                                                    : 0;
