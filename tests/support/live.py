@@ -94,7 +94,8 @@ def grant(api: Api, without: str | None = None) -> str:
     def is_in_force(rule: Object, resource: str) -> bool:
         plural, _, subresource = resource.partition("/")
         attributes = {"group": rule["apiGroups"][0], "resource": plural, "subresource": subresource}
-        attributes |= {"verb": rule["verbs"][0], "namespace": "kube-system", "name": ACCOUNT}
+        name = rule.get("resourceNames", [""])[0]
+        attributes |= {"verb": rule["verbs"][0], "namespace": "kube-system", "name": name}
         user = f"system:serviceaccount:kube-system:{ACCOUNT}"
         review = {"spec": {"user": user, "resourceAttributes": attributes}}
         answer = api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
