@@ -106,6 +106,10 @@ class ControlPlane:
         path.write_text(yaml.safe_dump(config))
         return path
 
+    def spare(self, obj: Object) -> None:
+        """Has `empty` pass over this stored object."""
+        self._built_in.add(obj["metadata"]["uid"])
+
     def empty(self) -> None:
         """Deletes all that was made since the start. Edits to built-in objects are not undone."""
         made = [(r, m) for r, m in self._everything() if m["uid"] not in self._built_in]
