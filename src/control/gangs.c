@@ -122,6 +122,12 @@ bool gangs_has_lapsed(struct control *control, const struct pod *pod)
     return pod->membership->style == GANG_TASK_GROUPS && watch_for(control, pod)->has_lapsed;
 }
 
+void gangs_fail(struct control *control, struct ticket *ticket)
+{
+    ticket->is_doomed = true;
+    VEC_PUSH(control->actions, (struct action){ACTION_FAIL, .pod = ticket->pod});
+}
+
 /* YuniKorn's clock starts with the first placeholder that finds a node, so a gang that merely waits
  * its turn does not time out. Of a snapshot, all that is known is when the gang was created. */
 bool gangs_time_out(struct control *control, const struct party *party,
@@ -145,7 +151,7 @@ bool gangs_time_out(struct control *control, const struct party *party,
         due_by(due_ms, deadline_ms);
     } else if (terms->is_hard) {
         FOR_EACH (ticket, party->tickets)
-            VEC_PUSH(control->actions, (struct action){ACTION_FAIL, .pod = (*ticket)->pod});
+            gangs_fail(control, *ticket);
         due_by(due_ms, control->now_ms + RETRY_WRITE_MS);
     } else {
         watch->has_lapsed = true;

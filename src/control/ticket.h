@@ -34,6 +34,7 @@ struct ticket {
     bool bind_is_due;            /* it has its hold, and its Binding is yet to be sent */
     bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
     bool confirmed;              /* bound, though the watch may not show it yet */
+    bool is_doomed;              /* its Hard gang has timed out, so it is only to be failed */
     int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes */
 
     struct booking *booking; /* the reservation of its job, or NULL */

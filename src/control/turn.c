@@ -127,6 +127,12 @@ static void turn_away(struct control *control, const struct party *party,
 
 void turn_take(struct control *control, struct ticket *ticket)
 {
+    if (ticket->is_doomed) {
+        gangs_fail(control, ticket);
+        backlog_block(&control->backlog, ticket, 0, control->now_ms + RETRY_WRITE_MS);
+        return;
+    }
+
     struct preemption_terms terms = eviction_terms(control);
     bool alone = gangs_has_lapsed(control, ticket->pod);
     const struct decision *decision =

@@ -164,12 +164,19 @@ def test_a_soft_gang_that_times_out_goes_pod_by_pod(api, start):
     wait_bound(api, "executor", 2)
 
 
-def test_a_hard_gang_that_times_out_fails(api, start):
-    policy = "placeholderTimeoutInSeconds=1 gangSchedulingStyle=Hard"
-    start(node("n", gpus=2), driver(3, policy), executor(0))
-    for name in ("driver", "executor0"):
-        wait_until(lambda name=name: api.get("Pod", name)["status"]["phase"] == "Failed")
+def test_a_hard_gang_that_times_out_fails_whole(api, start, proxy):
+    def wait_failed(name):
+        wait_until(lambda: api.get("Pod", name)["status"]["phase"] == "Failed")
         assert api.get("Pod", name)["status"]["reason"] == "ResourceReservationTimeout"
+
+    # The executor outlasts the one pod that declares the gang. Conditions have no timeout.
+    slow = proxy.inject(Fault("patch pods/status", "executor0", "timeout", hold=True))
+    policy = "placeholderTimeoutInSeconds=1 gangSchedulingStyle=Hard"
+    start(node("n", gpus=2), driver(3, policy), executor(0), through=proxy)
+    wait_failed("driver")
+    settle(api)
+    slow.lift()
+    wait_failed("executor0")
     assert not bound(api)
 
 
