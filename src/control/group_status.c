@@ -78,12 +78,16 @@ static bool exceeds_max(const struct queue *queue, struct caps least, struct que
     return false;
 }
 
+static bool was_admitted(const struct pod_group *group)
+{
+    return group->phase && !symbol_is(group->phase, "Pending");
+}
+
 /* Only what no wait could cure holds a group back: its pods must exist to take a place in line. */
 static bool is_held(struct cluster *cluster, const struct pod_group *group,
                     const struct census *census, struct queue_refusal *ret)
 {
-    bool was_admitted = group->phase && !symbol_is(group->phase, "Pending");
-    if (was_admitted || census->bound + census->succeeded > 0 || !knows_queues(cluster))
+    if (was_admitted(group) || census->bound + census->succeeded > 0 || !knows_queues(cluster))
         return false;
 
     struct seat seat = census->oldest ? queue_books_seat(cluster, census->oldest)
@@ -110,14 +114,13 @@ static enum group_verdict judge_members(const struct census *census, int64_t lac
 static const char *volcano_phase(const struct pod_group *group, const struct census *census,
                                  enum group_verdict verdict)
 {
-    bool has_begun = group->phase && !symbol_is(group->phase, "Pending");
     if (verdict == GROUP_HELD)
         return "Pending";
     if (census->succeeded > 0 && census->succeeded == census->members && census->bound == 0)
         return "Completed";
     if (verdict == GROUP_SCHEDULED && census->bound + census->succeeded > 0)
         return "Running";
-    if (verdict == GROUP_UNCHANGED && has_begun && census->bound > 0)
+    if (verdict == GROUP_UNCHANGED && was_admitted(group) && census->bound > 0)
         return group->phase->text;
     return census->running > 0 && verdict != GROUP_UNCHANGED ? "Unknown" : "Inqueue";
 }

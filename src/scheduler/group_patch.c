@@ -31,7 +31,8 @@ static struct group_condition condition_of(const struct pod_group *group,
     case GROUP_UNCHANGED:
         return (struct group_condition){0};
     case GROUP_SCHEDULED:
-        return (struct group_condition){"Scheduled", .reason = "tasks in gang are ready to be scheduled"};
+        return (struct group_condition){"Scheduled",
+                                        .reason = "tasks in gang are ready to be scheduled"};
     case GROUP_HELD:
         reason = status->refusal.rejection ? "QueueRejected" : reason;
         put_held(message, &status->refusal);

@@ -44,7 +44,8 @@ struct lane {
     struct timer *timer;
     size_t in_flight;
     int64_t paused_until_ms;
-    bool sees_all, lacks_subresource, refusal_logged;
+    int logged_status; /* of the last failure, until a write succeeds; or -1 */
+    bool sees_all, lacks_subresource;
 };
 
 struct group_writer {
@@ -111,10 +112,10 @@ static void log_refusal(const struct entry *entry, const struct kube_response *r
     struct lane *lane = entry->lane;
     struct rbac_advice advice = rbac_advise(
         KINDS[lane->kind].group, entry->to_subresource ? "podgroups/status" : "podgroups", "patch");
-    if (!lane->refusal_logged)
+    if (lane->logged_status != response->status)
         log_warn("cannot write a PodGroup's status", "podgroup", entry->key, "error",
                  response->failure, "fix", response->lacks_right ? advice.text : NULL);
-    lane->refusal_logged = true;
+    lane->logged_status = response->status;
 }
 
 static void retry_later(struct entry *entry, const struct kube_response *response)
@@ -151,7 +152,7 @@ static void on_patched(void *context, const struct kube_response *response)
         forget_patch(entry);
         join_line(entry);
     } else if (!response->failure) {
-        lane->refusal_logged = false;
+        lane->logged_status = -1;
     } else if (!is_missing && response->status != HTTP_CONFLICT) {
         lane->lacks_subresource &= !response->lacks_right;
         retry_later(entry, response);
@@ -254,7 +255,7 @@ struct group_writer *group_writer_new(struct term *term)
     static const enum kind kinds[] = {KIND_VOLCANO_GROUP, KIND_PLUGINS_GROUP};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         struct lane *lane = lane_of(writer, kinds[i]);
-        *lane = (struct lane){.term = term, .kind = kinds[i]};
+        *lane = (struct lane){.term = term, .kind = kinds[i], .logged_status = -1};
         lane->timer = timer_new(term->daemon->loop, take_turns, lane);
         TAILQ_INIT(&lane->line);
     }

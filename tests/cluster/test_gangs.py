@@ -268,7 +268,12 @@ def test_a_gang_is_preempted_whole(api, start):
 def test_a_gang_reclaims_for_all_its_members(api, start):
     terms = {"guaranteed": 2, "properties": {"preemption.delay": "1s"}}
     tree = queues(queue("a", **terms), queue("b", **terms))
-    start(node("m", gpus=2), node("n", gpus=2), tree, *(queued(worker(f"b{i}"), "b") for i in range(4)))
+    start(
+        node("m", gpus=2),
+        node("n", gpus=2),
+        tree,
+        *(queued(worker(f"b{i}"), "b") for i in range(4)),
+    )
     wait_bound(api, "b", 4)
     api.create_all([pod_group("g", 2, VOLCANO_API, queue="a"), *members("g", 2, VOLCANO_API)])
     wait_bound(api, "g", 2)

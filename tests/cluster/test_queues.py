@@ -76,7 +76,7 @@ def test_reclaim_respects_a_disruption_budget(api, start):
     settle(api)
     assert len(evicted(berth)) == 1
 
-    api.patch(kind, "b", {"spec": {"minAvailable": 2}})
+    api.patch(kind, "b", {"spec": {"minAvailable": 0}})
     wait_bound(api, "a", 2)
     assert len(bound(api, "b")) == 2
 
