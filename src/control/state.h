@@ -94,7 +94,7 @@ void gangs_note_member(struct control *control, const struct pod *pod, bool has_
 void gangs_note_start(struct control *control, const struct pod *pod);
 bool gangs_has_lapsed(struct control *control, const struct pod *pod);
 
-/* The pod is not decided again: once its declarer has failed, it would pass for one with no gang. */
+/* The pod is not decided again: with its declarer gone, it would pass for one with no gang. */
 void gangs_fail(struct control *control, struct ticket *ticket);
 
 /* For a job that was refused. True if its pods are to go alone from now on. */

@@ -235,11 +235,13 @@ static void take_turns(void *context)
         return;
 
     int64_t now_ms = clock_steady_ms();
+    struct entry *next = TAILQ_FIRST(&lane->line);
     for (int i = 0; i < MOST_JUDGED_AT_ONCE && lane->in_flight < MOST_IN_FLIGHT; i++) {
-        struct entry *first = TAILQ_FIRST(&lane->line);
-        if (!first || GREATER(first->due_ms, lane->paused_until_ms) > now_ms)
+        struct entry *entry = next;
+        if (!entry || GREATER(entry->due_ms, lane->paused_until_ms) > now_ms)
             break;
-        take_turn(first);
+        next = TAILQ_NEXT(entry, link);
+        take_turn(entry);
     }
     wake(lane);
 }
