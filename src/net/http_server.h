@@ -37,6 +37,7 @@ int http_server_start_tls(struct loop *loop, const char *address, struct tls_acc
                           const struct http_receiver *receiver, void *context,
                           struct http_server **ret, struct error *err);
 void http_server_free(struct http_server *server);
+DEFINE_AUTO(struct http_server *, http_server_free);
 
 /* HOST:PORT, with the port that was taken. */
 const char *http_server_address(const struct http_server *server);

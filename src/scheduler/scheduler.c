@@ -6,9 +6,11 @@
 #include "net/clock.h"
 #include "net/http_server.h"
 #include "scheduler/pages.h"
+#include "scheduler/rest/rest.h"
 #include "scheduler/term.h"
 
 #define DEFAULT_PORT "9395"
+#define DEFAULT_REST_PORT "9080"
 
 enum {
     STOP_POLL_MS = 20,
@@ -101,6 +103,19 @@ static void stand_for_election(struct daemon *daemon)
                                                 });
 }
 
+/* It shows every team's pods to whoever connects, so being in a pod does not widen it. */
+static int start_rest(struct daemon *daemon, struct http_server **ret, struct error *err)
+{
+    const char *address = daemon->options->rest_listen;
+    if (text_equal(address, "off"))
+        return 0;
+    if (http_server_start_usual(daemon->loop, address, DEFAULT_REST_PORT, false, REST_ROUTES,
+                                daemon, ret, err) < 0)
+        return -1;
+    log_info("serving the REST API", "address", http_server_address(*ret));
+    return 0;
+}
+
 int scheduler_run(const struct kube_config *config, const struct scheduler_options *options,
                   struct error *err)
 {
@@ -110,18 +125,18 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
     gethostname(daemon.hostname, sizeof(daemon.hostname) - 1);
     loop_on_termination(loop, begin_stopping, &daemon);
 
-    struct http_server *server;
+    AUTO(http_server_free) struct http_server *server = NULL;
+    AUTO(http_server_free) struct http_server *rest = NULL;
     if (http_server_start_usual(loop, options->listen, DEFAULT_PORT, config->in_pod, PAGES, &daemon,
                                 &server, err) < 0)
         return -1;
     log_info("starting", "version", BERTH_VERSION, "server", config->server, "dry_run",
              options->control.shadows ? "true" : NULL);
     log_info("listening", "address", http_server_address(server));
-    if (options->webhook.listen &&
-        webhook_start(client, &options->webhook, &daemon.webhook, err) < 0) {
-        http_server_free(server);
+    if (start_rest(&daemon, &rest, err) < 0 ||
+        (options->webhook.listen &&
+         webhook_start(client, &options->webhook, &daemon.webhook, err) < 0))
         return -1;
-    }
 
     daemon.stop_timer = timer_new(loop, continue_stopping, &daemon);
     if (options->elects_leader)
@@ -137,7 +152,6 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
     if (daemon.webhook)
         webhook_free(daemon.webhook);
     timer_free(daemon.stop_timer);
-    http_server_free(server);
     log_info("stopped");
     return 0;
 }

@@ -1,0 +1,3 @@
+#include "scheduler/rest/rest.h"
+
+const struct http_route REST_ROUTES[] = {{0}};
