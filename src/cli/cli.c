@@ -5,7 +5,7 @@
 #include "cli/terminal.h"
 
 static const struct command *const COMMANDS[] = {
-    &COMMAND_PLAN,       &COMMAND_WHY,       &COMMAND_DOCTOR, &COMMAND_DUMP,
+    &COMMAND_PLAN,       &COMMAND_WHY,       &COMMAND_DOCTOR, &COMMAND_DUMP,    &COMMAND_QUEUES,
     &COMMAND_DEPENDENTS, &COMMAND_SCHEDULER, &COMMAND_AGENT,  &COMMAND_OPERATOR};
 
 static void print_usage(FILE *file)

@@ -16,7 +16,7 @@ struct command {
     int (*run)(struct invocation *invocation, struct error *err);
 };
 
-extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_DOCTOR, COMMAND_DUMP,
+extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_DOCTOR, COMMAND_DUMP, COMMAND_QUEUES,
     COMMAND_DEPENDENTS, COMMAND_SCHEDULER, COMMAND_AGENT, COMMAND_OPERATOR;
 
 int cli_main(int argc, char **argv);

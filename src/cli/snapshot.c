@@ -71,7 +71,7 @@ static int take_stock_of_files(struct snapshot *snapshot, struct error *err)
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
         if (snapshot->cluster->objects[kind].count + snapshot->records.of[kind].count == 0)
             snapshot->seen[kind] = STATE_OMITTED;
-    if (snapshot->cluster->nodes.count == 0)
+    if (snapshot->cluster->nodes.count == 0 && !snapshot->may_lack_nodes)
         return error_set(err,
                          "the input has no nodes; add those from `kubectl get nodes -o yaml`, or "
                          "give --live to use the cluster's");

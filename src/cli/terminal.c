@@ -102,12 +102,15 @@ void table_print(const struct table *table)
         widths[i % table->columns] =
             GREATER(widths[i % table->columns], width_of(table->cells.items[i]));
 
+    int padding = 0; /* put off until a cell follows, so that no line ends in spaces */
     for (size_t i = 0; i < table->cells.count; i++) {
         const char *cell = table->cells.items[i];
-        if ((i + 1) % table->columns == 0)
-            puts(cell);
-        else
-            printf("%s%*s", cell, widths[i % table->columns] - width_of(cell) + GAP, "");
+        printf("%*s%s", *cell ? padding : 0, "", cell);
+        padding = (*cell ? 0 : padding) + widths[i % table->columns] - width_of(cell) + GAP;
+        if ((i + 1) % table->columns == 0) {
+            putchar('\n');
+            padding = 0;
+        }
     }
 }
 

@@ -17,7 +17,7 @@ def test_exit_status(command, cpu, status):
     assert run_berth(command, "-f", "-", stdin=[*OBJECTS, pod("q", cpu=cpu)]).returncode == status
 
 
-@pytest.mark.parametrize("command", ["plan", "why", "dependents", "scheduler"])
+@pytest.mark.parametrize("command", ["plan", "why", "queues", "dependents", "scheduler"])
 def test_help(command):
     assert re.search(rf"^  {command} ", run_berth("--help").stdout, re.MULTILINE)
     result = run_berth(command, "--help")

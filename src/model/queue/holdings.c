@@ -105,6 +105,19 @@ struct footprint footprint_of(const struct pod *pod, const struct host *host,
     return footprint_on_cards(pod, given);
 }
 
+struct footprint footprint_of_node(const struct host *host)
+{
+    struct footprint offered = {.resources = host->node->allocatable};
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        offered.resources.fixed[RESOURCE_GPU + vendor] =
+            host->node->inventory.modes[vendor] == GPUS_COUNTED
+                ? host_gpu_totals(host, vendor).cards * 1000
+                : 0;
+    FOR_EACH (card, host->node->inventory.cards)
+        offered.resources.fixed[RESOURCE_GPU + card->vendor] += 1000;
+    return offered;
+}
+
 void holdings_add(struct holdings *holdings, const struct footprint *footprint, int sign)
 {
     usage_add(&holdings->usage, &footprint->resources, sign);

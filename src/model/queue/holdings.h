@@ -49,6 +49,9 @@ struct footprint footprint_of(const struct pod *pod, const struct host *host,
 /* With cards of that size, by vendor; 0 if it is unknown. */
 struct footprint footprint_on_cards(const struct pod *pod, const int32_t mib[VENDOR_COUNT]);
 
+/* What a known node offers. */
+struct footprint footprint_of_node(const struct host *host);
+
 /* `sign` is 1 or -1. */
 void holdings_add(struct holdings *holdings, const struct footprint *footprint, int sign);
 void holdings_free(struct holdings *holdings);

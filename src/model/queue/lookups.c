@@ -65,16 +65,10 @@ const struct queue *queue_common_ancestor(const struct queue *a, const struct qu
 
 static void add_node(struct capacity *capacity, const struct host *host)
 {
-    struct footprint offered = {.resources = host->node->allocatable};
-    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
-        offered.resources.fixed[RESOURCE_GPU + vendor] =
-            host->node->inventory.modes[vendor] == GPUS_COUNTED
-                ? host_gpu_totals(host, vendor).cards * 1000
-                : 0;
+    struct footprint offered = footprint_of_node(host);
     FOR_EACH (card, host->node->inventory.cards) {
         int32_t *largest = &capacity->largest_card_mib[card->vendor];
         *largest = GREATER(*largest, card->memory_mib);
-        offered.resources.fixed[RESOURCE_GPU + card->vendor] += 1000;
     }
     holdings_add(&capacity->total, &offered, 1);
 }
