@@ -77,7 +77,7 @@ properties:
       rest:
         type: object
         additionalProperties: false
-        properties: {listen: {type: string, pattern: '^(\S*:[0-9]+)?$'}}
+        properties: {listen: {type: string, pattern: '^(\S*:[0-9]+|off)?$'}}
   operator:
     type: object
     additionalProperties: false

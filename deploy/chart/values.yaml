@@ -43,7 +43,7 @@ queues:
   migratingFrom: [] # the schedulerNames that berth takes over from, such as [yunikorn]
   enqueuePodGroups: true
   rest:
-    listen: "" # HOST:PORT, for YuniKorn's REST API
+    listen: "" # HOST:PORT or "off", for YuniKorn's REST API; by default, on loopback
 
 operator:
   enabled: true # false installs the scheduler alone, with no fleet

@@ -14,14 +14,14 @@ enum {
     IDLE_TIMEOUT_S = 30,
     /* Longer than Go's clients keep an idle connection: they do not send a POST twice, so one that
      * crossed our closing would fail. */
-    RECEIVER_IDLE_TIMEOUT_S = 120,
+    TLS_IDLE_TIMEOUT_S = 120,
     LARGEST_HEADERS_BYTES = 16 * 1024
 };
 
 struct http_server {
     struct evhttp *http;
     const struct http_route *routes;
-    const struct http_receiver *receiver; /* in place of those */
+    const struct http_service *service; /* in place of those */
     void *context;
     char *address;
 };
@@ -55,19 +55,24 @@ static void serve(struct evhttp_request *request, void *context)
 static void receive(struct evhttp_request *request, void *context)
 {
     const struct http_server *server = context;
-    const struct http_receiver *receiver = server->receiver;
-    if (!text_equal(receiver->path, evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)))) {
-        evhttp_send_error(request, HTTP_NOTFOUND, NULL);
-        return;
-    }
-
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
     size_t length = evbuffer_get_length(input);
-    const char *bytes = length ? (const char *)evbuffer_pullup(input, -1) : "";
-    SCOPED(buffer_free) struct buffer body = {0};
-    int status = receiver->receive(server->context, bytes, length, &body);
-    reply(request, status, status == HTTP_OK ? receiver->content_type : "text/plain; charset=utf-8",
-          &body);
+    const struct http_call call = {
+        .is_post = evhttp_request_get_command(request) == EVHTTP_REQ_POST,
+        .path = text_or(evhttp_uri_get_path(uri), "/"),
+        .query = evhttp_uri_get_query(uri),
+        .accept = evhttp_find_header(evhttp_request_get_input_headers(request), "Accept"),
+        .body = length ? (const char *)evbuffer_pullup(input, -1) : "",
+        .length = length,
+    };
+
+    struct http_answer answer = {HTTP_OK, .content_type = "text/plain; charset=utf-8"};
+    server->service->answer(server->context, &call, &answer);
+    if (answer.allow)
+        evhttp_add_header(evhttp_request_get_output_headers(request), "Allow", answer.allow);
+    reply(request, answer.status, answer.content_type, &answer.body);
+    buffer_free(&answer.body);
 }
 
 static int resolve(const char *address, struct addrinfo **ret, struct error *err)
@@ -141,24 +146,41 @@ int http_server_start(struct loop *loop, const char *address, const struct http_
     return 0;
 }
 
+static void offer(struct http_server *server, const struct http_service *service,
+                  ev_uint16_t methods, int idle_timeout_s)
+{
+    server->service = service;
+    evhttp_set_allowed_methods(server->http, methods);
+    evhttp_set_timeout(server->http, idle_timeout_s);
+    evhttp_set_max_body_size(server->http, (ev_ssize_t)service->largest_bytes);
+    evhttp_set_gencb(server->http, receive, server);
+}
+
+int http_server_start_service(struct loop *loop, const char *address, const char *port,
+                              const struct http_service *service, void *context,
+                              struct http_server **ret, struct error *err)
+{
+    if (listen_on(loop, address ? address : port, context, ret, err) < 0 &&
+        (address || listen_on(loop, "0", context, ret, err) < 0))
+        return -1;
+    offer(*ret, service, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST, IDLE_TIMEOUT_S);
+    return 0;
+}
+
 static struct bufferevent *open_tls(struct event_base *base, void *acceptor)
 {
     return tls_acceptor_open(acceptor, base);
 }
 
 int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,
-                          const struct http_receiver *receiver, void *context,
+                          const struct http_service *service, void *context,
                           struct http_server **ret, struct error *err)
 {
     struct http_server *server;
     if (listen_on(loop, address, context, &server, err) < 0)
         return -1;
-    server->receiver = receiver;
     evhttp_set_bevcb(server->http, open_tls, acceptor);
-    evhttp_set_allowed_methods(server->http, EVHTTP_REQ_POST);
-    evhttp_set_timeout(server->http, RECEIVER_IDLE_TIMEOUT_S);
-    evhttp_set_max_body_size(server->http, (ev_ssize_t)receiver->largest_bytes);
-    evhttp_set_gencb(server->http, receive, server);
+    offer(server, service, EVHTTP_REQ_POST, TLS_IDLE_TIMEOUT_S);
     *ret = server;
     return 0;
 }

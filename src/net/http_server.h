@@ -1,4 +1,4 @@
-/* A server for a few fixed, read-only pages; or for one path that takes POST over TLS. */
+/* A server for a few fixed, read-only pages; or for a service that routes its own requests. */
 #pragma once
 
 #include "base/buffer.h"
@@ -11,11 +11,26 @@ struct http_route {
     int (*serve)(void *context, struct buffer *body); /* returns the status */
 };
 
-struct http_receiver {
-    const char *path, *content_type;
-    size_t largest_bytes; /* of a request's body */
-    /* `request` need not end with NUL. Returns the status; the body of an error is plain text. */
-    int (*receive)(void *context, const char *request, size_t length, struct buffer *body);
+struct http_call {
+    bool is_post;      /* or else GET or HEAD */
+    const char *path;  /* as it was sent, with its escapes */
+    const char *query; /* likewise, or NULL */
+    const char *accept;
+    const char *body; /* need not end with NUL */
+    size_t length;
+};
+
+struct http_answer {
+    int status;
+    const char *content_type;
+    const char *allow; /* the methods, with a 405 */
+    struct buffer body;
+};
+
+struct http_service {
+    size_t largest_bytes; /* of a call's body */
+    /* The answer starts as an empty 200 in plain text. */
+    void (*answer)(void *context, const struct http_call *call, struct http_answer *answer);
 };
 
 struct http_server;
@@ -32,9 +47,14 @@ int http_server_start_usual(struct loop *loop, const char *address, const char *
                             const struct http_route *routes, void *context,
                             struct http_server **ret, struct error *err);
 
-/* The acceptor and the receiver are borrowed. */
+/* The same for a service, which is borrowed; but its usual port is on loopback even in a pod. */
+int http_server_start_service(struct loop *loop, const char *address, const char *port,
+                              const struct http_service *service, void *context,
+                              struct http_server **ret, struct error *err);
+
+/* Takes only POST. The acceptor and the service are borrowed. */
 int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,
-                          const struct http_receiver *receiver, void *context,
+                          const struct http_service *service, void *context,
                           struct http_server **ret, struct error *err);
 void http_server_free(struct http_server *server);
 DEFINE_AUTO(struct http_server *, http_server_free);

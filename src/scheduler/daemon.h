@@ -23,6 +23,7 @@ struct daemon {
     struct term *term;       /* NULL on a standby */
     struct webhook *webhook; /* NULL if it is off */
     struct timer *stop_timer;
+    int64_t started_ms;
     int64_t stop_by_ms; /* 0 until it is told to stop */
     struct statistics statistics;
     char hostname[256];

@@ -1,6 +1,7 @@
 #include "scheduler/pages.h"
 
 #include "explain/message.h"
+#include "scheduler/queue_metrics.h"
 #include "scheduler/reporter.h"
 #include "scheduler/term.h"
 
@@ -28,6 +29,17 @@ static void put_unread_kinds(struct buffer *body, const struct cluster *cluster)
     }
 }
 
+/* It leaves the scheduler ready: the webhook must stay up to take the file that mends it. */
+static void put_bad_file(struct buffer *body, const struct term *term)
+{
+    struct bad_file bad = queue_news_bad_file(term);
+    if (bad.object) {
+        buffer_puts(body, "bad queue file: ");
+        bad_file_put(body, bad);
+        buffer_putc(body, '\n');
+    }
+}
+
 /* A standby is ready too, or a rolling update would wait for it for ever. */
 static int serve_readiness(void *context, struct buffer *body)
 {
@@ -51,6 +63,8 @@ static int serve_readiness(void *context, struct buffer *body)
     bool synced = control_is_synced(daemon->term->control);
     buffer_puts(body, synced ? "ok\n" : "");
     put_unread_kinds(body, daemon->term->cluster);
+    if (synced)
+        put_bad_file(body, daemon->term);
     return synced ? STATUS_OK : STATUS_UNAVAILABLE;
 }
 
@@ -152,6 +166,8 @@ static int serve_metrics(void *context, struct buffer *body)
     if (daemon->term) {
         put_queue(body, daemon->term);
         put_cluster(body, daemon->term->cluster);
+        if (control_is_synced(daemon->term->control))
+            queue_metrics_put(body, daemon->term);
     }
     return STATUS_OK;
 }

@@ -109,8 +109,8 @@ static int start_rest(struct daemon *daemon, struct http_server **ret, struct er
     const char *address = daemon->options->rest_listen;
     if (text_equal(address, "off"))
         return 0;
-    if (http_server_start_usual(daemon->loop, address, DEFAULT_REST_PORT, false, REST_ROUTES,
-                                daemon, ret, err) < 0)
+    if (http_server_start_service(daemon->loop, address, DEFAULT_REST_PORT, &REST_SERVICE, daemon,
+                                  ret, err) < 0)
         return -1;
     log_info("serving the REST API", "address", http_server_address(*ret));
     return 0;
@@ -121,7 +121,8 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
 {
     AUTO(loop_free) struct loop *loop = loop_new();
     AUTO(kube_client_free) struct kube_client *client = kube_client_new(loop, config);
-    struct daemon daemon = {.options = options, .loop = loop, .client = client};
+    struct daemon daemon = {
+        .options = options, .loop = loop, .client = client, .started_ms = clock_wall_ms()};
     gethostname(daemon.hostname, sizeof(daemon.hostname) - 1);
     loop_on_termination(loop, begin_stopping, &daemon);
 

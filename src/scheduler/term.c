@@ -76,6 +76,7 @@ static void take_turns(void *context)
 void term_step(struct term *term, struct control_event event)
 {
     step(term, event);
+    queue_news_update(term, event.object ? event.object->kind : event.kind);
     plan_ahead(term);
 }
 
@@ -102,21 +103,21 @@ static void put_object(struct feed *feed, const struct tree *tree)
     AUTO(object_release)
     const struct object *object = object_decode(&term->cluster->catalog, feed->kind, tree);
     const struct object *old = cluster_get(term->cluster, feed->kind, object->key);
+    bool has_new_fault =
+        object->fault.text && !(old && text_equal(old->fault.text, object->fault.text));
 
-    if (object->fault.text && !(old && text_equal(old->fault.text, object->fault.text))) {
+    if (*object->name && is_done_with(object)) {
+        remove_object(feed, tree);
+    } else if (*object->name) {
+        term_step(term, (struct control_event){EVENT_PUT, .object = object});
+        if (feed->kind == KIND_POD)
+            reporter_see_pod(term->reporter, object->key);
+    }
+    if (has_new_fault) {
         log_warn("cannot decode an object", "kind", KINDS[feed->kind].name, "object", object->key,
-                 "error", object->fault.text);
+                 "error", object->fault.text, "effect", queue_news_effect(term, object));
         term->daemon->statistics.undecodable[feed->kind]++;
     }
-    if (!*object->name)
-        return;
-    if (is_done_with(object)) {
-        remove_object(feed, tree);
-        return;
-    }
-    term_step(term, (struct control_event){EVENT_PUT, .object = object});
-    if (feed->kind == KIND_POD)
-        reporter_see_pod(term->reporter, object->key);
 }
 
 enum kind_state kind_state_after(int status)
@@ -221,6 +222,7 @@ void term_free(struct term *term)
     timer_free(term->turn_timer);
     writer_free(term->writer);
     reporter_free(term->reporter);
+    queue_news_free(&term->queue_news);
     control_free(term->control);
     cluster_free(term->cluster);
     free(term);

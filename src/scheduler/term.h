@@ -3,6 +3,7 @@
 
 #include "kube/reflector.h"
 #include "scheduler/daemon.h"
+#include "scheduler/queue_news.h"
 
 struct feed {
     struct term *term;
@@ -19,6 +20,7 @@ struct term {
     struct writer *writer;
     struct reporter *reporter;
     struct timer *turn_timer;
+    struct queue_news queue_news;
     int64_t paused_until_ms;
     bool draining, was_synced;
 };

@@ -10,9 +10,8 @@ webhooks:
   - name: {{ $scope }}.identity.berth.dev
     # berth writes the caBundle.
     clientConfig:
-      service: {name: berth-webhook, namespace: {{ quote $.Release.Namespace }}, path: /pods}
-    # By this version berth tells a call for a stamp from one for routing.
-    admissionReviewVersions: [v1beta1]
+      service: {name: berth-webhook, namespace: {{ quote $.Release.Namespace }}, path: /identity}
+    admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: {{ quote $.Values.webhook.failurePolicy }}
     timeoutSeconds: 10

@@ -3,4 +3,4 @@
 
 #include "net/http_server.h"
 
-extern const struct http_route REST_ROUTES[];
+extern const struct http_service REST_SERVICE;

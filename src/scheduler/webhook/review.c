@@ -9,10 +9,6 @@
 #define REVIEW_VERSION "admission.k8s.io/v1"
 #define REVIEW_KIND "AdmissionReview"
 
-/* A pod comes twice: early to be routed, and after YuniKorn's webhook to be stamped. The server has
- * one path, so the chart has the second call made in this version, whose fields are the same. */
-#define STAMP_REVIEW_VERSION "admission.k8s.io/v1beta1"
-
 enum {
     STATUS_UNPROCESSABLE = 422
 };
@@ -23,12 +19,11 @@ static bool creates_pod(const struct tree *request)
            !text_or(tree_text_at(request, "kind.group"), NULL);
 }
 
-static int judge(struct arena *arena, const struct admission_rules *rules,
+static int judge(struct arena *arena, const struct admission_rules *rules, bool wants_stamp,
                  const struct tree *review, struct ruling *ret, struct error *err)
 {
     const struct tree *request = tree_get(review, "request"), *object = tree_get(request, "object");
-    bool wants_stamp = tree_is_at(review, "apiVersion", STAMP_REVIEW_VERSION);
-    if ((!wants_stamp && !tree_is_at(review, "apiVersion", REVIEW_VERSION)) ||
+    if (!tree_is_at(review, "apiVersion", REVIEW_VERSION) ||
         !tree_is_at(review, "kind", REVIEW_KIND) || !tree_text_at(request, "uid"))
         return error_set(err, "expected an " REVIEW_KIND " of " REVIEW_VERSION " with request.uid");
     if ((wants_stamp || creates_pod(request)) && (!object || object->type != TREE_MAP))
@@ -66,20 +61,20 @@ static void write_ruling(struct arena *arena, struct json_writer *json, struct r
     }
 }
 
-int review_answer(const struct admission_rules *rules, const char *text, size_t length,
-                  struct buffer *out, enum ruling_result *ret, struct error *err)
+int review_answer(const struct admission_rules *rules, bool wants_stamp, const char *text,
+                  size_t length, struct buffer *out, enum ruling_result *ret, struct error *err)
 {
     SCOPED(arena_free) struct arena arena = {0};
     AUTO(json_parser_free) struct json_parser *parser = json_parser_new();
     struct tree *review;
     struct ruling ruling;
     if (json_parser_parse(parser, &arena, text, length, 1, &review, err) < 0 ||
-        judge(&arena, rules, review, &ruling, err) < 0)
+        judge(&arena, rules, wants_stamp, review, &ruling, err) < 0)
         return -1;
 
     struct json_writer json = {.out = out};
     json_begin_object(&json, NULL);
-    json_string(&json, "apiVersion", tree_text_at(review, "apiVersion"));
+    json_string(&json, "apiVersion", REVIEW_VERSION);
     json_string(&json, "kind", REVIEW_KIND);
     json_begin_object(&json, "response");
     json_string(&json, "uid", tree_text_at(review, "request.uid"));

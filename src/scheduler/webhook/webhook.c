@@ -7,7 +7,6 @@
 #include "scheduler/webhook/review.h"
 
 enum {
-    STATUS_OK = 200,
     STATUS_BAD_REQUEST = 400,
     /* The API server takes objects of up to 3 MiB, and the review of an update holds two. */
     LARGEST_REVIEW_BYTES = 7 * 1024 * 1024,
@@ -21,23 +20,28 @@ struct webhook {
     uint64_t rulings[RULING_COUNT], malformed;
 };
 
-static int receive(void *context, const char *request, size_t length, struct buffer *body)
+/* A pod comes twice: early to be routed, and after YuniKorn's webhook to be stamped. */
+static void receive(void *context, const struct http_call *call, struct http_answer *answer)
 {
     struct webhook *webhook = context;
+    bool wants_stamp = text_equal(call->path, "/identity");
     enum ruling_result result;
     struct error err;
-    if (review_answer(&webhook->options->rules, request, length, body, &result, &err) < 0) {
+    if (!wants_stamp && !text_equal(call->path, "/pods")) {
+        answer->status = HTTP_NOT_FOUND;
+    } else if (review_answer(&webhook->options->rules, wants_stamp, call->body, call->length,
+                             &answer->body, &result, &err) < 0) {
         log_debug("malformed review", "error", err.message);
-        buffer_printf(body, "%s\n", err.message);
+        buffer_printf(&answer->body, "%s\n", err.message);
+        answer->status = STATUS_BAD_REQUEST;
         webhook->malformed++;
-        return STATUS_BAD_REQUEST;
+    } else {
+        answer->content_type = "application/json";
+        webhook->rulings[result]++;
     }
-    webhook->rulings[result]++;
-    return STATUS_OK;
 }
 
-static const struct http_receiver RECEIVER = {"/pods", "application/json", LARGEST_REVIEW_BYTES,
-                                              receive};
+static const struct http_service SERVICE = {LARGEST_REVIEW_BYTES, receive};
 
 int webhook_start(struct kube_client *client, const struct webhook_options *options,
                   struct webhook **ret, struct error *err)
@@ -45,7 +49,7 @@ int webhook_start(struct kube_client *client, const struct webhook_options *opti
     AUTO_FREE struct webhook *webhook = NEW(struct webhook);
     *webhook = (struct webhook){options, .acceptor = tls_acceptor_new()};
     if (http_server_start_tls(kube_client_loop(client), options->listen, webhook->acceptor,
-                              &RECEIVER, webhook, &webhook->server, err) < 0) {
+                              &SERVICE, webhook, &webhook->server, err) < 0) {
         tls_acceptor_free(webhook->acceptor);
         return -1;
     }
