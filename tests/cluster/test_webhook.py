@@ -404,7 +404,7 @@ def test_dead_webhook_fails_open_and_doctor_names_what_slipped(cluster, api, rep
     api.create(node("a", gpus=8))
     started = serve(api, replica)
     api.create_all([plain("routed", gpumem=100), plain("pinned", gpus=1, node="a")])
-    api.create(plain("gang", gpumem=100, labels=GANG))
+    api.create(plain("gang", gpumem=100, annotations=GANG))
     api.create(plain("opted-out", gpus=1, labels={"berth.dev/webhook": "ignore"}))
     assert findings() == []
 
