@@ -73,7 +73,7 @@ static struct world make_world(struct dice *dice)
     return world;
 }
 
-static void expect_final_state(const struct world *world, const struct cluster *cluster)
+static void expect_final_state(const struct world *world, struct cluster *cluster)
 {
     AUTO(cluster_free) struct cluster *fresh = cluster_new();
     for (int i = 0; i < OBJECTS; i++) {

@@ -198,9 +198,50 @@ static void describe_quota(struct lines *lines, const struct cluster *cluster,
              (int)used.of[VENDOR_NVIDIA][MEASURE_CORES]);
 }
 
-char *describe_cluster(const struct cluster *cluster)
+static void describe_holdings(struct lines *lines, const char *whose, const struct holdings *holdings)
+{
+    AUTO_VEC struct tally tally = {0};
+    holdings_list(holdings, &tally);
+    FOR_EACH (entry, tally)
+        ADD_LINE(lines, "%s holds %lld of %s", whose, (long long)entry->milli, entry->name);
+}
+
+static void describe_account(struct lines *lines, const char *path, const char *name,
+                             const struct account *account)
+{
+    for (enum stake stake = 0; stake < STAKE_COUNT; stake++)
+        describe_holdings(lines, arena_printf(&lines->arena, "%s %s stake %d", path, name, stake),
+                          &account->stakes[stake]);
+    MAP_FOR_EACH (const struct application, application, &account->applications)
+        describe_holdings(lines,
+                          arena_printf(&lines->arena, "%s %s application %s of %zu pods", path, name,
+                                       application->key, application->pods),
+                          &application->holdings);
+}
+
+/* An idle queue that a rule created may linger, and gets no line. */
+static void describe_books(struct lines *lines, struct cluster *cluster)
+{
+    MAP_FOR_EACH (const struct queue, queue, &queue_books_read(cluster)->queues) {
+        describe_account(lines, queue->path, "in all", &queue->account);
+        MAP_FOR_EACH (const struct account, account, &queue->users)
+            describe_account(lines, queue->path, "a user", account);
+        MAP_FOR_EACH (const struct account, account, &queue->groups)
+            describe_account(lines, queue->path, "a group", account);
+        if (queue->account.applications.count > 0)
+            FOR_EACH (cap, queue->terms.max)
+                ADD_LINE(lines, "%s may hold %lld of %s", queue->path, (long long)cap->milli,
+                         cap->name);
+    }
+    describe_holdings(lines, "the cluster", &queue_books_capacity(cluster)->total);
+    MAP_FOR_EACH (const struct bucket, bucket, &cluster->gangs.buckets)
+        ADD_LINE(lines, "gang %s has %zu pods", bucket->key, bucket->values.count);
+}
+
+char *describe_cluster(struct cluster *cluster)
 {
     struct lines lines = {0};
+    describe_books(&lines, cluster);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         MAP_FOR_EACH (const struct object, object, &cluster->objects[kind])
             ADD_LINE(&lines, "%s %s at version %s", KINDS[kind].name, object->key, object->version);

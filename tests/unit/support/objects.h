@@ -37,4 +37,4 @@ char *random_quota_text(struct dice *dice, int number, int version);
 char *random_pod_text(const struct pod_recipe *recipe);
 
 /* All of a cluster's state, in an order that does not depend on its history. */
-char *describe_cluster(const struct cluster *cluster);
+char *describe_cluster(struct cluster *cluster);

@@ -1,0 +1,197 @@
+#include "world.h"
+
+#include "base/timestamp.h"
+
+static int index_of(const struct member *member)
+{
+    return (int)(member - member->task->members);
+}
+
+char *member_key(const struct member *member)
+{
+    return xasprintf("default/j%d-%d", member->task->number, index_of(member));
+}
+
+struct member *member_of(const struct world *world, const struct pod *pod)
+{
+    char *rest;
+    struct task *task = world->tasks.items[strtol(pod->meta.name + 1, &rest, 10)];
+    return &task->members[*rest == '-' ? strtol(rest + 1, NULL, 10) : 0];
+}
+
+static void put_path(struct buffer *out, const struct world *world, int team)
+{
+    if (team == 0) {
+        buffer_puts(out, "root");
+        return;
+    }
+    put_path(out, world, world->teams[team].parent);
+    buffer_printf(out, ".q%d", team);
+}
+
+static void put_limits(struct buffer *out, const struct task *task, char quote)
+{
+    buffer_printf(out, "{%cnvidia.com/gpu%c:%d", quote, quote, task->cards);
+    if (task->share_mib)
+        buffer_printf(out, ",%cnvidia.com/gpumem%c:%d", quote, quote, task->share_mib);
+    buffer_putc(out, '}');
+}
+
+static void put_labels(struct buffer *out, const struct world *world, const struct task *task)
+{
+    buffer_puts(out, "'labels':{'queue':'");
+    put_path(out, world, task->team);
+    buffer_printf(out, "','applicationId':'%c%d'", task->application ? 'a' : 'j',
+                  task->application ? task->application : task->number);
+    if (task->is_guarded)
+        buffer_puts(out, ",'guarded':'yes'");
+    if (task->style == GANG_PLUGINS)
+        buffer_printf(out, ",'scheduling.x-k8s.io/pod-group':'j%d'", task->number);
+    buffer_puts(out, "},");
+}
+
+static void put_task_groups(struct buffer *out, const struct task *task)
+{
+    buffer_printf(out,
+                  ",'" YUNIKORN_PREFIX "task-group-name':'all','" YUNIKORN_PREFIX
+                  "schedulingPolicyParameters':'placeholderTimeoutInSeconds=%d "
+                  "gangSchedulingStyle=%s','" YUNIKORN_PREFIX
+                  "task-groups':'[{`name`:`all`,`minMember`:%d,`minResource`:",
+                  GANG_DEADLINE_MS / SECOND_MS, task->is_hard ? "Hard" : "Soft", task->minimum);
+    put_limits(out, task, '`');
+    buffer_puts(out, "}]'");
+}
+
+static void put_allocation(struct buffer *out, const struct member *member)
+{
+    const struct task *task = member->task;
+    const char *comma = "";
+    buffer_puts(out, ",'berth.dev/allocation':'[");
+    for (int card = 0; card < MOST_CARDS; card++) {
+        if (!(member->cards & 1U << card))
+            continue;
+        buffer_printf(out, "%s{`container`:`main`,`uuid`:`n%d-%d`,`memoryMiB`:%d,`cores`:%d}", comma,
+                      member->machine, card, task->share_mib ? task->share_mib : CARD_MIB,
+                      task->share_mib ? 0 : 100);
+        comma = ",";
+    }
+    buffer_puts(out, "]'");
+}
+
+static void put_annotations(struct buffer *out, const struct member *member)
+{
+    const struct task *task = member->task;
+    buffer_printf(out, "'annotations':{'" USER_ANNOTATION "':'{`user`:`u%d`}'", task->user);
+    if (task->needs_one_rack)
+        buffer_puts(out, ",'" REQUIRED_TOPOLOGY_ANNOTATION "':'rack'");
+    if (task->style == GANG_VOLCANO)
+        buffer_printf(out, ",'scheduling.k8s.io/group-name':'j%d'", task->number);
+    if (task->style == GANG_TASK_GROUPS)
+        put_task_groups(out, task);
+    if (member->started_ms)
+        put_allocation(out, member);
+    buffer_putc(out, '}');
+}
+
+static void put_spec(struct buffer *out, const struct member *member)
+{
+    const struct task *task = member->task;
+    buffer_printf(out, "'spec':{'schedulerName':'berth','priority':%d,", task->priority);
+    if (member->started_ms)
+        buffer_printf(out, "'nodeName':'n%d',", member->machine);
+    if (task->declared_ms)
+        buffer_printf(out, "'activeDeadlineSeconds':%d,", (int)(task->declared_ms / SECOND_MS));
+    buffer_puts(out, "'containers':[{'name':'main','resources':{'limits':");
+    put_limits(out, task, '\'');
+    buffer_puts(out, "}}]},");
+}
+
+char *member_manifest(const struct world *world, const struct member *member)
+{
+    struct buffer out = {0};
+    buffer_printf(&out,
+                  "{'kind':'Pod','metadata':{'name':'j%d-%d','uid':'u%d','creationTimestamp':'%s',",
+                  member->task->number, index_of(member), member->uid,
+                  timestamp_seconds(member->created_ms).text);
+    if (member->phase == PHASE_TERMINATING)
+        buffer_printf(&out, "'deletionTimestamp':'%s',", timestamp_seconds(member->due_ms).text);
+    put_labels(&out, world, member->task);
+    put_annotations(&out, member);
+    buffer_puts(&out, "},");
+    put_spec(&out, member);
+
+    buffer_puts(&out, "'status':{");
+    if (member->started_ms)
+        buffer_printf(&out, "'startTime':'%s',", timestamp_seconds(member->started_ms).text);
+    buffer_printf(&out, "'phase':'%s'}}",
+                  member->phase == PHASE_SUCCEEDED ? "Succeeded"
+                  : member->started_ms             ? "Running"
+                                                   : "Pending");
+    return buffer_take(&out);
+}
+
+char *group_manifest(const struct task *task)
+{
+    return xasprintf(
+        "{'apiVersion':'%s','kind':'PodGroup','metadata':{'name':'j%d'},'spec':{'minMember':%d}}",
+        task->style == GANG_VOLCANO ? "scheduling.volcano.sh/v1beta1"
+                                    : "scheduling.x-k8s.io/v1alpha1",
+        task->number, task->minimum);
+}
+
+char *machine_manifest(const struct world *world, int machine)
+{
+    AUTO_FREE char *name = xasprintf("n%d", machine);
+    AUTO_FREE char *plain = node_text(name, world->machines[machine].cards);
+    const char *annotations = strstr(plain, "'annotations'");
+    return xasprintf("%.*s'labels':{'rack':'r%d'},%s", (int)(annotations - plain), plain,
+                     world->machines[machine].rack, annotations);
+}
+
+static void put_terms(struct buffer *out, const struct team *team)
+{
+    if (team->max_applications)
+        buffer_printf(out, "maxapplications: %d, ", team->max_applications);
+    if (team->sorts_fairly)
+        buffer_puts(out, "properties: {application.sort.policy: fair}, ");
+    if (team->user_max)
+        buffer_printf(out, "limits: [{users: [`*`], maxresources: {nvidia.com/gpu: %d}}], ",
+                      team->user_max);
+    buffer_puts(out, "resources: {");
+    if (team->guaranteed)
+        buffer_printf(out, "guaranteed: {nvidia.com/gpu: %d}, ", team->guaranteed);
+    if (team->max)
+        buffer_printf(out, "max: {nvidia.com/gpu: %d}", team->max);
+    buffer_puts(out, "}, ");
+}
+
+static void put_children(struct buffer *out, const struct world *world, int parent)
+{
+    buffer_puts(out, "queues: [");
+    for (int team = parent + 1; team < world->team_count; team++) {
+        if (world->teams[team].parent != parent)
+            continue;
+        buffer_printf(out, "{name: q%d, ", team);
+        put_terms(out, &world->teams[team]);
+        put_children(out, world, team);
+        buffer_puts(out, "}, ");
+    }
+    buffer_putc(out, ']');
+}
+
+char *queues_manifest(const struct world *world)
+{
+    struct buffer out = {0};
+    buffer_puts(&out, "{'kind':'ConfigMap','metadata':{'name':'berth-config'},'data':{'queues.yaml':"
+                      "'partitions: [{name: default, queues: [{name: root, submitacl: `*`, ");
+    put_children(&out, world, 0);
+    buffer_puts(&out, "}]}]'}}");
+    return buffer_take(&out);
+}
+
+char *budget_manifest(int allowance)
+{
+    return xasprintf("{'kind':'PodDisruptionBudget','metadata':{'name':'guard'},'spec':{'selector':"
+                     "{'matchLabels':{'guarded':'yes'}}},'status':{'disruptionsAllowed':%d}}",
+                     allowance);
+}
