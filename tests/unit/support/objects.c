@@ -198,7 +198,8 @@ static void describe_quota(struct lines *lines, const struct cluster *cluster,
              (int)used.of[VENDOR_NVIDIA][MEASURE_CORES]);
 }
 
-static void describe_holdings(struct lines *lines, const char *whose, const struct holdings *holdings)
+static void describe_holdings(struct lines *lines, const char *whose,
+                              const struct holdings *holdings)
 {
     AUTO_VEC struct tally tally = {0};
     holdings_list(holdings, &tally);
@@ -214,8 +215,8 @@ static void describe_account(struct lines *lines, const char *path, const char *
                           &account->stakes[stake]);
     MAP_FOR_EACH (const struct application, application, &account->applications)
         describe_holdings(lines,
-                          arena_printf(&lines->arena, "%s %s application %s of %zu pods", path, name,
-                                       application->key, application->pods),
+                          arena_printf(&lines->arena, "%s %s application %s of %zu pods", path,
+                                       name, application->key, application->pods),
                           &application->holdings);
 }
 

@@ -48,7 +48,7 @@ void audit_waiting(struct world *world)
     engine_set_time(world->second_opinion, world->now_ms);
     FOR_EACH (task, world->live) {
         FOR_EACH_MEMBER (member, *task) {
-            if (member->phase == PHASE_PENDING) {
+            if (member->phase == PHASE_PENDING && !laws_may_be_partial(world, *task)) {
                 audit_member(world, member);
                 break;
             }

@@ -20,7 +20,8 @@ static int used_milli(const struct world *world, int team, int user)
 {
     int sum = 0;
     FOR_EACH (task, world->live)
-        if (team_is_under(world, (*task)->team, team) && (user == ANY_USER || (*task)->user == user))
+        if (team_is_under(world, (*task)->team, team) &&
+            (user == ANY_USER || (*task)->user == user))
             sum += holders(*task) * member_milli(*task);
     return sum;
 }
@@ -137,7 +138,8 @@ static bool is_owed(const struct world *world, const struct task *asker, const s
     for (int team = asker->team; !team_is_under(world, victim->team, team);
          team = world->teams[team].parent) {
         int guaranteed = world->teams[team].guaranteed;
-        if (guaranteed && used_milli(world, team, ANY_USER) + member_milli(asker) > guaranteed * 1000)
+        if (guaranteed &&
+            used_milli(world, team, ANY_USER) + member_milli(asker) > guaranteed * 1000)
             return false;
         has_guarantee |= guaranteed > 0;
     }
@@ -166,17 +168,16 @@ void laws_check_eviction(const struct world *world, const struct task *asker,
           task->number);
 }
 
-/* Soft task groups may go pod by pod once their time is up. */
-static bool may_be_partial(const struct world *world, const struct task *task)
+bool laws_may_be_partial(const struct world *world, const struct task *task)
 {
     return task->style == GANG_TASK_GROUPS && !task->is_hard &&
-           world->now_ms >= task->submitted_ms + GANG_DEADLINE_MS;
+           world->now_ms >= GREATER(task->submitted_ms, task->evicted_ms) + GANG_DEADLINE_MS;
 }
 
 void laws_check_gang(const struct world *world, struct task *task)
 {
     int running = task_count(task, PHASE_RUNNING);
-    bool is_short = running > 0 && running < task->minimum && !may_be_partial(world, task) &&
+    bool is_short = running > 0 && running < task->minimum && !laws_may_be_partial(world, task) &&
                     (task->style != GANG_TASK_GROUPS || task_count(task, PHASE_PENDING) > 0);
     task->short_ms = !is_short ? 0 : task->short_ms ? task->short_ms : world->now_ms;
     if (!is_short)

@@ -70,8 +70,8 @@ static void put_allocation(struct buffer *out, const struct member *member)
     for (int card = 0; card < MOST_CARDS; card++) {
         if (!(member->cards & 1U << card))
             continue;
-        buffer_printf(out, "%s{`container`:`main`,`uuid`:`n%d-%d`,`memoryMiB`:%d,`cores`:%d}", comma,
-                      member->machine, card, task->share_mib ? task->share_mib : CARD_MIB,
+        buffer_printf(out, "%s{`container`:`main`,`uuid`:`n%d-%d`,`memoryMiB`:%d,`cores`:%d}",
+                      comma, member->machine, card, task->share_mib ? task->share_mib : CARD_MIB,
                       task->share_mib ? 0 : 100);
         comma = ",";
     }
@@ -182,8 +182,9 @@ static void put_children(struct buffer *out, const struct world *world, int pare
 char *queues_manifest(const struct world *world)
 {
     struct buffer out = {0};
-    buffer_puts(&out, "{'kind':'ConfigMap','metadata':{'name':'berth-config'},'data':{'queues.yaml':"
-                      "'partitions: [{name: default, queues: [{name: root, submitacl: `*`, ");
+    buffer_puts(&out,
+                "{'kind':'ConfigMap','metadata':{'name':'berth-config'},'data':{'queues.yaml':"
+                "'partitions: [{name: default, queues: [{name: root, submitacl: `*`, ");
     put_children(&out, world, 0);
     buffer_puts(&out, "}]}]'}}");
     return buffer_take(&out);

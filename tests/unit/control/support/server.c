@@ -37,7 +37,8 @@ void server_put(struct world *world, char *text)
 void server_remove(struct world *world, enum kind kind, char *key)
 {
     trace(world, "remove", key);
-    VEC_PUSH(world->messages, (struct message){{EVENT_REMOVE, .kind = kind, .key = key}, .key = key});
+    VEC_PUSH(world->messages,
+             (struct message){{EVENT_REMOVE, .kind = kind, .key = key}, .key = key});
 }
 
 void server_show_member(struct world *world, const struct member *member)
@@ -203,15 +204,16 @@ static void evict(struct world *world, const struct action *action)
     member->due_ms =
         world->now_ms + (int64_t)(1 + roll(world->dice, LONGEST_GRACE_SECONDS)) * SECOND_MS;
     world->evictions++;
-    world->evicted_ms = world->now_ms;
+    world->evicted_ms = member->task->evicted_ms = world->now_ms;
     server_show_member(world, member);
 }
 
 static void carry_out(struct world *world, const struct action *action)
 {
-    static const char *const verbs[] = {
-        [ACTION_BIND] = "bind", [ACTION_EVICT] = "evict for", [ACTION_FAIL] = "fail",
-        [ACTION_REFUSE] = "refuse"};
+    static const char *const verbs[] = {[ACTION_BIND] = "bind",
+                                        [ACTION_EVICT] = "evict for",
+                                        [ACTION_FAIL] = "fail",
+                                        [ACTION_REFUSE] = "refuse"};
     trace(world, verbs[action->type], action->pod->meta.key);
     if (action->type == ACTION_BIND) {
         answer(world, action, bind(world, action));

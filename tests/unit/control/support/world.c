@@ -116,7 +116,8 @@ static void tend_member(struct world *world, struct member *member)
         member->due_ms = world->now_ms + SECOND_MS;
     } else {
         *member = (struct member){member->task, PHASE_PENDING, ++world->last_uid,
-                                  .created_ms = world->now_ms};
+                                  .created_ms = world->now_ms,
+                                  .refused_until_ms = member->refused_until_ms};
         server_show_member(world, member);
     }
 }

@@ -62,14 +62,14 @@ struct task {
     enum gang_style style;
     int size, minimum;
     bool needs_one_rack, is_hard, is_guarded;
-    bool has_driver;            /* the others are made once the first runs */
-    int64_t run_ms;             /* 0 for ever */
-    int64_t declared_ms;        /* 0 if it declares none */
+    bool has_driver;     /* the others are made once the first runs */
+    int64_t run_ms;      /* 0 for ever */
+    int64_t declared_ms; /* 0 if it declares none */
 
     /* Filled in as it goes. */
     int number;
     struct member members[MOST_MEMBERS];
-    int64_t submitted_ms;
+    int64_t submitted_ms, evicted_ms;
     int64_t whole_ms, short_ms; /* since when it is so, or 0 */
     int64_t promised_ms;        /* the first date that a reservation of nodes gave it, or 0 */
     bool is_wounded;            /* by a mishap, so that it may be short */
@@ -92,8 +92,8 @@ struct world {
     int machine_count;
     int most_unavailable; /* of the guarded pods */
     bool forgoes_reservations;
-    bool has_mishaps;     /* writes fail, and the scheduler stops, by chance */
-    bool keeps_promises;  /* nothing in it may delay a reserved job */
+    bool has_mishaps;    /* writes fail, and the scheduler stops, by chance */
+    bool keeps_promises; /* nothing in it may delay a reserved job */
 
     VEC(struct task *) tasks, live;
     int last_uid, shown_allowance;
@@ -149,6 +149,9 @@ struct member *member_of(const struct world *world, const struct pod *pod);
 /* laws.c */
 int laws_allowance(const struct world *world);
 bool laws_could_run(const struct world *world, const struct task *task);
+
+/* Soft task groups may go pod by pod once their time is up. */
+bool laws_may_be_partial(const struct world *world, const struct task *task);
 
 /* Each once the world shows it. `asker` is NULL if a gang was evicted for being short. */
 void laws_check_bind(const struct world *world, const struct member *member);
