@@ -97,6 +97,12 @@ void backlog_make_ready(struct backlog *backlog, struct ticket *ticket)
     move(backlog, ticket, STAGE_READY, 0);
 }
 
+void backlog_wake(struct backlog *backlog, struct ticket *ticket)
+{
+    if (ticket->stage != STAGE_BACKING_OFF)
+        backlog_make_ready(backlog, ticket);
+}
+
 void backlog_reconsider(struct backlog *backlog, struct ticket *ticket)
 {
     line_set_ready(&backlog->line, ticket, false);

@@ -26,6 +26,9 @@ void backlog_drop(struct backlog *backlog, struct ticket *ticket);
 
 void backlog_make_ready(struct backlog *backlog, struct ticket *ticket);
 
+/* Makes it ready, unless it is backing off: a turn of its gang's must not cut that short. */
+void backlog_wake(struct backlog *backlog, struct ticket *ticket);
+
 /* Makes it ready, in whichever queue it now belongs to. */
 void backlog_reconsider(struct backlog *backlog, struct ticket *ticket);
 void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket);

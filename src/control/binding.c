@@ -73,7 +73,7 @@ void binding_start(struct control *control, struct ticket *ticket, const struct 
     if (!prepares) {
         ticket->bind_is_due = true;
         ticket->precedence = PRECEDENCE_OWED;
-        backlog_make_ready(&control->backlog, ticket);
+        backlog_wake(&control->backlog, ticket);
         return;
     }
 

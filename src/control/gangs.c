@@ -152,7 +152,7 @@ bool gangs_time_out(struct control *control, const struct party *party,
         reservation_end_for(control, party);
         party_release(control, party, HOLD_NOMINATED, (struct holds){0});
         FOR_EACH (ticket, party->tickets)
-            backlog_make_ready(&control->backlog, *ticket);
+            backlog_wake(&control->backlog, *ticket);
     }
     return watch->has_lapsed;
 }

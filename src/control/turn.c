@@ -57,7 +57,7 @@ static void start(struct control *control, const struct party *party,
     /* Members beyond the gang's minimum now go one by one. */
     FOR_EACH (ticket, party->tickets) {
         (*ticket)->precedence = PRECEDENCE_NONE;
-        backlog_make_ready(&control->backlog, *ticket);
+        backlog_wake(&control->backlog, *ticket);
     }
     FOR_EACH (hold, decision->holds) {
         struct ticket *ticket = map_get(&control->backlog.tickets, (*hold)->meta.key);
@@ -93,8 +93,9 @@ static void block(struct control *control, const struct party *party, struct act
         if (ticket->precedence != PRECEDENCE_OWED)
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
-        backlog_block(&control->backlog, ticket, refusal.decision->diagnosis.cures | CHANGE_QUEUES,
-                      due_ms);
+        if (ticket->stage != STAGE_BACKING_OFF)
+            backlog_block(&control->backlog, ticket,
+                          refusal.decision->diagnosis.cures | CHANGE_QUEUES, due_ms);
         VEC_PUSH(control->actions, refusal);
     }
 }

@@ -1,0 +1,45 @@
+/* Particular turns of events among queues, gangs and reservations. The laws of support/laws.c hold
+ * throughout each. */
+#include "support/world.h"
+#include "unit.h"
+
+#define SUBMIT(world, ...) world_submit(world, (struct task){__VA_ARGS__})
+#define LASTING(seconds)                                                                           \
+    .run_ms = (int64_t)(seconds)*SECOND_MS, .declared_ms = (int64_t)(seconds)*SECOND_MS
+
+/* Queues that the test does not describe are plain leaves of the root. */
+static void start(struct world *world)
+{
+    static struct dice dice;
+    dice = (struct dice){1};
+    world->dice = world->dice ? world->dice : &dice;
+    world->team_count = MOST_TEAMS;
+    while (world->machines[world->machine_count].cards)
+        world->machine_count++;
+    world_start(world);
+}
+
+static void pass(struct world *world, int64_t seconds)
+{
+    world_run(world, seconds * SECOND_MS);
+}
+
+static void test_a_spare_member_does_not_hasten_a_refused_bind(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{2}}};
+    start(&world);
+    struct task *gang =
+        SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_PLUGINS, .size = 3, .minimum = 2);
+    gang->members[0].refused_until_ms = world.now_ms + MINUTE_MS;
+    pass(&world, 80);
+    assert_true(gang->has_run);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(test_a_spare_member_does_not_hasten_a_refused_bind),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
