@@ -18,6 +18,7 @@ enum {
 
 struct booking {
     char *scope; /* the path of a queue, or NODES_SCOPE */
+    uint64_t seniority; /* which the job keeps from one scope to the next */
     int64_t planned_ms;
     VEC(struct ticket *) tickets;
     VEC(const struct hold *) holds;
@@ -100,6 +101,8 @@ static struct booking *open_booking(struct control *control, const struct party 
 {
     struct booking *booking = NEW(struct booking);
     booking->scope = xstrdup(scope);
+    const struct booking *earlier = party->tickets.items[0]->booking;
+    booking->seniority = earlier ? earlier->seniority : UINT64_MAX - control->bookings_made++;
     reservation_end_for(control, party);
     if (map_get(&control->bookings, booking->scope))
         reservation_end(control, map_get(&control->bookings, booking->scope));
@@ -130,6 +133,7 @@ static void book(struct control *control, const struct party *party, const char 
                                      has_nodes ? found->allocation : (struct allocation){0},
                                      (struct volume_choices){0});
         hold->needed_ms = reservation.needed_ms;
+        hold->seniority = booking->seniority;
         cluster_put(control->cluster, &hold->meta);
         VEC_PUSH(booking->holds, hold);
     }

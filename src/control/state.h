@@ -32,6 +32,7 @@ struct control {
     bool has_begun; /* to take turns */
     struct gangs gangs;
     struct map bookings; /* by scope */
+    uint64_t bookings_made;
     const struct object *refused_configs[KIND_TYPED_COUNT];
     size_t binds_in_flight;
 

@@ -93,14 +93,16 @@ symbol promised_node_of(const struct cluster *cluster, const struct pod *pod)
 static struct trial set_holds_aside(struct engine *engine, const struct pod *pod,
                                     struct claimant *ret)
 {
+    int64_t run_time_ms = pod->membership->run_time_ms;
+    struct standing standing = {run_time_ms ? engine->now_ms + run_time_ms : 0,
+                                .seniority = seniority_of(engine->cluster, pod)};
     struct trial trial = trial_begin(engine->cluster);
     cluster_remove(engine->cluster, KIND_HOLD, pod->meta.key);
 
     SCOPED(holdings_free) struct holdings asked = {0};
     holdings_add_least(&asked, engine->cluster, pod);
     *ret = claimant_make(engine->cluster, &engine->settings, pod, &asked, engine->now_ms);
-    int64_t run_time_ms = pod->membership->run_time_ms;
-    promises_set_aside(ret, run_time_ms ? engine->now_ms + run_time_ms : 0, false);
+    promises_set_aside(ret, standing);
     return trial;
 }
 

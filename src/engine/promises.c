@@ -11,7 +11,21 @@ static bool would_borrow(const struct claimant *claimant, const struct hold *hol
     return claimant_is_owed(claimant, queue) && !queue_is_within_guarantee(queue);
 }
 
-void promises_set_aside(const struct claimant *claimant, int64_t ends_ms, bool is_begun)
+static bool reservation_yields(const struct claimant *claimant, struct standing standing,
+                               const struct hold *hold)
+{
+    return standing.is_begun || (standing.ends_ms && standing.ends_ms <= hold->needed_ms) ||
+           (!hold->node_name && hold->seniority < standing.seniority) ||
+           would_borrow(claimant, hold);
+}
+
+uint64_t seniority_of(const struct cluster *cluster, const struct pod *pod)
+{
+    const struct hold *hold = cluster_get(cluster, KIND_HOLD, pod->meta.key);
+    return hold ? hold->seniority : 0;
+}
+
+void promises_set_aside(const struct claimant *claimant, struct standing standing)
 {
     struct cluster *cluster = claimant->cluster;
 
@@ -20,8 +34,7 @@ void promises_set_aside(const struct claimant *claimant, int64_t ends_ms, bool i
     FOR_EACH (each, cluster->promised) {
         const struct hold *hold = *each;
         if (hold->pod->priority < claimant->pod->priority ||
-            (hold->purpose == HOLD_RESERVED &&
-             (is_begun || (ends_ms && ends_ms <= hold->needed_ms) || would_borrow(claimant, hold))))
+            (hold->purpose == HOLD_RESERVED && reservation_yields(claimant, standing, hold)))
             VEC_PUSH(yielding, hold);
     }
     FOR_EACH (hold, yielding)

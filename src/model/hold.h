@@ -31,6 +31,7 @@ struct hold {
     struct allocation allocation;
     struct volume_choices volumes;
     int64_t needed_ms; /* of a reservation: when all of its room is due; 0 if that is unknown */
+    uint64_t seniority; /* of a reservation: the earlier that it was made, the greater */
 };
 
 /* Copies the arrays, and takes its own references to all that they point to. */

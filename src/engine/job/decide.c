@@ -17,7 +17,7 @@ static void describe_gang(const struct job *job, struct gang_shortfall *gang)
 const struct decision *engine_decide_job(struct engine *engine, const struct pod *pod,
                                          const struct preemption_terms *terms, bool alone)
 {
-    SCOPED(job_close) struct job job = job_open(engine, pod, alone);
+    SCOPED(job_close) struct job job = job_open(engine, pod, alone, false);
     struct decision *decision = &engine->job_decision;
     if (job.objection.reason)
         *decision = (struct decision){.diagnosis = {.pod = pod,

@@ -27,6 +27,7 @@ static void add_candidate(struct job *job, const struct pod *pod, bool is_requir
 {
     struct cluster *cluster = job->engine->cluster;
     VEC_PUSH(job->candidates, (struct candidate){pod, promised_node_of(cluster, pod), is_required});
+    job->seniority = GREATER(job->seniority, seniority_of(cluster, pod));
     cluster_remove(cluster, KIND_HOLD, pod->meta.key);
 }
 
@@ -131,11 +132,11 @@ static struct refusal check_group(const struct job *job)
 }
 
 /* Sums up the candidates that are needed if all of them fit, and sets aside what gives way. */
-static void weigh(struct job *job, bool is_begun)
+static void weigh(struct job *job, bool is_begun, bool starts_later)
 {
     struct engine *engine = job->engine;
     struct roster expected = job_copy_roster(job);
-    int64_t run_time_ms = 0;
+    int64_t run_time_ms = starts_later ? INT64_MAX : 0;
     FOR_EACH (candidate, job->candidates) {
         if (!job_needs(job, &expected, candidate))
             continue;
@@ -149,8 +150,8 @@ static void weigh(struct job *job, bool is_begun)
 
     job->claimant =
         claimant_make(engine->cluster, &engine->settings, job->pod, &job->asked, engine->now_ms);
-    promises_set_aside(&job->claimant, run_time_ms < INT64_MAX ? engine->now_ms + run_time_ms : 0,
-                       is_begun);
+    int64_t ends_ms = run_time_ms < INT64_MAX ? engine->now_ms + run_time_ms : 0;
+    promises_set_aside(&job->claimant, (struct standing){ends_ms, job->seniority, is_begun});
 }
 
 static bool is_waiting(const struct roster *roster, const struct pod *pod)
@@ -161,7 +162,7 @@ static bool is_waiting(const struct roster *roster, const struct pod *pod)
     return false;
 }
 
-struct job job_open(struct engine *engine, const struct pod *pod, bool alone)
+struct job job_open(struct engine *engine, const struct pod *pod, bool alone, bool starts_later)
 {
     struct job job = begin(engine, pod);
     const struct hold *own = cluster_get(engine->cluster, KIND_HOLD, pod->meta.key);
@@ -185,7 +186,7 @@ struct job job_open(struct engine *engine, const struct pod *pod, bool alone)
     } else {
         add_members(&job);
     }
-    weigh(&job, is_owed_room);
+    weigh(&job, is_owed_room, starts_later);
     return job;
 }
 
@@ -195,6 +196,6 @@ struct job job_open_for_stand_ins(struct engine *engine, const struct roster *ro
     job.roster = *roster;
     add_stand_ins(&job);
     SORT(job.candidates, compare_candidates);
-    weigh(&job, true);
+    weigh(&job, true, false);
     return job;
 }

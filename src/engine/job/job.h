@@ -20,11 +20,13 @@ struct job {
     VEC(struct candidate) candidates;
     struct holdings asked; /* at least, by those of them that it needs */
     struct claimant claimant;
+    uint64_t seniority;       /* of its reservation */
     struct refusal objection; /* to the gang as a whole */
     const struct hold *stand_in; /* whose room the pod takes over, or NULL */
 };
 
-struct job job_open(struct engine *engine, const struct pod *pod, bool alone);
+/* One that `starts_later` cannot count on ending before a reservation is needed. */
+struct job job_open(struct engine *engine, const struct pod *pod, bool alone, bool starts_later);
 
 /* For a gang of task groups that has begun: stand-ins for the members that it still lacks. */
 struct job job_open_for_stand_ins(struct engine *engine, const struct roster *roster);

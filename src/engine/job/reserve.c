@@ -117,7 +117,7 @@ static size_t count_awaited(struct job *job, const struct tenures *tenures, stru
 
 struct reservation engine_reserve(struct engine *engine, const struct pod *pod, bool alone)
 {
-    SCOPED(job_close) struct job job = job_open(engine, pod, alone);
+    SCOPED(job_close) struct job job = job_open(engine, pod, alone, true);
     if (job.objection.reason)
         return (struct reservation){0};
 

@@ -36,10 +36,26 @@ static void test_a_spare_member_does_not_hasten_a_refused_bind(void **state)
     assert_true(gang->has_run);
 }
 
+static void test_a_later_reservation_of_quota_does_not_block_an_earlier_one(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.teams[1].max = 5, .machines = {{4}, {1}}};
+    start(&world);
+    SUBMIT(&world, .team = 2, .cards = 4, LASTING(200));
+    SUBMIT(&world, .team = 1, .cards = 1);
+    pass(&world, 1);
+    const struct task *large = SUBMIT(&world, .team = 1, .cards = 4);
+    pass(&world, 40);
+    SUBMIT(&world, .team = 1, .cards = 1);
+    pass(&world, 160);
+    assert_true(large->has_run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_spare_member_does_not_hasten_a_refused_bind),
+        cmocka_unit_test(test_a_later_reservation_of_quota_does_not_block_an_earlier_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
