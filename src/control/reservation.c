@@ -84,6 +84,20 @@ static bool may_take(const struct control *control, const char *scope, const str
     return ticket->pod->priority > holder->pod->priority;
 }
 
+/* Whatever fills a limit of a job that has its nodes may be backfill, which will be gone in time.
+ */
+static const char *choose_scope(struct control *control, const struct ticket *ticket,
+                                const struct diagnosis *diagnosis)
+{
+    const char *held =
+        ticket->booking ? arena_strdup(&control->arena, ticket->booking->scope) : NULL;
+    if (text_equal(held, NODES_SCOPE) && diagnosis->queue.path && !diagnosis->queue.rejection)
+        return held;
+
+    const char *wanted = scope_of(diagnosis);
+    return !wanted || may_take(control, wanted, ticket) ? wanted : held;
+}
+
 static bool is_same_room(const struct booking *booking, struct holds holds, bool has_nodes)
 {
     bool same = booking->holds.count == holds.count;
@@ -159,9 +173,7 @@ void reservation_consider(struct control *control, const struct party *party,
                           const struct diagnosis *diagnosis, bool alone, int64_t *due_ms)
 {
     struct ticket *first = party->tickets.items[0];
-    const char *scope = control->settings.reserves ? scope_of(diagnosis) : NULL;
-    if (scope && !may_take(control, scope, first))
-        scope = first->booking ? arena_strdup(&control->arena, first->booking->scope) : NULL;
+    const char *scope = control->settings.reserves ? choose_scope(control, first, diagnosis) : NULL;
     if (!scope) {
         reservation_end_for(control, party);
         return;

@@ -51,11 +51,34 @@ static void test_a_later_reservation_of_quota_does_not_block_an_earlier_one(void
     assert_true(large->has_run);
 }
 
+static void backfill_to_the_limit(struct team team)
+{
+    SCOPED(world_finish) struct world world = {.teams[1] = team, .machines = {{4}}};
+    start(&world);
+    SUBMIT(&world, .team = 2, .cards = 1, LASTING(200));
+    pass(&world, 1);
+    const struct task *large = SUBMIT(&world, .team = 1, .cards = 4);
+    pass(&world, 40);
+    const struct task *backfill = SUBMIT(&world, .team = 1, .cards = 1, LASTING(100));
+    SUBMIT(&world, .team = 2, .cards = 1, LASTING(10));
+    SUBMIT(&world, .team = 2, .cards = 1);
+    pass(&world, 160);
+    assert_true(backfill->has_run && large->has_run);
+}
+
+static void test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved(void **state)
+{
+    (void)state;
+    backfill_to_the_limit((struct team){.max = 4});
+    backfill_to_the_limit((struct team){.user_max = 4});
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_spare_member_does_not_hasten_a_refused_bind),
         cmocka_unit_test(test_a_later_reservation_of_quota_does_not_block_an_earlier_one),
+        cmocka_unit_test(test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
