@@ -19,7 +19,7 @@ enum {
 struct booking {
     char *scope; /* the path of a queue, or NODES_SCOPE */
     uint64_t seniority; /* which the job keeps from one scope to the next */
-    int64_t planned_ms;
+    int64_t planned_ms, needed_ms;
     VEC(struct ticket *) tickets;
     VEC(const struct hold *) holds;
 };
@@ -129,14 +129,24 @@ static struct booking *open_booking(struct control *control, const struct party 
     return booking;
 }
 
-/* A new date for the same room wakes nobody, or two reservations would wake each other for ever. */
+/* A later date admits more backfill. One that merely moves with the clock, for a pod in the way has
+ * not started, does not count: two reservations would wake each other for ever. */
+static bool is_put_off(const struct booking *booking, int64_t needed_ms, int64_t now_ms)
+{
+    return needed_ms > booking->needed_ms &&
+           needed_ms - booking->needed_ms != now_ms - booking->planned_ms;
+}
+
 static void book(struct control *control, const struct party *party, const char *scope,
                  struct reservation reservation, bool is_renewal)
 {
     bool has_nodes = *scope == '\0';
     struct booking *booking =
         is_renewal ? party->lead->booking : open_booking(control, party, scope);
-    release_holds(control, booking, !is_same_room(booking, reservation.holds, has_nodes));
+    release_holds(control, booking,
+                  !is_same_room(booking, reservation.holds, has_nodes) ||
+                      is_put_off(booking, reservation.needed_ms, control->now_ms));
+    booking->needed_ms = reservation.needed_ms;
     booking->planned_ms = control->now_ms;
 
     FOR_EACH (each, reservation.holds) {

@@ -73,12 +73,28 @@ static void test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved(void **
     backfill_to_the_limit((struct team){.user_max = 4});
 }
 
+static void test_backfill_is_woken_when_the_reservation_is_put_off(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    start(&world);
+    SUBMIT(&world, .team = 1, .cards = 1, LASTING(100));
+    SUBMIT(&world, .team = 1, .cards = 4);
+    pass(&world, 32);
+    SUBMIT(&world, .team = 1, .cards = 1, .priority = 1, LASTING(400));
+    SUBMIT(&world, .team = 1, .cards = 1, LASTING(5));
+    const struct task *backfill = SUBMIT(&world, .team = 1, .cards = 1, LASTING(200));
+    pass(&world, 10);
+    assert_true(backfill->has_run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_spare_member_does_not_hasten_a_refused_bind),
         cmocka_unit_test(test_a_later_reservation_of_quota_does_not_block_an_earlier_one),
         cmocka_unit_test(test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved),
+        cmocka_unit_test(test_backfill_is_woken_when_the_reservation_is_put_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
