@@ -6,6 +6,15 @@ struct request {
     bool is_counted;
 };
 
+/* How many stand in the way of this application. None do once it runs. */
+static int64_t count_rivals(const struct account *account, const char *key)
+{
+    const struct application *own = account ? map_get(&account->applications, key) : NULL;
+    if (!account || (own && (ptrdiff_t)own->pods > own->promised))
+        return 0;
+    return (int64_t)account->applications.count - (own != NULL);
+}
+
 static bool admits(const struct request *request, const struct account *account, struct caps max,
                    int64_t max_applications, struct queue_refusal *refusal)
 {
@@ -22,11 +31,11 @@ static bool admits(const struct request *request, const struct account *account,
         return false;
     }
 
-    if (!max_applications || !account || map_get(&account->applications, request->application) ||
-        (int64_t)account->applications.count < max_applications)
+    int64_t rivals = max_applications ? count_rivals(account, request->application) : 0;
+    if (!max_applications || rivals < max_applications)
         return true;
     refusal->asked = 1000;
-    refusal->used = (wide)account->applications.count * 1000;
+    refusal->used = (wide)rivals * 1000;
     refusal->max = (wide)max_applications * 1000;
     return false;
 }

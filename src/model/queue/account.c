@@ -21,6 +21,7 @@ void account_add(struct account *account, const char *key, const struct footprin
         map_put(&account->applications, memcpy(application->key, key, size), application);
     }
     holdings_add(&application->holdings, footprint, sign);
+    application->promised += stake == STAKE_PROMISED ? sign : 0;
     if (sign > 0)
         application->pods++;
     else if (--application->pods == 0)

@@ -14,6 +14,7 @@ enum stake {
 struct application {
     struct holdings holdings;
     size_t pods;
+    ptrdiff_t promised; /* those of them that still wait */
     char key[];
 };
 

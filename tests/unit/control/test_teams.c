@@ -88,6 +88,21 @@ static void test_backfill_is_woken_when_the_reservation_is_put_off(void **state)
     assert_true(backfill->has_run);
 }
 
+static void test_a_reservation_does_not_let_its_application_past_the_limit(void **state)
+{
+    (void)state;
+    SCOPED(world_finish)
+    struct world world = {.teams[1].max_applications = 1, .machines = {{4}, {2}}};
+    start(&world);
+    SUBMIT(&world, .team = 2, .cards = 4, .priority = 1);
+    SUBMIT(&world, .team = 1, .cards = 4, .application = 1);
+    pass(&world, 40);
+    SUBMIT(&world, .team = 1, .cards = 1, .priority = 1);
+    const struct task *mate = SUBMIT(&world, .team = 1, .cards = 1, .application = 1);
+    pass(&world, 1);
+    assert_false(mate->has_run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +110,7 @@ int main(void)
         cmocka_unit_test(test_a_later_reservation_of_quota_does_not_block_an_earlier_one),
         cmocka_unit_test(test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved),
         cmocka_unit_test(test_backfill_is_woken_when_the_reservation_is_put_off),
+        cmocka_unit_test(test_a_reservation_does_not_let_its_application_past_the_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
