@@ -29,7 +29,7 @@ struct brief {
     symbol promised_node; /* where the pod has a hold or was nominated */
     const struct domain *domain;
     const struct holdings *asked; /* of its queue, if that is more than its own */
-    bool ignores_limits;          /* of its queue */
+    bool ignores_amounts;         /* that its queue limits, but not the number of applications */
     const struct preemption_terms *terms;
     const struct claimant *claimant; /* goes with `terms` */
 };

@@ -41,15 +41,19 @@ static const void *prepare(struct query *query)
 
     const struct queue_books *books = queue_books_read(query->cluster);
     const struct queue *queue = can_read_file(query, books) ? find_queue(query, books) : NULL;
-    if (!queue || query->brief->ignores_limits)
+    if (!queue)
         return NULL;
 
+    const struct brief *brief = query->brief;
     SCOPED(holdings_free) struct holdings least = {0};
-    holdings_add_least(&least, query->cluster, query->pod);
-    if (!limits_admit(books, queue, query->pod, query->brief->asked ? query->brief->asked : &least,
-                      false, &query->queue_refusal))
+    if (!brief->ignores_amounts)
+        holdings_add_least(&least, query->cluster, query->pod);
+    const struct holdings *asked = brief->asked && !brief->ignores_amounts ? brief->asked : &least;
+    if (!limits_admit(books, queue, query->pod, asked, false, &query->queue_refusal))
         return query_object(query, (struct refusal){.reason = REASON_QUEUE_LIMIT});
-    return query->shape->gpus.asks.count > 0 && queue_is_capped(queue) ? queue : NULL;
+    return !brief->ignores_amounts && query->shape->gpus.asks.count > 0 && queue_is_capped(queue)
+               ? queue
+               : NULL;
 }
 
 static struct queue_refusal judge_on(const struct query *query, const struct queue *queue,

@@ -8,7 +8,7 @@ struct attempt {
     struct job *job;
     const struct domain *domain;
     const struct preemption_terms *terms; /* NULL if it may not evict */
-    bool ignores_limits;                  /* until the end, when it reclaims quota */
+    bool ignores_amounts;                 /* until the end, when it reclaims quota */
 
     struct roster roster;
     VEC(const struct hold *) holds;
@@ -72,7 +72,7 @@ static bool place_member(struct attempt *attempt, const struct candidate *candid
         .promised_node = candidate->promised_node,
         .domain = attempt->domain,
         .asked = attempt->holds.count == 0 ? &job->asked : NULL,
-        .ignores_limits = attempt->ignores_limits,
+        .ignores_amounts = attempt->ignores_amounts,
         .terms = attempt->terms ? &terms : NULL,
         .claimant = &job->claimant,
     };
@@ -156,7 +156,7 @@ static struct decision try_once(struct attempt attempt, const struct victims *do
     if (!place_members(&attempt)) {
         decision = attempt.refusal;
         decision.diagnosis.gang.fitting = (int64_t)attempt.holds.count;
-    } else if (attempt.ignores_limits &&
+    } else if (attempt.ignores_amounts &&
                !relieve_queues(job,
                                &(struct preemption_terms){job->engine->now_ms, &attempt.ordered},
                                &attempt.held, &attempt.victims)) {
@@ -233,7 +233,7 @@ static struct decision try_evicting(struct job *job, const struct preemption_ter
 
     struct decision tried =
         try_domains((struct attempt){job, .terms = terms,
-                                     .ignores_limits = reclaims && cluster->books.has_guarantees},
+                                     .ignores_amounts = reclaims && cluster->books.has_guarantees},
                     job->roster.topology.preferred.count);
     diagnosis->cures |= tried.diagnosis.cures | (reclaims ? CHANGE_SETTLED : 0);
     if (tried.preemption.outcome == PREEMPTION_FOUND) {

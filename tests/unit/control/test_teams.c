@@ -103,6 +103,26 @@ static void test_a_reservation_does_not_let_its_application_past_the_limit(void 
     assert_false(mate->has_run);
 }
 
+static void test_nothing_is_reclaimed_for_an_application_too_many(void **state)
+{
+    (void)state;
+    SCOPED(world_finish)
+    struct world world = {
+        .teams = {[1] = {.max = 4, .max_applications = 2},
+                  [2] = {.parent = 1, .guaranteed = 2, .max_applications = 2},
+                  [3] = {.parent = 1, .max_applications = 2}},
+        .machines = {{4}, {4}},
+    };
+    start(&world);
+    SUBMIT(&world, .team = 3, .cards = 1, .application = 1);
+    SUBMIT(&world, .team = 3, .cards = 1, .application = 1);
+    SUBMIT(&world, .team = 3, .cards = 2, .priority = 1);
+    pass(&world, 1);
+    SUBMIT(&world, .team = 2, .cards = 1);
+    pass(&world, 120);
+    assert_int_equal(world.evictions, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -111,6 +131,7 @@ int main(void)
         cmocka_unit_test(test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved),
         cmocka_unit_test(test_backfill_is_woken_when_the_reservation_is_put_off),
         cmocka_unit_test(test_a_reservation_does_not_let_its_application_past_the_limit),
+        cmocka_unit_test(test_nothing_is_reclaimed_for_an_application_too_many),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
