@@ -114,13 +114,25 @@ static bool displace(struct control *control, const struct preemption *preemptio
     return any;
 }
 
+/* An order counts against a budget until it is forgotten, even if the budget shows it by then. */
+static void await_orders(const struct control *control, int64_t *due_ms)
+{
+    FOR_EACH (eviction, control->evictions)
+        if (control->now_ms < eviction->ordered_ms + ORDER_SHOWN_MS)
+            due_by(due_ms, eviction->ordered_ms + ORDER_SHOWN_MS);
+}
+
 enum eviction_result eviction_consider(struct control *control, const struct party *party,
                                        const struct decision *decision, enum restraint *restraint,
                                        int64_t *due_ms)
 {
     const struct preemption *preemption = &decision->preemption;
-    if (preemption->outcome != PREEMPTION_FOUND)
+    if (preemption->outcome != PREEMPTION_FOUND) {
+        if (decision->diagnosis.cures & CHANGE_BUDGET &&
+            control->cluster->objects[KIND_BUDGET].count > 0)
+            await_orders(control, due_ms);
         return EVICTION_NONE;
+    }
 
     *restraint = find_restraint(control, party, preemption);
     if (*restraint == RESTRAINT_RATE_LIMIT && control->evictions.count > 0)

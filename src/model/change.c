@@ -1,5 +1,6 @@
 #include "model/change.h"
 
+#include "model/budget.h"
 #include "model/host.h"
 #include "model/queue/sources.h"
 #include "model/quota/quota.h"
@@ -34,6 +35,12 @@ static symbol terms_identity(const struct object *tenant)
     return tenant ? ((const struct tenant *)tenant)->identity : NULL;
 }
 
+/* Its selector is not compared: a change to that is rare, and its status follows. */
+static unsigned budget_changes(const struct budget *old, const struct budget *new)
+{
+    return old && (!new || new->disruptions_allowed > old->disruptions_allowed) ? CHANGE_BUDGET : 0;
+}
+
 unsigned changes_between(const struct object *old, const struct object *new)
 {
     if (!old && !new)
@@ -55,6 +62,8 @@ unsigned changes_between(const struct object *old, const struct object *new)
     case KIND_OWN_QUEUES:
     case KIND_YUNIKORN_QUEUES:
         return CHANGE_QUEUES;
+    case KIND_BUDGET:
+        return budget_changes((const struct budget *)old, (const struct budget *)new);
     case KIND_QUOTA:
         return quota_differs((const struct quota *)old, (const struct quota *)new) ? CHANGE_QUOTA
                                                                                    : 0;

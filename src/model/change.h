@@ -13,6 +13,7 @@ enum change {
     CHANGE_SETTLED = 1 << 6,    /* a hold became a bound pod, which can be evicted */
     CHANGE_QUOTA = 1 << 7,      /* to what a quota caps, or whom it covers */
     CHANGE_QUEUES = 1 << 8,     /* to the queue tree, or to what shapes it */
+    CHANGE_BUDGET = 1 << 9,     /* a disruption budget may allow more */
 };
 
 /* A set of `enum change`. Either object may be NULL. */

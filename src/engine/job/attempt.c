@@ -235,7 +235,7 @@ static struct decision try_evicting(struct job *job, const struct preemption_ter
         try_domains((struct attempt){job, .terms = terms,
                                      .ignores_amounts = reclaims && cluster->books.has_guarantees},
                     job->roster.topology.preferred.count);
-    diagnosis->cures |= tried.diagnosis.cures | (reclaims ? CHANGE_SETTLED : 0);
+    diagnosis->cures |= tried.diagnosis.cures | (reclaims ? CHANGE_SETTLED | CHANGE_BUDGET : 0);
     if (tried.preemption.outcome == PREEMPTION_FOUND) {
         refusal.preemption = tried.preemption;
         refusal.holds = tried.holds;

@@ -123,6 +123,42 @@ static void test_nothing_is_reclaimed_for_an_application_too_many(void **state)
     assert_int_equal(world.evictions, 0);
 }
 
+static void test_reclaim_goes_on_when_a_budget_allows_it(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.teams[1].guaranteed = 4, .machines = {{4}}};
+    start(&world);
+    SUBMIT(&world, .team = 2, .cards = 4, .is_guarded = true);
+    pass(&world, 1);
+    const struct task *owed = SUBMIT(&world, .team = 1, .cards = 1);
+    pass(&world, 60);
+    assert_int_equal(world.evictions, 0);
+    world.most_unavailable = 1;
+    pass(&world, 31);
+    assert_true(owed->has_run);
+}
+
+/* For a while, an eviction counts against a budget both as an order and in the budget's status. */
+static void reclaim_twice(struct dice *dice)
+{
+    SCOPED(world_finish)
+    struct world world = {dice, .teams[1].guaranteed = 4, .machines = {{4}}, .most_unavailable = 1};
+    start(&world);
+    for (int i = 0; i < 2; i++)
+        SUBMIT(&world, .team = 2, .cards = 2, .is_guarded = true);
+    pass(&world, 1);
+    SUBMIT(&world, .team = 1, .cards = 2);
+    const struct task *second = SUBMIT(&world, .team = 1, .cards = 2);
+    pass(&world, 100);
+    check(second->has_run, "the second reclaim is forgotten");
+}
+
+static void test_reclaim_goes_on_when_an_order_no_longer_counts(void **state)
+{
+    (void)state;
+    run_seeds(10, reclaim_twice);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +168,8 @@ int main(void)
         cmocka_unit_test(test_backfill_is_woken_when_the_reservation_is_put_off),
         cmocka_unit_test(test_a_reservation_does_not_let_its_application_past_the_limit),
         cmocka_unit_test(test_nothing_is_reclaimed_for_an_application_too_many),
+        cmocka_unit_test(test_reclaim_goes_on_when_a_budget_allows_it),
+        cmocka_unit_test(test_reclaim_goes_on_when_an_order_no_longer_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
