@@ -146,17 +146,18 @@ static struct loss *loss_of(struct losses *losses, const struct queue *queue)
 }
 
 /* A queue above both pods loses nothing: the room stays in it. */
-static void note_loss(struct losses *losses, const struct claimant *claimant, const struct pod *pod,
-                      bool is_victim)
+static void note_loss(struct losses *losses, const struct claimant *claimant,
+                      struct resident resident, bool is_victim)
 {
     struct cluster *cluster = claimant->cluster;
-    const struct queue *queue = queue_of_resident(cluster, (struct resident){.pod = pod});
+    const struct queue *queue = queue_of_resident(cluster, resident);
     if (!queue)
         return;
 
+    const struct pod *pod = resident.pod;
     struct footprint footprint =
-        footprint_of(pod, cluster_node(cluster, pod->node_name->text), pod->allocation);
-    bool is_counted = cluster_get(cluster, KIND_POD, pod->meta.key) == pod;
+        footprint_of(pod, member_host(cluster, pod), resident_allocation(&resident));
+    bool is_counted = resident.hold || cluster_get(cluster, KIND_POD, pod->meta.key) == pod;
     const struct queue *shared = queue_common_ancestor(claimant->queue, queue);
     for (; queue != shared; queue = queue->parent) {
         if (queue->terms.guaranteed.count == 0)
@@ -166,6 +167,39 @@ static void note_loss(struct losses *losses, const struct claimant *claimant, co
             holdings_add(&loss->taken, &footprint, 1);
         if (is_victim != is_counted)
             holdings_add(&loss->correction, &footprint, is_victim ? 1 : -1);
+    }
+}
+
+/* The room that is kept for its members goes with a gang. */
+static void note_kept_room(struct losses *losses, const struct claimant *claimant,
+                           const struct index *members, symbol gang)
+{
+    const struct bucket *bucket = index_get(members, gang->text);
+    for (size_t i = 0; bucket && i < bucket->values.count; i++) {
+        const struct pod *member = bucket->values.items[i];
+        const struct hold *hold =
+            member->node_name ? NULL : cluster_get(claimant->cluster, KIND_HOLD, member->meta.key);
+        if (hold && hold->purpose == HOLD_GANG)
+            note_loss(losses, claimant, (struct resident){hold->pod, hold}, true);
+    }
+}
+
+/* The members of a gang are next to each other. */
+static void note_victims(struct losses *losses, const struct claimant *claimant,
+                         const struct victims *victims)
+{
+    symbol last_gang = NULL;
+    FOR_EACH (victim, *victims) {
+        if (victim->leaving)
+            continue;
+        note_loss(losses, claimant, (struct resident){.pod = victim->pod}, true);
+
+        symbol gang = victim->pod->membership->gang;
+        if (gang && gang != last_gang) {
+            note_kept_room(losses, claimant, &claimant->cluster->gangs, gang);
+            note_kept_room(losses, claimant, &claimant->cluster->stand_ins, gang);
+        }
+        last_gang = gang;
     }
 }
 
@@ -197,13 +231,11 @@ bool victims_leave_guarantees(const struct victims *victims, const struct claima
         return true;
 
     AUTO_VEC struct losses losses = {0};
-    FOR_EACH (victim, *victims)
-        if (!victim->leaving)
-            note_loss(&losses, claimant, victim->pod, true);
+    note_victims(&losses, claimant, victims);
     MAP_FOR_EACH (const struct object, ordered, terms->ordered) {
         const struct pod *pod = cluster_get(claimant->cluster, KIND_POD, ordered->key);
         if (pod && pod_is_resident(pod) && !pod->meta.deleted_ms && pod_is_leaving(terms, pod))
-            note_loss(&losses, claimant, pod, false);
+            note_loss(&losses, claimant, (struct resident){.pod = pod}, false);
     }
 
     bool bearable = true;

@@ -159,6 +159,22 @@ static void test_reclaim_goes_on_when_an_order_no_longer_counts(void **state)
     run_seeds(10, reclaim_twice);
 }
 
+static void test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed(void **state)
+{
+    (void)state;
+    SCOPED(world_finish)
+    struct world world = {.teams = {[1].guaranteed = 2, [2].guaranteed = 2}, .machines = {{4}}};
+    start(&world);
+    struct task *spark = SUBMIT(&world, .team = 2, .cards = 1, .style = GANG_TASK_GROUPS, .size = 4,
+                                .has_driver = true);
+    for (int i = 1; i < spark->size; i++)
+        spark->members[i].due_ms = world.now_ms + HOUR_MS;
+    pass(&world, 1);
+    SUBMIT(&world, .team = 1, .cards = 1);
+    pass(&world, 60);
+    assert_int_equal(world.evictions, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +186,7 @@ int main(void)
         cmocka_unit_test(test_nothing_is_reclaimed_for_an_application_too_many),
         cmocka_unit_test(test_reclaim_goes_on_when_a_budget_allows_it),
         cmocka_unit_test(test_reclaim_goes_on_when_an_order_no_longer_counts),
+        cmocka_unit_test(test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
