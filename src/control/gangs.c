@@ -264,6 +264,16 @@ static void tell_members(struct control *control, struct watch *watch, const str
     watch->has_news = false;
 }
 
+/* Task groups that had begun, and run no more, have their time anew. */
+static void stand_down(struct control *control, struct watch *watch, const struct roster *roster)
+{
+    release_kept(control, roster->waiting);
+    if (watch->stand_ins_until_ms) {
+        watch->stand_ins_until_ms = watch->partial_since_ms = 0;
+        watch->has_lapsed = false;
+    }
+}
+
 static void review(struct control *control, struct watch *watch)
 {
     struct roster roster =
@@ -276,7 +286,7 @@ static void review(struct control *control, struct watch *watch)
     if (!roster_has_begun(&roster) || !roster.declarer)
         release_kept(control, roster.stand_ins);
     if (!roster_has_begun(&roster))
-        release_kept(control, roster.waiting);
+        stand_down(control, watch, &roster);
     else if (roster.declarer)
         tend_stand_ins(control, watch, &roster);
     tend_deadline(control, watch, &roster);

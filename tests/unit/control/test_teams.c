@@ -175,6 +175,20 @@ static void test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed(voi
     assert_int_equal(world.evictions, 0);
 }
 
+static void test_soft_task_groups_wait_anew_after_an_eviction(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    start(&world);
+    const struct task *gang =
+        SUBMIT(&world, .team = 1, .cards = 2, .style = GANG_TASK_GROUPS, .size = 3, .minimum = 2);
+    pass(&world, 200);
+    SUBMIT(&world, .team = 2, .cards = 2, .priority = 1);
+    pass(&world, 60);
+    assert_int_equal(world.evictions, 2);
+    assert_int_equal(task_count(gang, PHASE_RUNNING), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +201,7 @@ int main(void)
         cmocka_unit_test(test_reclaim_goes_on_when_a_budget_allows_it),
         cmocka_unit_test(test_reclaim_goes_on_when_an_order_no_longer_counts),
         cmocka_unit_test(test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed),
+        cmocka_unit_test(test_soft_task_groups_wait_anew_after_an_eviction),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
