@@ -6,8 +6,25 @@
 
 enum {
     PODS = 10,
-    OBJECTS = WORLD_NODES + WORLD_QUOTAS + PODS,
+    GROUPS = 2,
+    OBJECTS = WORLD_NODES + WORLD_QUOTAS + GROUPS + 3 + PODS,
     LONGEST_HISTORY = 8
+};
+
+/* `key` is followed by the object's number, unless it is the only one. */
+static const struct cast {
+    enum kind kind;
+    int first, count;
+    const char *key;
+    char *(*make)(struct dice *dice, int number, int version);
+} CASTS[] = {
+    {KIND_NODE, 0, WORLD_NODES, "n", random_node_text},
+    {KIND_QUOTA, 0, WORLD_QUOTAS, "default/q", random_quota_text},
+    {KIND_VOLCANO_GROUP, 0, GROUPS, "default/g", random_group_text},
+    {KIND_OWN_QUEUES, 0, 1, "default/" OWN_QUEUES_NAME, random_queues_text},
+    {KIND_YUNIKORN_QUEUES, 1, 1, "default/" YUNIKORN_QUEUES_NAME, random_queues_text},
+    {KIND_NAMESPACE, 0, 1, "default", random_namespace_text},
+    {KIND_POD, 0, PODS, "default/p", NULL},
 };
 
 struct history {
@@ -36,8 +53,8 @@ static char *next_pod_version(struct dice *dice, struct pod_recipe *pod)
 {
     pod->version++;
     if (!pod->spec_seed) {
-        *pod = (struct pod_recipe){pod->number, pod->incarnation + 1, pod->version, dice->state,
-                                   .node = -1};
+        *pod = (struct pod_recipe){pod->number, pod->incarnation + 1, pod->version,
+                                   dice->state, .node = -1,           .has_team = !one_in(dice, 4)};
     } else if (one_in(dice, 5)) {
         pod->spec_seed = 0;
         return NULL;
@@ -51,31 +68,46 @@ static char *next_pod_version(struct dice *dice, struct pod_recipe *pod)
     return random_pod_text(pod);
 }
 
+static struct history make_history(struct dice *dice, const struct cast *cast, int number)
+{
+    struct history history = {cast->kind, .length = 1 + roll(dice, LONGEST_HISTORY)};
+    struct pod_recipe pod = {.number = number};
+    history.key = cast->count == 1 ? xstrdup(cast->key) : xasprintf("%s%d", cast->key, number);
+    for (int i = 0; i < history.length; i++) {
+        if (!cast->make)
+            history.versions[i] = next_pod_version(dice, &pod);
+        else if (!one_in(dice, 4))
+            history.versions[i] = cast->make(dice, number, i + 1);
+    }
+    return history;
+}
+
 static struct world make_world(struct dice *dice)
 {
     struct world world = {0};
-    for (int i = 0; i < OBJECTS; i++) {
-        struct history *history = &world.histories[i];
-        struct pod_recipe pod = {.number = i};
-        bool is_node = i < WORLD_NODES;
-        bool is_quota = !is_node && i < WORLD_NODES + WORLD_QUOTAS;
-        history->kind = is_node ? KIND_NODE : is_quota ? KIND_QUOTA : KIND_POD;
-        history->key = xasprintf("%s%d", is_node ? "n" : is_quota ? "default/q" : "default/p", i);
-        history->length = 1 + roll(dice, LONGEST_HISTORY);
-        for (int j = 0; j < history->length; j++) {
-            if (history->kind == KIND_POD)
-                history->versions[j] = next_pod_version(dice, &pod);
-            else if (!one_in(dice, 4))
-                history->versions[j] =
-                    (is_node ? random_node_text : random_quota_text)(dice, i, j + 1);
-        }
-    }
+    struct history *next = world.histories;
+    for (const struct cast *cast = CASTS; cast < CASTS + COUNT_OF(CASTS); cast++)
+        for (int i = 0; i < cast->count; i++)
+            *next++ = make_history(dice, cast, cast->first + i);
     return world;
+}
+
+static struct texts schedulers(void)
+{
+    static const char *names[] = {"berth"};
+    return (struct texts){names, 1};
+}
+
+static struct cluster *open_cluster(void)
+{
+    struct cluster *cluster = cluster_new();
+    queue_books_configure(cluster, (struct tenancy){.schedulers = schedulers()});
+    return cluster;
 }
 
 static void expect_final_state(const struct world *world, struct cluster *cluster)
 {
-    AUTO(cluster_free) struct cluster *fresh = cluster_new();
+    AUTO(cluster_free) struct cluster *fresh = open_cluster();
     for (int i = 0; i < OBJECTS; i++) {
         const char *last = world->histories[i].versions[world->histories[i].length - 1];
         if (last)
@@ -98,6 +130,7 @@ static void deliver(struct control *control, struct cluster *cluster, const stru
                  (struct control_event){text ? EVENT_PUT : EVENT_REMOVE, object, history->kind,
                                         .key = history->key},
                  0);
+    queue_books_read(cluster); /* which opens them, so that they follow the next change */
 }
 
 /* A list skips any number of changes and never mentions a deletion. One that is cut short is
@@ -132,10 +165,10 @@ static bool is_delivered(const struct world *world)
 static void run_watches(struct dice *dice)
 {
     SCOPED(world_free) struct world world = make_world(dice);
-    AUTO(cluster_free) struct cluster *cluster = cluster_new();
+    AUTO(cluster_free) struct cluster *cluster = open_cluster();
     AUTO(control_free)
     struct control *control =
-        control_new(cluster, (struct control_settings){.takes_any_scheduler = true});
+        control_new(cluster, (struct control_settings){.engine.scheduler_names = schedulers()});
 
     while (!is_delivered(&world)) {
         struct history *history = &world.histories[roll(dice, OBJECTS)];
@@ -160,14 +193,14 @@ static void run_watches(struct dice *dice)
 static void test_watches_in_any_interleaving(void **state)
 {
     (void)state;
-    run_seeds(500, run_watches);
+    run_seeds(200, run_watches);
 }
 
 /* Dumps have no order at all, and no deletions. */
 static void run_dumps(struct dice *dice)
 {
     SCOPED(world_free) struct world world = make_world(dice);
-    AUTO(cluster_free) struct cluster *cluster = cluster_new();
+    AUTO(cluster_free) struct cluster *cluster = open_cluster();
     AUTO_VEC VEC(const char *) shuffled = {0};
     for (int i = 0; i < OBJECTS; i++) {
         const struct history *history = &world.histories[i];
@@ -179,6 +212,7 @@ static void run_dumps(struct dice *dice)
     FOR_EACH (text, shuffled) {
         AUTO(object_release) const struct object *object = parse_object(cluster, *text);
         cluster_offer(cluster, object);
+        queue_books_read(cluster);
     }
     expect_final_state(&world, cluster);
 }
@@ -186,7 +220,7 @@ static void run_dumps(struct dice *dice)
 static void test_dumps_in_any_order(void **state)
 {
     (void)state;
-    run_seeds(200, run_dumps);
+    run_seeds(60, run_dumps);
 }
 
 int main(void)

@@ -96,6 +96,41 @@ char *random_quota_text(struct dice *dice, int number, int version)
                      roll(dice, 10) * (of_cores ? 50 : 500));
 }
 
+char *random_queues_text(struct dice *dice, int number, int version)
+{
+    static const char *const rules[] = {"{name: provided}", "{name: provided, create: true}",
+                                        "{name: user, create: true}",
+                                        "{name: tag, value: namespace, create: true}"};
+    static const char *const limits[] = {"", "{users: [`*`], maxapplications: 2}",
+                                         "{groups: [g0], maxapplications: 2}"};
+    const char *rule = rules[roll(dice, COUNT_OF(rules))];
+    const char *limit = limits[roll(dice, COUNT_OF(limits))];
+    return xasprintf(
+        "{'kind':'ConfigMap','metadata':{'name':'%s','resourceVersion':'%d'},'data':{'queues.yaml':"
+        "'partitions: [{name: default, placementrules: [%s], queues: [{name: root, submitacl: `*`, "
+        "limits: [%s], queues: [{name: q%d, resources: {max: {vcore: %d}}}]}]}]'}}",
+        number % 2 ? YUNIKORN_QUEUES_NAME : OWN_QUEUES_NAME, version, rule, limit, roll(dice, 3),
+        version);
+}
+
+char *random_namespace_text(struct dice *dice, int number, int version)
+{
+    (void)number;
+    const char *terms =
+        one_in(dice, 2) ? "parentqueue':'root.teams" : "namespace.quota':'{`cpu`:`9`}";
+    return xasprintf("{'kind':'Namespace','metadata':{'name':'default','resourceVersion':'%d',"
+                     "'annotations':{'%s%s'}}}",
+                     version, one_in(dice, 3) ? "example.com/" : YUNIKORN_PREFIX, terms);
+}
+
+char *random_group_text(struct dice *dice, int number, int version)
+{
+    return xasprintf("{'apiVersion':'scheduling.volcano.sh/"
+                     "v1beta1','kind':'PodGroup','metadata':{'name':'g%d','resourceVersion':'%d'},"
+                     "'spec':{'minMember':2,'queue':'root.q%d'}}",
+                     number, version, roll(dice, 3));
+}
+
 static void put_constraint(struct buffer *out, struct dice *dice)
 {
     const char *topology = one_in(dice, 2) ? "host" : "zone";
@@ -114,6 +149,24 @@ static void put_constraint(struct buffer *out, struct dice *dice)
             choice == 2 ? "DoNotSchedule" : "ScheduleAnyway", topology, app);
     else if (choice == 4)
         buffer_puts(out, "'tolerations':[{'operator':'Exists'}],");
+}
+
+static void put_annotations(struct buffer *out, const struct pod_recipe *recipe, int card)
+{
+    buffer_printf(out, ",'annotations':{'" USER_ANNOTATION "':'{`user`:`u%d`,`groups`:[`g%d`]}'",
+                  recipe->number % 3, recipe->number % 2);
+    if (recipe->has_team)
+        buffer_printf(out, ",'" YUNIKORN_PREFIX "queue':'root.q%d'", recipe->label);
+    if (recipe->has_team && card == 0)
+        buffer_printf(out, ",'scheduling.k8s.io/group-name':'g%d'", recipe->label);
+    if (recipe->has_team && card == 1)
+        buffer_printf(out, ",'" QUEUE_ANNOTATION "':'root.q%d'", recipe->number % 3);
+    if (recipe->record)
+        buffer_printf(out, ",'berth.dev/allocation':'%s'", recipe->record);
+    else if (recipe->node >= 0)
+        buffer_printf(out, ",'berth.dev/allocation':'[{`container`:`main`,`uuid`:`n%d-%d`}]'",
+                      recipe->node, card);
+    buffer_putc(out, '}');
 }
 
 char *random_pod_text(const struct pod_recipe *recipe)
@@ -138,13 +191,7 @@ char *random_pod_text(const struct pod_recipe *recipe)
                   recipe->label);
     if (recipe->terminating)
         buffer_puts(&out, ",'deletionTimestamp':'2030-01-01T00:00:00Z'");
-    if (recipe->record)
-        buffer_printf(&out, ",'annotations':{'berth.dev/allocation':'%s'}", recipe->record);
-    else if (recipe->node >= 0)
-        buffer_printf(
-            &out,
-            ",'annotations':{'berth.dev/allocation':'[{`container`:`main`,`uuid`:`n%d-%d`}]'}",
-            recipe->node, card);
+    put_annotations(&out, recipe, card);
 
     buffer_printf(&out, "},'spec':{'schedulerName':'berth','priority':%d,", roll(&dice, 3));
     if (recipe->node >= 0)
@@ -215,8 +262,9 @@ static void describe_account(struct lines *lines, const char *path, const char *
                           &account->stakes[stake]);
     MAP_FOR_EACH (const struct application, application, &account->applications)
         describe_holdings(lines,
-                          arena_printf(&lines->arena, "%s %s application %s of %zu pods", path,
-                                       name, application->key, application->pods),
+                          arena_printf(&lines->arena,
+                                       "%s %s application %s of %zu pods, %td promised", path, name,
+                                       application->key, application->pods, application->promised),
                           &application->holdings);
 }
 

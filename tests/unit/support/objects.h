@@ -29,11 +29,15 @@ struct pod_recipe {
     int label;
     const char *record; /* its allocation; NULL for one by chance, which may not suit */
     bool finished, terminating;
+    bool has_team;     /* a queue and, by chance, a gang, which go by its label */
     bool has_deadline; /* which moves it from one scope of a quota to another */
 };
 
 char *random_node_text(struct dice *dice, int number, int version);
 char *random_quota_text(struct dice *dice, int number, int version);
+char *random_queues_text(struct dice *dice, int number, int version);
+char *random_namespace_text(struct dice *dice, int number, int version);
+char *random_group_text(struct dice *dice, int number, int version);
 char *random_pod_text(const struct pod_recipe *recipe);
 
 /* All of a cluster's state, in an order that does not depend on its history. */
