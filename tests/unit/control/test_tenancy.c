@@ -42,6 +42,7 @@ static void run_arrivals(struct world *world, bool are_endless)
 {
     struct dice *dice = world->dice;
     struct variety variety = roll_variety(dice);
+    world->evictions_per_minute = one_in(dice, 5) ? 4 : 0;
     open_world(world, variety);
     world->has_mishaps = one_in(dice, 2);
     for (int left = 8 + roll(dice, 12); left > 0; left--) {

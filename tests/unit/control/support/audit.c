@@ -34,6 +34,8 @@ static void audit_member(struct world *world, struct member *member)
                           &(struct preemption_terms){world->now_ms, &(struct map){0}}, false);
     check(!decision->placement.host, "%s fits, but was not woken", key);
 
+    if (world->evictions_per_minute)
+        return;
     if (decision->preemption.evictions == 0 || world->evicted_ms >= member->overlooked_ms)
         member->overlooked_ms = decision->preemption.evictions ? world->now_ms : 0;
     check(!member->overlooked_ms || world->now_ms < member->overlooked_ms + MOST_OVERLOOKED_MS,

@@ -75,6 +75,7 @@ static void roll_gang(struct dice *dice, struct task *task)
     task->size = 2 + roll(dice, task->cards > 1 ? 2 : MOST_MEMBERS - 1);
     task->minimum = task->size - one_in(dice, 5);
     task->needs_one_rack = one_in(dice, 4);
+    task->prefers_one_rack = !task->needs_one_rack && one_in(dice, 4);
     task->is_hard = task->style == GANG_TASK_GROUPS && one_in(dice, 2);
     task->has_driver = task->style == GANG_TASK_GROUPS && one_in(dice, 2);
 }
@@ -92,6 +93,7 @@ struct task roll_task(struct world *world, struct variety variety)
     task.application = roll_up_to(dice, 3, 3);
     task.cards = cards[roll(dice, COUNT_OF(cards))];
     task.share_mib = task.cards == 1 ? shares_mib[roll(dice, COUNT_OF(shares_mib))] : 0;
+    task.cpus = roll_up_to(dice, 5, 3);
     task.is_guarded = one_in(dice, 4);
     task.run_ms = (int64_t)(10 + roll(dice, 200)) * SECOND_MS;
     task.declared_ms = task.run_ms * roll(dice, 3);

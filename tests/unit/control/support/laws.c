@@ -74,6 +74,15 @@ static void check_card(const struct world *world, int machine, int card)
           machine, card);
 }
 
+static void check_cpus(const struct world *world, int machine)
+{
+    int cpus = 0;
+    FOR_EACH (task, world->live)
+        FOR_EACH_MEMBER (member, *task)
+            cpus += member->started_ms && member->machine == machine ? (*task)->cpus : 0;
+    check(cpus <= MACHINE_CPUS, "n%d is overcommitted", machine);
+}
+
 static bool is_lost(const struct world *world, const struct member *member)
 {
     return member->started_ms && world->machines[member->machine].lost_until_ms;
@@ -85,6 +94,7 @@ void laws_check_bind(const struct world *world, const struct member *member)
     check(__builtin_popcount(member->cards) == task->cards, "j%d lacks cards", task->number);
     for (int card = 0; card < MOST_CARDS; card++)
         check_card(world, member->machine, card);
+    check_cpus(world, member->machine);
 
     /* A Binding that is sent again was decided earlier, perhaps under another file. */
     if (!member->is_in_doubt)
@@ -151,7 +161,8 @@ void laws_check_eviction(const struct world *world, const struct task *asker,
 {
     const struct task *task = victim->task;
     FOR_EACH_MEMBER (mate, task)
-        check(task->minimum == 1 || mate->phase != PHASE_RUNNING || is_lost(world, mate),
+        check(task->minimum == 1 || mate->phase != PHASE_RUNNING || is_lost(world, mate) ||
+                  mate->ordered_ms == world->now_ms,
               "j%d was evicted in part", task->number);
     if (!asker) {
         check(task->style, "j%d was evicted for nobody", task->number);
@@ -184,20 +195,26 @@ void laws_check_gang(const struct world *world, struct task *task)
         return;
 
     check(task->is_wounded, "j%d was started in part", task->number);
-    check(world->now_ms <=
-              GREATER(task->short_ms, world->restarted_ms) + GANG_DEADLINE_MS + DEADLINE_SLACK_MS,
+    int64_t since_ms = GREATER(task->short_ms, world->restarted_ms);
+    FOR_EACH_MEMBER (member, task) /* an eviction that was refused is no fault of control's */
+        since_ms = GREATER(since_ms, member->ordered_ms);
+    check(world->now_ms <= since_ms + GANG_DEADLINE_MS + DEADLINE_SLACK_MS,
           "j%d is short past its deadline", task->number);
+}
+
+static int places_on(const struct machine *machine, const struct task *task)
+{
+    int places = task->share_mib ? machine->cards * LESSER(CARD_MIB / task->share_mib, CARD_SLOTS)
+                                 : machine->cards / task->cards;
+    return task->cpus ? LESSER(places, MACHINE_CPUS / task->cpus) : places;
 }
 
 static int places_in(const struct world *world, const struct task *task, int rack)
 {
     int places = 0;
-    for (const struct machine *machine = world->machines;
-         machine < world->machines + world->machine_count; machine++)
-        if (!task->needs_one_rack || machine->rack == rack)
-            places += task->share_mib
-                          ? machine->cards * LESSER(CARD_MIB / task->share_mib, CARD_SLOTS)
-                          : machine->cards / task->cards;
+    for (int i = 0; i < world->machine_count; i++)
+        if (!task->needs_one_rack || world->machines[i].rack == rack)
+            places += places_on(&world->machines[i], task);
     return places;
 }
 

@@ -32,6 +32,8 @@ static void put_path(struct buffer *out, const struct world *world, int team)
 static void put_limits(struct buffer *out, const struct task *task, char quote)
 {
     buffer_printf(out, "{%cnvidia.com/gpu%c:%d", quote, quote, task->cards);
+    if (task->cpus)
+        buffer_printf(out, ",%ccpu%c:%d", quote, quote, task->cpus);
     if (task->share_mib)
         buffer_printf(out, ",%cnvidia.com/gpumem%c:%d", quote, quote, task->share_mib);
     buffer_putc(out, '}');
@@ -84,6 +86,8 @@ static void put_annotations(struct buffer *out, const struct member *member)
     buffer_printf(out, "'annotations':{'" USER_ANNOTATION "':'{`user`:`u%d`}'", task->user);
     if (task->needs_one_rack)
         buffer_puts(out, ",'" REQUIRED_TOPOLOGY_ANNOTATION "':'rack'");
+    if (task->prefers_one_rack)
+        buffer_puts(out, ",'" PREFERRED_TOPOLOGY_ANNOTATION "':'rack'");
     if (task->style == GANG_VOLCANO)
         buffer_printf(out, ",'scheduling.k8s.io/group-name':'j%d'", task->number);
     if (task->style == GANG_TASK_GROUPS)

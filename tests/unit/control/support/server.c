@@ -134,6 +134,7 @@ void server_restart_scheduler(struct world *world)
     struct control_settings settings = {
         .engine = {.live = true, .scheduler_names = {names, 1}},
         .preemption = PREEMPT_ON,
+        .max_evictions_per_minute = world->evictions_per_minute,
         .max_binds_in_flight = 1 + (size_t)roll(world->dice, 4),
         .reserves = !world->forgoes_reservations,
         .reserve_after_ms = USUAL_RESERVE_AFTER_MS,
@@ -178,34 +179,45 @@ static bool is_current(const struct member *member, const struct pod *pod, enum 
     return member->phase == phase && strtol(pod->meta.uid + 1, NULL, 10) == member->uid;
 }
 
+static bool is_refused(struct world *world, struct member *member)
+{
+    if (by_mishap(world, 30))
+        member->refused_until_ms = world->now_ms + (int64_t)roll(world->dice, 200) * SECOND_MS;
+    if (world->now_ms >= member->refused_until_ms && !by_mishap(world, 20))
+        return false;
+    member->task->is_wounded = true;
+    return true;
+}
+
 static enum outcome bind(struct world *world, const struct action *action)
 {
     struct member *member = member_of(world, action->pod);
-    if (by_mishap(world, 30))
-        member->refused_until_ms = world->now_ms + (int64_t)roll(world->dice, 200) * SECOND_MS;
-    bool is_refused = world->now_ms < member->refused_until_ms || by_mishap(world, 20);
-    bool is_lost = !is_refused && by_mishap(world, 20);
-    member->task->is_wounded |= is_refused || is_lost;
-    member->is_in_doubt |= is_lost;
-    if (is_lost)
-        return OUTCOME_UNKNOWN;
-    if (is_refused || !is_current(member, action->pod, PHASE_PENDING))
+    if (!is_current(member, action->pod, PHASE_PENDING) || is_refused(world, member))
         return OUTCOME_REFUSED;
+    if (by_mishap(world, 20)) {
+        member->task->is_wounded = member->is_in_doubt = true;
+        return OUTCOME_UNKNOWN;
+    }
 
     land(world, member, action->hold);
     return by_mishap(world, 20) ? OUTCOME_UNKNOWN : OUTCOME_DONE;
 }
 
-static void evict(struct world *world, const struct action *action)
+static enum outcome evict(struct world *world, const struct action *action)
 {
     struct member *member = member_of(world, action->victim);
     check(member->phase != PHASE_TERMINATING, "%s was evicted twice", action->victim->meta.key);
+    member->ordered_ms = world->now_ms;
+    if (is_refused(world, member))
+        return OUTCOME_REFUSED;
+
     member->phase = PHASE_TERMINATING;
     member->due_ms =
         world->now_ms + (int64_t)(1 + roll(world->dice, LONGEST_GRACE_SECONDS)) * SECOND_MS;
     world->evictions++;
     world->evicted_ms = member->task->evicted_ms = world->now_ms;
     server_show_member(world, member);
+    return OUTCOME_DONE;
 }
 
 static void carry_out(struct world *world, const struct action *action)
@@ -218,8 +230,7 @@ static void carry_out(struct world *world, const struct action *action)
     if (action->type == ACTION_BIND) {
         answer(world, action, bind(world, action));
     } else if (action->type == ACTION_EVICT) {
-        evict(world, action);
-        answer(world, action, OUTCOME_DONE);
+        answer(world, action, evict(world, action));
     } else if (action->type == ACTION_FAIL) {
         struct task *task = member_of(world, action->pod)->task;
         check(task->is_hard && world->now_ms >= task->submitted_ms + GANG_DEADLINE_MS,

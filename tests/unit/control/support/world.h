@@ -15,6 +15,7 @@ enum {
     MOST_MEMBERS = 6,
     CARD_MIB = 1000,
     CARD_SLOTS = 4,
+    MACHINE_CPUS = 8,
     RACKS = 2,
     USERS = 2,
     GANG_DEADLINE_MS = 2 * MINUTE_MS,
@@ -49,7 +50,8 @@ struct member {
     unsigned cards; /* a bit for each */
     int64_t created_ms, started_ms;
     int64_t due_ms;           /* when it is to be made or, if it exists, to vanish; or 0 */
-    int64_t refused_until_ms; /* its Bindings are */
+    int64_t refused_until_ms; /* its Bindings and evictions are */
+    int64_t ordered_ms;       /* when its eviction last was */
     int64_t overlooked_ms;    /* since when it could have evicted, or 0 */
     bool is_in_doubt;
 };
@@ -57,11 +59,11 @@ struct member {
 /* A job: one pod, or a gang. Its pods are remade until it has run undisturbed for its time. */
 struct task {
     int team, user, priority;
-    int application;      /* which lone pods may share; 0 for one of its own */
-    int cards, share_mib; /* of each member; a share is of one card */
+    int application;            /* which lone pods may share; 0 for one of its own */
+    int cpus, cards, share_mib; /* of each member; a share is of one card */
     enum gang_style style;
     int size, minimum;
-    bool needs_one_rack, is_hard, is_guarded;
+    bool needs_one_rack, prefers_one_rack, is_hard, is_guarded;
     bool has_driver;     /* the others are made once the first runs */
     int64_t run_ms;      /* 0 for ever */
     int64_t declared_ms; /* 0 if it declares none */
@@ -90,7 +92,8 @@ struct world {
     int team_count;
     struct machine machines[MOST_MACHINES];
     int machine_count;
-    int most_unavailable; /* of the guarded pods */
+    int most_unavailable;        /* of the guarded pods */
+    size_t evictions_per_minute; /* 0 for any number */
     bool forgoes_reservations;
     bool has_mishaps;    /* writes fail, and the scheduler stops, by chance */
     bool keeps_promises; /* nothing in it may delay a reserved job */
