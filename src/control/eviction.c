@@ -122,6 +122,14 @@ static void await_orders(const struct control *control, int64_t *due_ms)
             due_by(due_ms, eviction->ordered_ms + ORDER_SHOWN_MS);
 }
 
+static bool is_backing_off(const struct party *party)
+{
+    FOR_EACH (ticket, party->tickets)
+        if ((*ticket)->stage == STAGE_BACKING_OFF)
+            return true;
+    return false;
+}
+
 enum eviction_result eviction_consider(struct control *control, const struct party *party,
                                        const struct decision *decision, enum restraint *restraint,
                                        int64_t *due_ms)
@@ -133,6 +141,9 @@ enum eviction_result eviction_consider(struct control *control, const struct par
             await_orders(control, due_ms);
         return EVICTION_NONE;
     }
+
+    if (is_backing_off(party))
+        return EVICTION_NOMINATED; /* as far as it is; that member's turn takes it up again */
 
     *restraint = find_restraint(control, party, preemption);
     if (*restraint == RESTRAINT_RATE_LIMIT && control->evictions.count > 0)

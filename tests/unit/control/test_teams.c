@@ -189,6 +189,20 @@ static void test_soft_task_groups_wait_anew_after_an_eviction(void **state)
     assert_int_equal(task_count(gang, PHASE_RUNNING), 0);
 }
 
+static void test_a_refused_eviction_is_not_repeated_at_once_for_another_member(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    start(&world);
+    struct task *victim = SUBMIT(&world, .team = 1, .cards = 4);
+    pass(&world, 1);
+    victim->members[0].refused_until_ms = world.now_ms + MINUTE_MS;
+    const struct task *gang =
+        SUBMIT(&world, .team = 2, .cards = 2, .priority = 1, .style = GANG_PLUGINS, .size = 2);
+    pass(&world, 120);
+    assert_true(gang->has_run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -202,6 +216,7 @@ int main(void)
         cmocka_unit_test(test_reclaim_goes_on_when_an_order_no_longer_counts),
         cmocka_unit_test(test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed),
         cmocka_unit_test(test_soft_task_groups_wait_anew_after_an_eviction),
+        cmocka_unit_test(test_a_refused_eviction_is_not_repeated_at_once_for_another_member),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
