@@ -67,7 +67,7 @@ struct preemption {
     SPAN(struct victim) victims; /* in order of name */
     size_t evictions;            /* the victims that are not leaving yet */
     int budgets_broken;
-    bool awaits_binds; /* a lower priority is on its way to a node, and is not yet evictable */
+    bool awaits_binds; /* one could make a pod evictable, or lift a queue over its guarantee */
 };
 
 struct holds {

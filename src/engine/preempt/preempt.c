@@ -165,9 +165,12 @@ static void choose(struct hunt *hunt, const struct suspect *suspect)
         VEC_PUSH(hunt->chosen, *member);
 }
 
-static bool leaves_guarantees(const struct hunt *hunt)
+static bool leaves_guarantees(struct hunt *hunt)
 {
-    return victims_leave_guarantees(&hunt->chosen, hunt->query->brief->claimant, hunt->terms);
+    bool leaves =
+        victims_leave_guarantees(&hunt->chosen, hunt->query->brief->claimant, hunt->terms);
+    hunt->awaits_binds |= !leaves;
+    return leaves;
 }
 
 /* Whoever comes first has the best chance of being spared. */

@@ -203,6 +203,23 @@ static void test_a_refused_eviction_is_not_repeated_at_once_for_another_member(v
     assert_true(gang->has_run);
 }
 
+static void test_preemption_goes_on_when_the_victims_queue_outgrows_its_guarantee(void **state)
+{
+    (void)state;
+    SCOPED(world_finish)
+    struct world world = {
+        .teams[1].guaranteed = 4, .machines = {{4}, {2}, {2}}, .forgoes_reservations = true};
+    start(&world);
+    SUBMIT(&world, .team = 1, .cards = 4);
+    pass(&world, 1);
+    const struct task *urgent = SUBMIT(&world, .team = 2, .cards = 4, .priority = 1);
+    pass(&world, 1);
+    for (int i = 0; i < 2; i++)
+        SUBMIT(&world, .team = 1, .cards = 2);
+    pass(&world, 40);
+    assert_true(urgent->has_run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +234,7 @@ int main(void)
         cmocka_unit_test(test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed),
         cmocka_unit_test(test_soft_task_groups_wait_anew_after_an_eviction),
         cmocka_unit_test(test_a_refused_eviction_is_not_repeated_at_once_for_another_member),
+        cmocka_unit_test(test_preemption_goes_on_when_the_victims_queue_outgrows_its_guarantee),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
