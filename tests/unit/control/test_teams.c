@@ -220,6 +220,36 @@ static void test_preemption_goes_on_when_the_victims_queue_outgrows_its_guarante
     assert_true(urgent->has_run);
 }
 
+static void put_volcano_group(struct world *world, const char *queue)
+{
+    put_text(world->cluster,
+             "{'apiVersion':'scheduling.volcano.sh/"
+             "v1beta1','kind':'PodGroup','metadata':{'name':'j0'},'spec':{'queue':'%s'}}",
+             queue);
+}
+
+static void test_the_books_follow_a_group_that_only_a_hold_belongs_to(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    start(&world);
+    const struct task *task = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_VOLCANO);
+    server_settle(&world);
+    AUTO_FREE char *text = member_manifest(&world, &task->members[0]);
+    struct trial trial = trial_begin(world.cluster);
+    const struct pod *pod = put_text(world.cluster, "%s", text);
+    struct hold *hold =
+        hold_new(HOLD_RESERVED, pod, NULL, (struct allocation){0}, (struct volume_choices){0});
+    cluster_put(world.cluster, &hold->meta);
+    object_release(&hold->meta);
+
+    cluster_remove(world.cluster, KIND_POD, pod->meta.key); /* as if it had left the gang */
+    queue_books_read(world.cluster);
+    put_volcano_group(&world, "root.q2");
+    audit_books(&world);
+    trial_undo(&trial);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +265,7 @@ int main(void)
         cmocka_unit_test(test_soft_task_groups_wait_anew_after_an_eviction),
         cmocka_unit_test(test_a_refused_eviction_is_not_repeated_at_once_for_another_member),
         cmocka_unit_test(test_preemption_goes_on_when_the_victims_queue_outgrows_its_guarantee),
+        cmocka_unit_test(test_the_books_follow_a_group_that_only_a_hold_belongs_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
