@@ -96,6 +96,41 @@ char *random_quota_text(struct dice *dice, int number, int version)
                      roll(dice, 10) * (of_cores ? 50 : 500));
 }
 
+char *random_queues_text(struct dice *dice, int number, int version)
+{
+    static const char *const rules[] = {"{name: provided}", "{name: provided, create: true}",
+                                        "{name: user, create: true}",
+                                        "{name: tag, value: namespace, create: true}"};
+    static const char *const limits[] = {"", "{users: [`*`], maxapplications: 2}",
+                                         "{groups: [g0], maxapplications: 2}"};
+    const char *rule = rules[roll(dice, COUNT_OF(rules))];
+    const char *limit = limits[roll(dice, COUNT_OF(limits))];
+    return xasprintf(
+        "{'kind':'ConfigMap','metadata':{'name':'%s','resourceVersion':'%d'},'data':{'queues.yaml':"
+        "'partitions: [{name: default, placementrules: [%s], queues: [{name: root, submitacl: `*`, "
+        "limits: [%s], queues: [{name: q%d, resources: {max: {vcore: %d}}}]}]}]'}}",
+        number % 2 ? YUNIKORN_QUEUES_NAME : OWN_QUEUES_NAME, version, rule, limit, roll(dice, 3),
+        version);
+}
+
+char *random_namespace_text(struct dice *dice, int number, int version)
+{
+    (void)number;
+    const char *terms =
+        one_in(dice, 2) ? "parentqueue':'root.teams" : "namespace.quota':'{`cpu`:`9`}";
+    return xasprintf("{'kind':'Namespace','metadata':{'name':'default','resourceVersion':'%d',"
+                     "'annotations':{'%s%s'}}}",
+                     version, one_in(dice, 3) ? "example.com/" : YUNIKORN_PREFIX, terms);
+}
+
+char *random_group_text(struct dice *dice, int number, int version)
+{
+    return xasprintf("{'apiVersion':'scheduling.volcano.sh/"
+                     "v1beta1','kind':'PodGroup','metadata':{'name':'g%d','resourceVersion':'%d'},"
+                     "'spec':{'minMember':2,'queue':'root.q%d'}}",
+                     number, version, roll(dice, 3));
+}
+
 static void put_constraint(struct buffer *out, struct dice *dice)
 {
     const char *topology = one_in(dice, 2) ? "host" : "zone";
@@ -114,6 +149,24 @@ static void put_constraint(struct buffer *out, struct dice *dice)
             choice == 2 ? "DoNotSchedule" : "ScheduleAnyway", topology, app);
     else if (choice == 4)
         buffer_puts(out, "'tolerations':[{'operator':'Exists'}],");
+}
+
+static void put_annotations(struct buffer *out, const struct pod_recipe *recipe, int card)
+{
+    buffer_printf(out, ",'annotations':{'" USER_ANNOTATION "':'{`user`:`u%d`,`groups`:[`g%d`]}'",
+                  recipe->number % 3, recipe->number % 2);
+    if (recipe->has_team)
+        buffer_printf(out, ",'" YUNIKORN_PREFIX "queue':'root.q%d'", recipe->label);
+    if (recipe->has_team && card == 0)
+        buffer_printf(out, ",'scheduling.k8s.io/group-name':'g%d'", recipe->label);
+    if (recipe->has_team && card == 1)
+        buffer_printf(out, ",'" QUEUE_ANNOTATION "':'root.q%d'", recipe->number % 3);
+    if (recipe->record)
+        buffer_printf(out, ",'berth.dev/allocation':'%s'", recipe->record);
+    else if (recipe->node >= 0)
+        buffer_printf(out, ",'berth.dev/allocation':'[{`container`:`main`,`uuid`:`n%d-%d`}]'",
+                      recipe->node, card);
+    buffer_putc(out, '}');
 }
 
 char *random_pod_text(const struct pod_recipe *recipe)
@@ -138,13 +191,7 @@ char *random_pod_text(const struct pod_recipe *recipe)
                   recipe->label);
     if (recipe->terminating)
         buffer_puts(&out, ",'deletionTimestamp':'2030-01-01T00:00:00Z'");
-    if (recipe->record)
-        buffer_printf(&out, ",'annotations':{'berth.dev/allocation':'%s'}", recipe->record);
-    else if (recipe->node >= 0)
-        buffer_printf(
-            &out,
-            ",'annotations':{'berth.dev/allocation':'[{`container`:`main`,`uuid`:`n%d-%d`}]'}",
-            recipe->node, card);
+    put_annotations(&out, recipe, card);
 
     buffer_printf(&out, "},'spec':{'schedulerName':'berth','priority':%d,", roll(&dice, 3));
     if (recipe->node >= 0)
@@ -198,9 +245,52 @@ static void describe_quota(struct lines *lines, const struct cluster *cluster,
              (int)used.of[VENDOR_NVIDIA][MEASURE_CORES]);
 }
 
-char *describe_cluster(const struct cluster *cluster)
+static void describe_holdings(struct lines *lines, const char *whose,
+                              const struct holdings *holdings)
+{
+    AUTO_VEC struct tally tally = {0};
+    holdings_list(holdings, &tally);
+    FOR_EACH (entry, tally)
+        ADD_LINE(lines, "%s holds %lld of %s", whose, (long long)entry->milli, entry->name);
+}
+
+static void describe_account(struct lines *lines, const char *path, const char *name,
+                             const struct account *account)
+{
+    for (enum stake stake = 0; stake < STAKE_COUNT; stake++)
+        describe_holdings(lines, arena_printf(&lines->arena, "%s %s stake %d", path, name, stake),
+                          &account->stakes[stake]);
+    MAP_FOR_EACH (const struct application, application, &account->applications)
+        describe_holdings(lines,
+                          arena_printf(&lines->arena,
+                                       "%s %s application %s of %zu pods, %td promised", path, name,
+                                       application->key, application->pods, application->promised),
+                          &application->holdings);
+}
+
+/* An idle queue that a rule created may linger, and gets no line. */
+static void describe_books(struct lines *lines, struct cluster *cluster)
+{
+    MAP_FOR_EACH (const struct queue, queue, &queue_books_read(cluster)->queues) {
+        describe_account(lines, queue->path, "in all", &queue->account);
+        MAP_FOR_EACH (const struct account, account, &queue->users)
+            describe_account(lines, queue->path, "a user", account);
+        MAP_FOR_EACH (const struct account, account, &queue->groups)
+            describe_account(lines, queue->path, "a group", account);
+        if (queue->account.applications.count > 0)
+            FOR_EACH (cap, queue->terms.max)
+                ADD_LINE(lines, "%s may hold %lld of %s", queue->path, (long long)cap->milli,
+                         cap->name);
+    }
+    describe_holdings(lines, "the cluster", &queue_books_capacity(cluster)->total);
+    MAP_FOR_EACH (const struct bucket, bucket, &cluster->gangs.buckets)
+        ADD_LINE(lines, "gang %s has %zu pods", bucket->key, bucket->values.count);
+}
+
+char *describe_cluster(struct cluster *cluster)
 {
     struct lines lines = {0};
+    describe_books(&lines, cluster);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         MAP_FOR_EACH (const struct object, object, &cluster->objects[kind])
             ADD_LINE(&lines, "%s %s at version %s", KINDS[kind].name, object->key, object->version);
