@@ -14,6 +14,7 @@ priorityClassName: ""
 scheduler:
   replicas: 2
   names: [berth] # the schedulerNames that it takes; the webhook routes to the first
+  disable: [] # features to do without, such as dra or numa
   extraArgs: []
   resources: {requests: {cpu: 50m, memory: 128Mi}}
   nodeSelector: {kubernetes.io/os: linux}

@@ -1,4 +1,8 @@
 #include "scheduler/scheduler.h"
+#include "format/json_writer.h"
+#include "model/feature.h"
+
+#include <stdio.h>
 
 #include "cli/cli.h"
 #include "cli/common_flags.h"
@@ -9,7 +13,8 @@ struct scheduler_flags {
     struct policy_options policy;
     struct log_options log;
     int preemption;
-    bool trusts_identity;
+    const char *disabled;
+    bool trusts_identity, prints_rights;
     int64_t max_evictions, max_binds;
 };
 
@@ -33,6 +38,12 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
         {"trust-identity", 0, NULL,
          "Take a pod's user from its stamp, which the admission policy must guard.",
          .truth = &given->trusts_identity},
+        {"disable", 0, "A,B",
+         "Features to do without: dra, numa, podgroups, queues, quotas, storage, preemption, "
+         "events.",
+         .text = &given->disabled},
+        {"print-rights", 0, NULL, "Print the rules that its ClusterRole needs, as JSON, and exit.",
+         .truth = &given->prints_rights},
         {"dry-run", 0, NULL,
          "Write nothing; follow default-scheduler's pods, and log where berth differs.",
          .truth = &options->control.shadows},
@@ -69,6 +80,10 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
     if (flags_parse(invocation, flags, 0, err) < 0)
         return -1;
 
+    if (features_parse(text_or(given->disabled, ""), &options->disabled_features, err) < 0)
+        return error_prefix(err, "--disable");
+    if (features_include(options->disabled_features, FEATURE_PREEMPTION))
+        given->preemption = PREEMPT_OFF;
     if (webhook->listen && options->control.shadows)
         return error_set(err, "--dry-run changes nothing, so it cannot serve --webhook-listen");
     if (webhook->rules.default_cores > WHOLE_CARD_CORES)
@@ -76,6 +91,33 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
     if (!webhook->listen && (webhook->rules.default_cores || webhook->rules.default_memory_mib))
         return error_set(err, "--default-gpumem and --default-gpucores need --webhook-listen");
     return 0;
+}
+
+static void write_list(struct json_writer *json, const char *key, struct texts texts)
+{
+    json_strings(json, key, &(struct text_list){texts.items, .count = texts.count});
+}
+
+static int print_rights(struct arena *arena, unsigned disabled_features)
+{
+    SCOPED(buffer_free) struct buffer out = {0};
+    struct json_writer json = {.out = &out, .indented = true};
+    struct needs needs = needs_list();
+    json_begin_array(&json, NULL);
+    FOR_EACH (need, needs) {
+        if (features_include(disabled_features, need->feature))
+            continue;
+        json_begin_object(&json, NULL);
+        write_list(&json, "apiGroups", (struct texts){&need->right.group, 1});
+        write_list(&json, "resources", (struct texts){&need->right.resource, 1});
+        if (need->only_name)
+            write_list(&json, "resourceNames", (struct texts){&need->only_name, 1});
+        write_list(&json, "verbs", text_split(arena, need->right.verbs, ','));
+        json_end_object(&json);
+    }
+    json_end_array(&json);
+    puts(out.bytes);
+    return EXIT_ALL_WELL;
 }
 
 static int run(struct invocation *invocation, struct error *err)
@@ -93,8 +135,11 @@ static int run(struct invocation *invocation, struct error *err)
         .max_binds = 16,
     };
     struct kube_config config;
-    if (parse(invocation, &given, err) < 0 ||
-        kube_config_load(&invocation->arena, given.connection.kubeconfig, given.connection.context,
+    if (parse(invocation, &given, err) < 0)
+        return -1;
+    if (given.prints_rights)
+        return print_rights(&invocation->arena, given.options.disabled_features);
+    if (kube_config_load(&invocation->arena, given.connection.kubeconfig, given.connection.context,
                          &config, err) < 0)
         return -1;
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "explain/waiting.h"
-#include "format/rbac.h"
+#include "model/feature.h"
 
 /* clang-format off */
 static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
@@ -75,6 +75,16 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
         buffer_printf(out, "the API server does not serve %s", kind_label(kind));
     else
         buffer_printf(out, "berth has not been able to read %s", info->resource);
+}
+
+void message_put_unread(struct buffer *out, const struct cluster *cluster, enum kind kind)
+{
+    enum feature feature = feature_of(KINDS[kind].group, KINDS[kind].resource);
+    if (features_include(cluster->disabled_features, feature))
+        buffer_printf(out, "berth does not read %s under --disable=%s", kind_label(kind),
+                      feature_name(feature));
+    else
+        message_put_kind_state(out, kind, cluster->states[kind]);
 }
 
 static void put_gates(struct buffer *out, const struct pod *pod)
@@ -153,7 +163,7 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
                       subject, subject);
         break;
     case REASON_KIND_UNREAD:
-        message_put_kind_state(out, objection->kind, cluster->states[objection->kind]);
+        message_put_unread(out, cluster, objection->kind);
         break;
     default:
         abort(); /* a node's reason */
@@ -173,7 +183,7 @@ static void put_quota(struct buffer *out, const struct cluster *cluster,
         buffer_puts(out, "berth cannot read ");
         message_put_fault(out, refusal->blocker);
     } else {
-        message_put_kind_state(out, KIND_QUOTA, cluster->states[KIND_QUOTA]);
+        message_put_unread(out, cluster, KIND_QUOTA);
     }
 }
 
@@ -261,7 +271,7 @@ static void put_preemption(struct buffer *out, const struct cluster *cluster,
     if (preemption->outcome == PREEMPTION_FORBIDDEN)
         buffer_puts(out, "not eligible due to preemptionPolicy=Never");
     else if (preemption->outcome == PREEMPTION_BLIND)
-        message_put_kind_state(out, KIND_BUDGET, cluster->states[KIND_BUDGET]);
+        message_put_unread(out, cluster, KIND_BUDGET);
     else if (preemption->outcome == PREEMPTION_USELESS)
         buffer_puts(out, "no eviction that berth may make would help");
     else

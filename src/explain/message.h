@@ -21,3 +21,6 @@ void message_put_fault(struct buffer *out, const struct object *object);
 
 /* Why a kind cannot be read and, if a right is missing, the RBAC rule that gives it. */
 void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state state);
+
+/* The same of a kind that the cluster does not hold, which may have been switched off. */
+void message_put_unread(struct buffer *out, const struct cluster *cluster, enum kind kind);

@@ -1,5 +1,10 @@
 #pragma once
 
+struct right {
+    const char *group, *resource;
+    const char *verbs; /* joined by commas */
+};
+
 struct rbac_advice {
     char text[256];
 };

@@ -17,6 +17,7 @@ struct cluster {
     struct catalog catalog;
     struct map objects[KIND_COUNT]; /* by key */
     enum kind_state states[KIND_API_COUNT];
+    unsigned disabled_features; /* whose kinds are absent because they are not watched */
 
     struct map hosts;         /* by name, with those whose node is unknown */
     VEC(struct host *) nodes; /* the known ones, in order of name */

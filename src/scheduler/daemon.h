@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kube/lease.h"
+#include "model/feature.h"
 #include "net/metrics.h"
 #include "scheduler/scheduler.h"
 
@@ -26,8 +27,12 @@ struct daemon {
     int64_t started_ms;
     int64_t stop_by_ms; /* 0 until it is told to stop */
     struct statistics statistics;
+    bool is_forbidden[MOST_NEEDS]; /* of each write, the last time that it was tried */
     char hostname[256];
 };
 
 /* Whether it may write to the cluster at this instant. */
 bool daemon_may_write(const struct daemon *daemon);
+
+/* Takes note of whether the right to a write is lacking. `need` is its position among the needs. */
+void daemon_note_write(struct daemon *daemon, size_t need, const struct kube_response *response);

@@ -107,11 +107,15 @@ static struct entry *open_entry(struct lane *lane, const char *key)
     return entry;
 }
 
+static const char *resource_of(const struct entry *entry)
+{
+    return entry->to_subresource ? "podgroups/status" : "podgroups";
+}
+
 static void log_refusal(const struct entry *entry, const struct kube_response *response)
 {
     struct lane *lane = entry->lane;
-    struct rbac_advice advice = rbac_advise(
-        KINDS[lane->kind].group, entry->to_subresource ? "podgroups/status" : "podgroups", "patch");
+    struct rbac_advice advice = rbac_advise(KINDS[lane->kind].group, resource_of(entry), "patch");
     if (lane->logged_status != response->status)
         log_warn("cannot write a PodGroup's status", "podgroup", entry->key, "error",
                  response->failure, "fix", response->lacks_right ? advice.text : NULL);
@@ -145,6 +149,9 @@ static void on_patched(void *context, const struct kube_response *response)
     struct lane *lane = entry->lane;
     entry->call = NULL;
     lane->in_flight--;
+    daemon_note_write(lane->term->daemon,
+                      needs_find_write(KINDS[lane->kind].group, resource_of(entry), "patch"),
+                      response);
 
     bool is_missing = response->status == HTTP_NOT_FOUND;
     if (entry->to_subresource ? is_missing : was_ignored(entry, response)) {

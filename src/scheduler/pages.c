@@ -23,7 +23,7 @@ static void put_unread_kinds(struct buffer *body, const struct cluster *cluster)
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
         if (cluster->states[kind] != STATE_READY &&
             !(cluster->states[kind] == STATE_ABSENT && kind_is_custom(kind))) {
-            message_put_kind_state(body, kind, cluster->states[kind]);
+            message_put_unread(body, cluster, kind);
             buffer_putc(body, '\n');
         }
     }
@@ -129,6 +129,19 @@ static void put_queue(struct buffer *out, const struct term *term)
                "Conditions and events that are not written yet.", reporter_backlog(term->reporter));
 }
 
+static void put_missing_rights(struct buffer *out, const struct term *term)
+{
+    struct metric metric = metric_begin(out, "berth_api_missing_right", METRIC_GAUGE,
+                                        "1 for each RBAC rule that the scheduler lacks.");
+    struct needs needs = needs_list();
+    FOR_EACH (need, needs)
+        if (need->kind < KIND_COUNT ? term->cluster->states[need->kind] == STATE_FORBIDDEN
+                                    : term->daemon->is_forbidden[need - needs.items])
+            metric_sample(metric, 1, "group", need->right.group, "resource", need->right.resource,
+                          "name", text_or(need->only_name, ""), "verbs", need->right.verbs,
+                          "feature", feature_name(need->feature), NULL);
+}
+
 static void put_cluster(struct buffer *out, const struct cluster *cluster)
 {
     struct metric states = metric_begin(out, "berth_api_resource_state", METRIC_GAUGE,
@@ -166,6 +179,7 @@ static int serve_metrics(void *context, struct buffer *body)
     if (daemon->term) {
         put_queue(body, daemon->term);
         put_cluster(body, daemon->term->cluster);
+        put_missing_rights(body, daemon->term);
         if (control_is_synced(daemon->term->control))
             queue_metrics_put(body, daemon->term);
     }

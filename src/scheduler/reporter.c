@@ -177,6 +177,8 @@ static bool take_response(struct report *report, const struct kube_response *res
     struct lane *lane = lane_of(report);
     int status = response->status;
     report->call = NULL;
+    daemon_note_write(report->reporter->daemon,
+                      needs_find_write(lane->group, lane->resource, lane->verb), response);
     move(report, REPORT_RESTING);
 
     if (!response->failure)
@@ -358,6 +360,8 @@ void reporter_refuse(struct reporter *reporter, const struct pod *pod, const cha
 void reporter_add_event(struct reporter *reporter, const struct pod *pod, symbol controller,
                         const struct event_class *class, const char *note)
 {
+    if (features_include(reporter->daemon->options->disabled_features, FEATURE_EVENTS))
+        return;
     if (reporter->queued_count >= MOST_QUEUED_EVENTS) {
         reporter->daemon->statistics.reports_dropped++;
         return;

@@ -25,6 +25,12 @@ bool daemon_may_write(const struct daemon *daemon)
     return !daemon->lease || lease_is_held(daemon->lease);
 }
 
+void daemon_note_write(struct daemon *daemon, size_t need, const struct kube_response *response)
+{
+    if (response->lacks_right || !response->failure)
+        daemon->is_forbidden[need] = response->lacks_right;
+}
+
 /* Nothing is carried over from an earlier term, or gathered before: a leader must see every bind
  * of the one before it, and only a list made after it has won is sure to show them. */
 static void begin_term(void *context)

@@ -10,6 +10,7 @@ struct scheduler_options {
     struct control_settings control;
     const char *listen;      /* NULL for the default */
     const char *rest_listen; /* likewise, or "off" */
+    unsigned disabled_features;
     bool elects_leader;
     const char *lease_namespace, *lease_name;
     int64_t lease_duration_ms;

@@ -193,6 +193,11 @@ static void start_feed(struct term *term, enum kind kind)
     const struct kind_info *info = &KINDS[kind];
     struct feed *feed = &term->feeds[kind];
     *feed = (struct feed){.term = term, .kind = kind};
+    if (features_include(term->cluster->disabled_features,
+                         feature_of(info->group, info->resource))) {
+        step(term, (struct control_event){EVENT_KIND_STATE, .kind = kind, .state = STATE_ABSENT});
+        return;
+    }
     step(term, (struct control_event){EVENT_KIND_STATE, .kind = kind, .state = STATE_LOADING});
     feed->reflector = reflector_start(
         term->daemon->client,
@@ -211,6 +216,7 @@ struct term *term_start(struct daemon *daemon)
     struct term *term = NEW(struct term);
     term->daemon = daemon;
     term->cluster = cluster_new();
+    term->cluster->disabled_features = daemon->options->disabled_features;
     term->control = control_new(term->cluster, daemon->options->control);
     term->writer = writer_new(term);
     term->reporter = reporter_new(daemon, term->cluster);

@@ -16,6 +16,7 @@ struct write {
     struct action action; /* with references to its pod, hold and victim */
     struct kube_call *call;
     struct rbac_advice advice; /* should that call be forbidden */
+    size_t need;
     LIST_ENTRY(write) link;
 };
 
@@ -80,6 +81,7 @@ static void send_write(struct write *write, struct kube_request request,
                        : request.content_type             ? "patch"
                                                           : "delete";
     write->advice = rbac_advise(kind->group, resource, verb);
+    write->need = needs_find_write(kind->group, resource, verb);
     request.path = path.bytes;
     request.timeout_ms = timeout_ms + 1000;
     request.may_send = may_send;
@@ -121,6 +123,7 @@ static void report_failure(const struct write *write, const char *what,
 static void conclude(struct write *write, const char *what, enum outcome outcome,
                      const struct kube_response *response)
 {
+    daemon_note_write(write->writer->term->daemon, write->need, response);
     term_step(write->writer->term,
               (struct control_event){EVENT_ANSWER, .action = &write->action, .outcome = outcome});
     if (outcome != OUTCOME_DONE)

@@ -1,12 +1,13 @@
 """What the chart renders, with no cluster."""
 
+import copy
 import re
 import sys
 
 import pytest
 import yaml
 
-from tests.support import run_berth
+from tests.support import node, run_berth
 from tests.support.berth import ROOT
 from tests.support.control_plane import run
 from tests.support.helm import CHART, MANIFEST, HelmError, render
@@ -154,3 +155,41 @@ def test_openshift_gets_an_scc_for_agents_alone_and_picks_the_user():
         f"system:serviceaccount:{namespace}:berth-agent" for namespace in ("gpus", "kube-amd-gpu")
     ]
     assert not any("runAsUser" in spec["securityContext"] for spec in pod_specs(objects).values())
+
+
+def rights(rules):
+    return {
+        (group, resource, name, verb)
+        for rule in rules
+        for group in rule["apiGroups"]
+        for resource in rule["resources"]
+        for name in rule.get("resourceNames", [None])
+        for verb in rule["verbs"]
+    }
+
+
+def scheduler_role(objects):
+    roles = of_kind(objects, "ClusterRole")
+    return next(role for role in roles if role["metadata"]["name"] == "berth-scheduler")
+
+
+def test_the_schedulers_role_is_exactly_what_its_code_uses():
+    used = run_berth("scheduler", "--print-rights").json()
+    assert rights(scheduler_role(render())["rules"]) == rights(used)
+
+
+@pytest.mark.parametrize("disabled", [[], ["storage"]])
+def test_doctor_names_the_rule_that_the_schedulers_role_lacks(disabled):
+    objects = copy.deepcopy(render({"scheduler.disable": disabled}))
+    for rule in scheduler_role(objects)["rules"]:
+        rule["resources"] = [name for name in rule["resources"] if name != "csinodes"]
+    report = run_berth("doctor", "-f", "-", "-o", "json", stdin=[*objects, node("n")]).json()
+    fixes = [f["fix"] for f in report["findings"] if f["cause"] == "scheduler-rbac"]
+    rule = '{apiGroups: ["storage.k8s.io"], resources: ["csinodes"], verbs: ["list", "watch"]}'
+    assert [rule in fix for fix in fixes] == ([] if disabled else [True])
+
+
+def test_an_unknown_feature_is_refused_with_those_that_there_are():
+    result = run_berth("scheduler", "--disable", "dra,gpu")
+    assert result.returncode == 2
+    assert 'no feature "gpu"; there are dra, numa' in result.stderr

@@ -1,6 +1,7 @@
 """Steps and checks for tests of a running scheduler."""
 
 import itertools
+from collections.abc import Collection
 
 from . import audit
 from .api import Api
@@ -73,17 +74,18 @@ def assert_sound(api: Api) -> None:
     assert not faults, "\n".join(map(str, faults))
 
 
-def _manifest(without: str | None) -> Objects:
+def _manifest(without: Collection[str]) -> Objects:
     objects = shipped("scheduler-rbac.yaml")
     for role in (obj for obj in objects if "rules" in obj):
         for rule in role["rules"]:
-            rule["resources"] = [name for name in rule["resources"] if name != without]
+            rule["resources"] = [name for name in rule["resources"] if name not in without]
         role["rules"] = [rule for rule in role["rules"] if rule["resources"]]
     return objects
 
 
-def grant(api: Api, without: str | None = None) -> str:
-    """Applies the shipped RBAC less one resource, waits until it is in force, and gives a token."""
+def grant(api: Api, without: str | Collection[str] = ()) -> str:
+    """Applies the shipped RBAC less some resources, waits for it to hold, and gives a token."""
+    without = [without] if isinstance(without, str) else without or ()
     for obj in _manifest(without):
         name, namespace = obj["metadata"]["name"], obj["metadata"].get("namespace", "")
         if api.find(obj["kind"], name, namespace):
@@ -99,8 +101,8 @@ def grant(api: Api, without: str | None = None) -> str:
         user = f"system:serviceaccount:kube-system:{ACCOUNT}"
         review = {"spec": {"user": user, "resourceAttributes": attributes}}
         answer = api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
-        return bool(answer["status"]["allowed"]) == (resource != without)
+        return bool(answer["status"]["allowed"]) == (resource not in without)
 
-    rules = [rule for obj in _manifest(None) for rule in obj.get("rules", [])]
+    rules = [rule for obj in _manifest(()) for rule in obj.get("rules", [])]
     wait_until(lambda: all(is_in_force(r, name) for r in rules for name in r["resources"]))
     return api.token(ACCOUNT, "kube-system")

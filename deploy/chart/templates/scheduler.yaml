@@ -42,6 +42,9 @@ spec:
             {{- with .Values.queues.rest.listen }}
             - {{ print "--rest-listen=" . | quote }}
             {{- end }}
+            {{- with .Values.scheduler.disable }}
+            - {{ print "--disable=" (join "," .) | quote }}
+            {{- end }}
             {{- range .Values.scheduler.extraArgs }}
             - {{ toJson . }}
             {{- end }}

@@ -1,12 +1,8 @@
 /* What a service account may do across the cluster, by its ClusterRoleBindings. */
 #pragma once
 
+#include "format/rbac.h"
 #include "model/record/records.h"
-
-struct right {
-    const char *group, *resource;
-    const char *verbs; /* joined by commas */
-};
 
 struct service_account {
     const char *ns, *name;

@@ -148,8 +148,10 @@ static void blank_command_line(struct tree *words)
         const char *text = text_or(word->text, "");
         const char *flag = is_agent ? "--roles" : "--scheduler-name";
         bool is_kept = is_value || words_contain(WORDS("scheduler", "agent"), text) ||
-                       (text_starts_with(text, flag) && !strchr(text, ' '));
-        is_value = text_equal(text, flag);
+                       ((text_starts_with(text, flag) || text_starts_with(text, "--disable=")) &&
+                        !strchr(text, ' ')) ||
+                       text_equal(text, "--disable");
+        is_value = text_equal(text, flag) || text_equal(text, "--disable");
         if (!is_kept)
             overwrite(word, text_or(text_mentions_any(text, PURPOSES), ""));
     }
