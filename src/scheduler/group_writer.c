@@ -201,18 +201,18 @@ static void bring_up_to_date(struct entry *entry, const struct pod_group *group)
     send_patch(entry, group, body.bytes);
 }
 
-static void take_turn(struct entry *entry)
+/* False if its group is gone, and it has nothing under way. */
+static bool take_turn(struct entry *entry)
 {
     const struct lane *lane = entry->lane;
     const struct pod_group *group = cluster_get(lane->term->cluster, lane->kind, entry->key);
     leave_line(entry);
-    if (!group)
-        entry_free(entry);
-    else if (entry->call)
+    if (entry->call)
         join_line(entry);
-    else if (!entry->has_other_writer &&
+    else if (group && !entry->has_other_writer &&
              !(entry->patched && text_equal(entry->patched->meta.version, group->meta.version)))
         bring_up_to_date(entry, group);
+    return group || entry->call;
 }
 
 /* Whatever makes it wait ends with group_writer_see_all, or with the term. */
@@ -235,15 +235,17 @@ static void take_turns(void *context)
         return;
 
     int64_t now_ms = clock_steady_ms();
-    struct entry *next = TAILQ_FIRST(&lane->line);
+    AUTO_VEC VEC(struct entry *) gone = {0};
     for (int i = 0; i < MOST_JUDGED_AT_ONCE && lane->in_flight < MOST_IN_FLIGHT; i++) {
-        struct entry *entry = next;
-        if (!entry || GREATER(entry->due_ms, lane->paused_until_ms) > now_ms)
+        struct entry *first = TAILQ_FIRST(&lane->line);
+        if (!first || GREATER(first->due_ms, lane->paused_until_ms) > now_ms)
             break;
-        next = TAILQ_NEXT(entry, link);
-        take_turn(entry);
+        if (!take_turn(first))
+            VEC_PUSH(gone, first);
     }
     wake(lane);
+    FOR_EACH (entry, gone)
+        entry_free(*entry);
 }
 
 static struct lane *lane_of(struct group_writer *writer, enum kind kind)

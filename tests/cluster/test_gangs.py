@@ -384,6 +384,7 @@ def test_the_status_subresource_may_come_and_go(api, start):
         serve(subresources)
         api.create(pod_group(name, 1, VOLCANO_API))
         wait_status(api, name, phase="Inqueue")
+        api.request("DELETE", group_path(name, VOLCANO_API))
 
 
 def test_a_status_is_retried_and_a_missing_right_is_named(api, scheduler, proxy):
