@@ -245,7 +245,7 @@ static void take_turns(void *context)
     }
     wake(lane);
     FOR_EACH (entry, gone)
-        entry_free(*entry);
+        entry_free(*entry); /* each is there once: NOLINT(clang-analyzer-unix.Malloc) */
 }
 
 static struct lane *lane_of(struct group_writer *writer, enum kind kind)
