@@ -1,5 +1,7 @@
 """`berth queues`, from files."""
 
+# ruff: noqa: E501 (the table is shown as it is printed)
+
 import pytest
 
 from tests.cli.offline import at, complaint, created, holder, stored, with_metadata
@@ -111,7 +113,10 @@ def test_without_a_file_each_busy_namespace_is_a_queue():
     found = by_path(objects)
     assert list(found) == ["root", "root.one", "root.two"]
     assert (found["root.one"]["held"], found["root.one"]["terminating"][GPU]) == ({}, 1)
-    assert (found["root.two"]["configured"], found["root.two"]["oldestWaitSeconds"]) == (False, None)
+    assert (found["root.two"]["configured"], found["root.two"]["oldestWaitSeconds"]) == (
+        False,
+        None,
+    )
     text = show(objects).stdout
     assert "There is no queue file" in text and "TERMINATING" in text and "PROMISED" not in text
 
@@ -135,7 +140,11 @@ def test_a_stored_bad_file_is_a_finding_and_a_draft_is_bad_input():
 
 
 def test_pods_that_no_queue_takes():
-    objects = [*site(), queued(pod("lost"), "nowhere"), queued(pod("high", namespace="b"), "research")]
+    objects = [
+        *site(),
+        queued(pod("lost"), "nowhere"),
+        queued(pod("high", namespace="b"), "research"),
+    ]
     result = show(objects)
     assert result.returncode == 1
     assert "2 pods are in no queue" in result.stdout
@@ -147,7 +156,10 @@ def test_pods_that_no_queue_takes():
 
 
 def test_another_schedulers_pods_count_only_in_a_migration():
-    theirs = [holder("runs", "a", 0, schedulerName="yunikorn"), pod("waits", schedulerName="yunikorn")]
+    theirs = [
+        holder("runs", "a", 0, schedulerName="yunikorn"),
+        pod("waits", schedulerName="yunikorn"),
+    ]
     objects = [node("a", gpus=2), *map(stored, theirs)]
     assert list(by_path(objects)) == ["root"]
     assert "2 pods of other schedulers; see --migrating-from yunikorn" in show(objects).stdout

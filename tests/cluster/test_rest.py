@@ -120,7 +120,9 @@ def test_applications(api, busy):
     assert train == get(busy, f"{PARTITION}/application/{quote('default/train é', safe='')}")
     assert (train["applicationState"], train["usedResource"]["vcore"]) == ("Running", 1500)
     uids = [api.get("Pod", name)["metadata"]["uid"] for name in ("half", "whole")]
-    assert [(a["allocationKey"], a["nodeId"]) for a in train["allocations"]] == [(u, "a") for u in uids]
+    assert [(a["allocationKey"], a["nodeId"]) for a in train["allocations"]] == [
+        (u, "a") for u in uids
+    ]
 
     def request():
         return get(busy, f"{PARTITION}/application/late")["requests"][0]
@@ -169,7 +171,9 @@ def test_metrics_and_the_command_agree(cluster, busy):
     wait_metrics(busy, expected)
     assert busy.metrics()[f'berth_queue_oldest_wait_seconds{{queue="{LEAF}"}}'] > 0
 
-    [leaf] = run_berth("queues", LEAF, "-ojson", "--kubeconfig", cluster.kubeconfig).json()["queues"]
+    [leaf] = run_berth("queues", LEAF, "-ojson", "--kubeconfig", cluster.kubeconfig).json()[
+        "queues"
+    ]
     assert (leaf["held"][GPU], leaf["asked"][GPU], leaf["share"]) == (1.5, 1, 1.5)
 
 
@@ -220,7 +224,9 @@ def test_errors(start):
 def test_config_and_its_validation(start):
     running = start()
     assert get(running, "/config") == yaml.safe_load(FILE)
-    [root] = get(running, "/config", headers={"Accept": "application/json"})["Partitions"][0]["Queues"]
+    [root] = get(running, "/config", headers={"Accept": "application/json"})["Partitions"][0][
+        "Queues"
+    ]
     assert root["Queues"][0]["Queues"][0]["Resources"]["Max"] == {GPU: "2", "vcore": "8"}
 
     assert get(running, "/validate-conf", body=FILE) == {"allowed": True}
