@@ -19,6 +19,7 @@ struct term {
     struct feed feeds[KIND_TYPED_COUNT];
     struct writer *writer;
     struct reporter *reporter;
+    struct group_writer *groups;
     struct timer *turn_timer;
     struct queue_news queue_news;
     int64_t paused_until_ms;
