@@ -3,6 +3,7 @@
 
 #include "kube/reflector.h"
 #include "scheduler/daemon.h"
+#include "scheduler/queue_news.h"
 
 struct feed {
     struct term *term;
@@ -20,6 +21,7 @@ struct term {
     struct reporter *reporter;
     struct group_writer *groups;
     struct timer *turn_timer;
+    struct queue_news queue_news;
     int64_t paused_until_ms;
     bool draining, was_synced;
 };
