@@ -250,6 +250,30 @@ static void test_the_books_follow_a_group_that_only_a_hold_belongs_to(void **sta
     trial_undo(&trial);
 }
 
+static void test_a_gang_that_a_lost_node_leaves_short_is_evicted(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{4}, {4}}};
+    start(&world);
+    const struct task *gang =
+        SUBMIT(&world, .team = 1, .cards = 4, .style = GANG_VOLCANO, .size = 2);
+    pass(&world, 1);
+    world_lose_machine(&world, 0, HOUR_MS);
+    pass(&world, 180);
+    assert_int_equal(world.evictions, 1);
+    assert_int_equal(task_count(gang, PHASE_RUNNING), 0);
+}
+
+static void test_the_room_of_executors_goes_with_their_driver(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    start(&world);
+    SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_TASK_GROUPS, .size = 4, .has_driver = true);
+    pass(&world, 1);
+    assert_int_equal(world.cluster->objects[KIND_HOLD].count, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +290,8 @@ int main(void)
         cmocka_unit_test(test_a_refused_eviction_is_not_repeated_at_once_for_another_member),
         cmocka_unit_test(test_preemption_goes_on_when_the_victims_queue_outgrows_its_guarantee),
         cmocka_unit_test(test_the_books_follow_a_group_that_only_a_hold_belongs_to),
+        cmocka_unit_test(test_a_gang_that_a_lost_node_leaves_short_is_evicted),
+        cmocka_unit_test(test_the_room_of_executors_goes_with_their_driver),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -33,8 +33,10 @@ static void cause_mishap(struct world *world, struct variety variety)
         server_put(world, queues_manifest(world));
     } else if (choice == 3) {
         world->most_unavailable = roll(dice, 3);
-    } else if (choice == 2 && !world->machines[machine].lost_until_ms) {
-        world_lose_machine(world, machine, (int64_t)(1 + roll(dice, 300)) * SECOND_MS);
+    } else if (choice == 2) {
+        world_end_task(world, world->live.items[roll(dice, (int)world->live.count)]);
+    } else if (choice < 7 && !world->machines[machine].lost_until_ms) {
+        world_lose_machine(world, machine, (int64_t)(1 + roll(dice, 600)) * SECOND_MS);
     }
 }
 
@@ -91,7 +93,7 @@ static void run_to_the_end(struct dice *dice)
 static void test_every_job_that_can_fit_runs(void **state)
 {
     (void)state;
-    run_seeds(60, run_to_the_end);
+    run_seeds(80, run_to_the_end);
 }
 
 static void run_to_rest(struct dice *dice)
@@ -113,7 +115,7 @@ static void run_to_rest(struct dice *dice)
 static void test_evictions_and_turns_stop_when_arrivals_do(void **state)
 {
     (void)state;
-    run_seeds(60, run_to_rest);
+    run_seeds(80, run_to_rest);
     assert_true(evictions_seen > 0);
 }
 
@@ -143,7 +145,7 @@ static void test_backfill_never_delays_the_reserved_job(void **state)
     assert_true(promises_seen > 0);
 }
 
-/* Keeps a small job waiting in each queue that has had one. */
+/* Keeps small jobs waiting in every queue. */
 static void run_stream(struct world *world, int64_t for_ms, const struct task *until)
 {
     int64_t until_ms = world->now_ms + for_ms;
@@ -197,6 +199,7 @@ static void test_small_jobs_starve_a_large_one_only_without_reservations(void **
     assert_true(starved_seen > 0);
 }
 
+/* An argument is a pattern for the names of the tests to run. */
 int main(int count, char **arguments)
 {
     const struct CMUnitTest tests[] = {

@@ -94,7 +94,7 @@ struct task roll_task(struct world *world, struct variety variety)
     task.cards = cards[roll(dice, COUNT_OF(cards))];
     task.share_mib = task.cards == 1 ? shares_mib[roll(dice, COUNT_OF(shares_mib))] : 0;
     task.cpus = roll_up_to(dice, 5, 3);
-    task.is_guarded = one_in(dice, 4);
+    task.is_guarded = one_in(dice, 2);
     task.run_ms = (int64_t)(10 + roll(dice, 200)) * SECOND_MS;
     task.declared_ms = task.run_ms * roll(dice, 3);
     if (variety.gangs && one_in(dice, 3))

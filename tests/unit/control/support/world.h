@@ -51,7 +51,7 @@ struct member {
     int64_t created_ms, started_ms;
     int64_t due_ms;           /* when it is to be made or, if it exists, to vanish; or 0 */
     int64_t refused_until_ms; /* its Bindings and evictions are */
-    int64_t ordered_ms;       /* when its eviction last was */
+    int64_t ordered_ms;       /* when its eviction was last ordered */
     int64_t overlooked_ms;    /* since when it could have evicted, or 0 */
     bool is_in_doubt;
 };
