@@ -63,7 +63,7 @@ def test_plan_as_json():
 
 def test_why_as_json():
     result = run_berth("why", "-f", "-", "-o", "json", stdin=[node("n"), pod("a"), PODS[3]]).json()
-    common = {"namespace": "default", "gang": ""}
+    common = {"namespace": "default", "gang": "", "heldBack": ""}
     fitting, stuck = result["pods"]
     assert fitting == common | {
         "name": "a",
