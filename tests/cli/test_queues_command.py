@@ -1,5 +1,7 @@
 """`berth queues`, from files."""
 
+# ruff: noqa: E501 (the table is shown as it is printed)
+
 import pytest
 
 from tests.cli.offline import at, complaint, created, holder, stored, with_metadata
