@@ -43,6 +43,9 @@ properties:
         minItems: 1
         uniqueItems: true
         items: {$ref: "#/definitions/schedulerName"}
+      disable:
+        type: array
+        items: {enum: [dra, numa, podgroups, queues, quotas, storage, preemption, events]}
       extraArgs: {$ref: "#/definitions/strings"}
       resources: {$ref: "#/definitions/resources"}
       nodeSelector: {$ref: "#/definitions/labels"}
