@@ -309,3 +309,18 @@ def test_doctor_blames_the_queue_file(tree, cause, evidence):
     assert finding["cause"] == cause
     assert "ConfigMap/kube-system/berth-config" in finding["culprits"]
     assert evidence in " ".join(finding["evidence"])
+
+
+def test_a_bare_queue_file_overrides_the_configmap(tmp_path):
+    bare = tmp_path / "queues.yaml"
+    bare.write_text(queue_file(queue("a", most=3)))
+    objects = [node("n", gpus=8), queues(queue("a", most=1)), *asking("a", 4)]
+    assert len(winners(objects, "-f", bare)) == 3
+
+    bare.write_text("partitions:\n- name: default\n  queus: []\n")
+    assert "queues.yaml:3" in complaint("plan", "-f", "-", "-f", bare, stdin=objects)
+
+
+def test_a_misspelt_configmap_is_not_passed_over():
+    misspelt = queues(queue("a")) | {"kind": "Configmap"}
+    assert "did you mean ConfigMap" in complaint("plan", "-f", "-", stdin=[node("n"), misspelt])

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "format/items.h"
+#include "format/json_writer.h"
 #include "model/intake/admission.h"
 #include "model/intake/revision.h"
 #include "model/intake/workload.h"
@@ -159,8 +160,8 @@ static bool needs_admission(enum kind kind, const struct tree *tree)
 /* Unknown kinds are passed over, so a misspelt one would vanish without this. */
 static int check_kind(const struct tree *tree, struct error *err)
 {
-    static const char *const kinds[] = {"Pod",         "Node",       "Deployment",
-                                        "StatefulSet", "ReplicaSet", "Job"};
+    static const char *const kinds[] = {"Pod",        "Node", "Deployment", "StatefulSet",
+                                        "ReplicaSet", "Job",  "ConfigMap"};
     const char *kind = tree_text_at(tree, "kind"), *version = tree_text_at(tree, "apiVersion");
     const char *meant = text_nearest(kind, kinds, COUNT_OF(kinds));
     bool is_built_in = kind_in_group(version, "") || kind_in_group(version, "apps") ||
@@ -169,7 +170,7 @@ static int check_kind(const struct tree *tree, struct error *err)
         if (!isalnum((unsigned char)*c) && *c != '-')
             return error_set(err, "line %u: kind: \"%.80s\" has a character that no kind can have",
                              tree_get(tree, "kind")->line, kind);
-    if (!meant || !is_built_in)
+    if (!meant || !is_built_in || kind_identify(tree, &(enum kind){0}))
         return 0;
     if (text_equal(meant, kind))
         return error_set(err, "line %u: apiVersion: there is no %s in \"%.80s\"",
@@ -253,6 +254,23 @@ static void add_workload(struct intake *intake, const struct tree *tree, const c
     keep_record(intake, tree);
 }
 
+static int add_bare_queue_file(struct intake *intake, const struct tree *file, const char *source,
+                               struct error *err)
+{
+    if (queue_file_check(file, err) < 0)
+        return -1;
+
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *config = tree_new(&arena, TREE_MAP, NULL, file->line);
+    struct tree *metadata = tree_ensure_at(&arena, config, "metadata");
+    tree_set_text(&arena, config, "kind", KINDS[KIND_OWN_QUEUES].name);
+    tree_set_text(&arena, metadata, "namespace", BARE_QUEUES_NAMESPACE);
+    tree_set_text(&arena, metadata, "name", OWN_QUEUES_NAME);
+    tree_set_text(&arena, tree_ensure_at(&arena, config, "data"), QUEUES_KEY,
+                  json_text(&arena, file));
+    return put_as_it_is(intake, KIND_OWN_QUEUES, config, source, err);
+}
+
 int intake_add(struct intake *intake, const struct tree *tree, const char *source,
                struct error *err)
 {
@@ -260,6 +278,8 @@ int intake_add(struct intake *intake, const struct tree *tree, const char *sourc
     if (!kind_name && tree->text)
         return error_set(err, "line %u: not a Kubernetes object: \"%.60s\"", tree->line,
                          tree->text);
+    if (!kind_name && tree_get(tree, "partitions"))
+        return add_bare_queue_file(intake, tree, source, err);
     if (!kind_name)
         return error_set(err, "line %u: not a Kubernetes object: it has no \"kind\"", tree->line);
     note_times(intake, tree);

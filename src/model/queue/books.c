@@ -63,16 +63,18 @@ void queue_books_tidy(struct cluster *cluster)
 
 static size_t rank_namespace(const struct tenancy *tenancy, symbol ns)
 {
+    if (symbol_is(ns, BARE_QUEUES_NAMESPACE))
+        return 0;
     size_t rank = 0;
     while (rank < tenancy->config_namespaces.count &&
            !symbol_is(ns, tenancy->config_namespaces.items[rank]))
         rank++;
-    return rank;
+    return rank + 1;
 }
 
 bool queue_books_look_in(const struct queue_books *books, symbol ns)
 {
-    return !books->tenancy.ignores_other_namespaces ||
+    return !books->tenancy.ignores_other_namespaces || symbol_is(ns, BARE_QUEUES_NAMESPACE) ||
            texts_contain(books->tenancy.config_namespaces, ns->text);
 }
 

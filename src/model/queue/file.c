@@ -93,6 +93,20 @@ static void read_file(struct conf_reader *reader, struct queue_file *file)
     file->remarks = conf_remarks(reader);
 }
 
+static int check_file(struct queue_file *file, struct error *err)
+{
+    SCOPED(conf_reader_free) struct conf_reader reader = {.arena = &file->arena};
+    read_file(&reader, file);
+    return reader.fault ? error_set(err, "line %u: %s", reader.fault_line, reader.fault) : 0;
+}
+
+int queue_file_check(const struct tree *tree, struct error *err)
+{
+    AUTO(queue_file_free) struct queue_file *file = NEW(struct queue_file);
+    file->tree = tree;
+    return check_file(file, err);
+}
+
 int queue_file_parse(const char *text, struct queue_file **ret, struct error *err)
 {
     if (strlen(text) > QUEUE_FILE_MAX_BYTES)
@@ -105,11 +119,8 @@ int queue_file_parse(const char *text, struct queue_file **ret, struct error *er
     if (file->is_default)
         file->tree = yaml_parse_text(&file->arena, DEFAULT_TEXT);
 
-    SCOPED(conf_reader_free) struct conf_reader reader = {.arena = &file->arena};
-    read_file(&reader, file);
-    if (reader.fault)
-        return error_set(err, "line %u: %s", reader.fault_line, reader.fault);
-
+    if (check_file(file, err) < 0)
+        return -1;
     *ret = MOVE(file);
     return 0;
 }

@@ -76,6 +76,9 @@ struct queue_file {
 /* An error reads "line N: what is wrong". */
 int queue_file_parse(const char *text, struct queue_file **ret, struct error *err);
 
+/* The same check of a file that has been read already. */
+int queue_file_check(const struct tree *tree, struct error *err);
+
 /* What holds with no file: each namespace is a queue. */
 struct queue_file *queue_file_default(void);
 void queue_file_free(struct queue_file *file);

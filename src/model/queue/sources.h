@@ -6,6 +6,8 @@
 
 #define OWN_QUEUES_NAME "berth-config"
 #define YUNIKORN_QUEUES_NAME "yunikorn-configs"
+/* Of the ConfigMap that stands for a bare queues.yaml. It comes before any real one. */
+#define BARE_QUEUES_NAMESPACE "(file)"
 #define QUEUES_KEY "queues.yaml"
 #define GZIPPED_QUEUES_KEY QUEUES_KEY ".gz"
 
