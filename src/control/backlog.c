@@ -1,5 +1,6 @@
 #include "control/backlog.h"
 
+#include "control/peers.h"
 #include "engine/neighbours.h"
 #include "model/change.h"
 
@@ -24,6 +25,8 @@ static void ticket_free(struct backlog *backlog, struct ticket *ticket)
 {
     line_set_ready(&backlog->line, ticket, false);
     line_unseat(&backlog->line, ticket);
+    if (ticket->peers)
+        peers_leave(&backlog->peers, ticket);
     object_release(&ticket->pod->meta);
     free(ticket);
 }
@@ -33,6 +36,7 @@ void backlog_free(struct backlog *backlog)
     MAP_FOR_EACH (struct ticket, ticket, &backlog->tickets)
         ticket_free(backlog, ticket);
     map_free(&backlog->tickets);
+    map_free(&backlog->peers);
     line_free(&backlog->line);
     VEC_FREE(backlog->timers.links);
     VEC_FREE(backlog->blocked);
@@ -43,7 +47,7 @@ static void leave_stage(struct backlog *backlog, struct ticket *ticket)
     backlog->counts[ticket->stage]--;
     line_set_ready(&backlog->line, ticket, false);
     heap_remove(&backlog->timers, &ticket->timer);
-    if (ticket->stage == STAGE_BLOCKED) {
+    if (ticket->stage == STAGE_BLOCKED && !ticket->peers) {
         struct ticket *last = VEC_POP(backlog->blocked);
         backlog->blocked.items[ticket->blocked_at] = last;
         last->blocked_at = ticket->blocked_at;
@@ -60,10 +64,25 @@ static void move(struct backlog *backlog, struct ticket *ticket, enum stage stag
         heap_put(&backlog->timers, &ticket->timer);
     if (stage == STAGE_READY)
         line_set_ready(&backlog->line, ticket, true);
-    if (stage == STAGE_BLOCKED) {
+    if (stage == STAGE_BLOCKED && !ticket->peers) {
         ticket->blocked_at = backlog->blocked.count;
         VEC_PUSH(backlog->blocked, ticket);
     }
+}
+
+static void send_scout(struct backlog *backlog, struct ticket *scout)
+{
+    if (scout && scout->stage != STAGE_READY)
+        backlog_make_ready(backlog, scout);
+}
+
+/* Leaves it ready, if it had any. */
+static void leave_peers(struct backlog *backlog, struct ticket *ticket)
+{
+    if (!ticket->peers)
+        return;
+    send_scout(backlog, ticket);
+    send_scout(backlog, peers_leave(&backlog->peers, ticket));
 }
 
 struct ticket *backlog_add(struct backlog *backlog, const struct pod *pod)
@@ -79,6 +98,7 @@ struct ticket *backlog_add(struct backlog *backlog, const struct pod *pod)
 
 void backlog_update(struct backlog *backlog, struct ticket *ticket, const struct pod *pod)
 {
+    leave_peers(backlog, ticket);
     AUTO(object_release) const struct object *old = &ticket->pod->meta;
     ticket->pod = (const struct pod *)object_retain(&pod->meta);
     map_put(&backlog->tickets, pod->meta.key, ticket);
@@ -88,6 +108,7 @@ void backlog_update(struct backlog *backlog, struct ticket *ticket, const struct
 
 void backlog_drop(struct backlog *backlog, struct ticket *ticket)
 {
+    leave_peers(backlog, ticket);
     leave_stage(backlog, ticket);
     ticket_free(backlog, map_remove(&backlog->tickets, ticket->pod->meta.key));
 }
@@ -106,6 +127,7 @@ void backlog_reconsider(struct backlog *backlog, struct ticket *ticket)
 
 void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket)
 {
+    leave_peers(backlog, ticket);
     move(backlog, ticket, STAGE_BINDING, 0);
     line_unseat(&backlog->line, ticket);
 }
@@ -118,6 +140,11 @@ static void wake_by_changes(struct backlog *backlog)
         return;
 
     backlog->cures = 0;
+    MAP_FOR_EACH (struct peers, peers, &backlog->peers) {
+        if (peers->cures & changes)
+            send_scout(backlog, peers_wake(peers));
+        backlog->cures |= peers->cures;
+    }
     for (size_t i = backlog->blocked.count; i-- > 0;) {
         struct ticket *ticket = backlog->blocked.items[i];
         if (ticket->cures & changes)
@@ -130,15 +157,34 @@ static void wake_by_changes(struct backlog *backlog)
 void backlog_block(struct backlog *backlog, struct ticket *ticket, unsigned cures, int64_t due_ms)
 {
     wake_by_changes(backlog); /* what has changed so far is no news to this one */
+    leave_peers(backlog, ticket);
     move(backlog, ticket, STAGE_BLOCKED, due_ms);
     ticket->cures = cures;
     backlog->cures |= cures;
+}
+
+void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, unsigned cures,
+                              int64_t due_ms, int64_t now_ms)
+{
+    assert(ticket->stage == STAGE_READY);
+
+    wake_by_changes(backlog);
+    peers_join(&backlog->peers, ticket);
+    if (!ticket->peers) {
+        backlog_block(backlog, ticket, cures, due_ms);
+        return;
+    }
+    move(backlog, ticket, STAGE_BLOCKED, due_ms);
+    ticket->peers->cures |= cures;
+    backlog->cures |= cures;
+    send_scout(backlog, peers_note_refusal(ticket, backlog->line.cluster, now_ms));
 }
 
 void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t now_ms)
 {
     int64_t wait_ms = (int64_t)FIRST_BACKOFF_MS << LESSER(ticket->failures, 16);
     ticket->failures++;
+    leave_peers(backlog, ticket);
     move(backlog, ticket, STAGE_BACKING_OFF, now_ms + LESSER(wait_ms, LONGEST_BACKOFF_MS));
 }
 

@@ -11,7 +11,8 @@ struct backlog {
 
     /* Private. */
     struct heap timers;
-    VEC(struct ticket *) blocked;
+    VEC(struct ticket *) blocked; /* but for those that have peers */
+    struct map peers;
     unsigned cures;   /* of all the blocked, or more */
     unsigned changes; /* since they were last looked at */
 };
@@ -32,6 +33,10 @@ void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket);
 
 /* `due_ms` is 0 for no timer. */
 void backlog_block(struct backlog *backlog, struct ticket *ticket, unsigned cures, int64_t due_ms);
+
+/* The same for one whose refusal says what its peers would be told, and that need not hear it. */
+void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, unsigned cures,
+                              int64_t due_ms, int64_t now_ms);
 
 /* Waits longer for each failure in a row. */
 void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t now_ms);

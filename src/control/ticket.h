@@ -43,6 +43,7 @@ struct ticket {
     int64_t due_ms;
     struct heap_link timer;
     size_t blocked_at;
+    struct peers *peers; /* with whom it is woken, or NULL */
 
     /* The line's. */
     struct heap *heap; /* that it is ready in, or NULL */

@@ -1,0 +1,31 @@
+/* Blocked tickets that ask for the same, and differ only in age and run time.
+ *
+ * If one is refused, so would every younger one be, unless it is short enough to use room that is
+ * reserved. So a change wakes only the oldest, as a scout, and what becomes of the scout says who
+ * is next. A long line then costs a turn for each kind of pod in it, and not for each pod. */
+#pragma once
+
+#include "control/ticket.h"
+#include "model/cluster.h"
+
+struct peers {
+    unsigned cures;
+    struct ticket *scout; /* ready, or NULL */
+
+    /* Private. */
+    VEC(struct peer {
+        struct ticket *ticket;
+        int64_t run_time_ms;
+    }) members;         /* oldest first; each is blocked or ready */
+    int64_t longest_ms; /* of the run times that may yet fare better */
+    char key[];
+};
+
+/* Sets `ticket->peers`, unless the pod is of a kind that has none. */
+void peers_join(struct map *all, struct ticket *ticket);
+
+/* Each of these returns the new scout, which is to be made ready, or NULL. */
+struct ticket *peers_leave(struct map *all, struct ticket *ticket);
+struct ticket *peers_wake(struct peers *peers);
+struct ticket *peers_note_refusal(const struct ticket *ticket, const struct cluster *cluster,
+                                  int64_t now_ms);
