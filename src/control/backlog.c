@@ -120,6 +120,7 @@ void backlog_make_ready(struct backlog *backlog, struct ticket *ticket)
 
 void backlog_reconsider(struct backlog *backlog, struct ticket *ticket)
 {
+    ticket->lack = (struct lack){0};
     line_set_ready(&backlog->line, ticket, false);
     line_unseat(&backlog->line, ticket);
     backlog_make_ready(backlog, ticket);
@@ -175,6 +176,7 @@ void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, un
         return;
     }
     move(backlog, ticket, STAGE_BLOCKED, due_ms);
+    ticket->cures = cures;
     ticket->peers->cures |= cures;
     backlog->cures |= cures;
     send_scout(backlog, peers_note_refusal(ticket, backlog->line.cluster, now_ms));
@@ -211,13 +213,11 @@ static struct ticket *first_timer(const struct backlog *backlog)
     return link ? HEAP_MEMBER(link, struct ticket, timer) : NULL;
 }
 
-struct ticket *backlog_next(struct backlog *backlog, int64_t now_ms)
+void backlog_wake(struct backlog *backlog, int64_t now_ms)
 {
     wake_by_changes(backlog);
     for (struct ticket *due; (due = first_timer(backlog)) && due->due_ms <= now_ms;)
         backlog_make_ready(backlog, due);
-
-    return line_first(&backlog->line);
 }
 
 int64_t backlog_next_due_ms(const struct backlog *backlog)

@@ -48,8 +48,8 @@ void backlog_note_changes(struct backlog *backlog, unsigned changes);
 void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster,
                           const struct pod *pod);
 
-/* The ticket whose turn it is, which stays ready, or NULL. */
-struct ticket *backlog_next(struct backlog *backlog, int64_t now_ms);
+/* Makes ready those that a change or a timer calls for. */
+void backlog_wake(struct backlog *backlog, int64_t now_ms);
 
-/* When backlog_next may next find one: 0 for now, INT64_MAX for not without a change. */
+/* When one may next be ready: 0 for now, INT64_MAX for not without a change. */
 int64_t backlog_next_due_ms(const struct backlog *backlog);

@@ -297,7 +297,9 @@ static void take_turn(struct control *control)
     if (gangs_review_next(control))
         return;
 
-    struct ticket *ticket = backlog_next(&control->backlog, control->now_ms);
+    backlog_wake(&control->backlog, control->now_ms);
+    triage(control);
+    struct ticket *ticket = line_first(&control->backlog.line);
     if (!ticket || binding_resume(control, ticket))
         return;
     if (control->settings.shadows)

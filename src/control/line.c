@@ -176,6 +176,13 @@ static void follow_books(struct line *line)
         seat(line, *ticket);
 }
 
+void line_list_ready(const struct line *line, struct tickets *tickets)
+{
+    FOR_EACH (lane, line->ready_lanes)
+        FOR_EACH (link, (*lane)->ready.links)
+            VEC_PUSH(*tickets, ticket_of(*link));
+}
+
 /* A lane's bid for the turn, among those below one queue. */
 struct bid {
     const struct lane *lane;

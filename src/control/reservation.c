@@ -83,6 +83,11 @@ static bool may_take(const struct control *control, const char *scope, const str
     return ticket->pod->priority > holder->pod->priority;
 }
 
+bool reservation_is_on_offer(const struct control *control)
+{
+    return control->settings.reserves && !map_get(&control->bookings, NODES_SCOPE);
+}
+
 static bool is_same_room(const struct booking *booking, struct holds holds, bool has_nodes)
 {
     bool same = booking->holds.count == holds.count;

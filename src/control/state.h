@@ -82,6 +82,11 @@ void party_release(struct control *control, const struct party *party, enum hold
                    struct holds but);
 void turn_take(struct control *control, struct ticket *ticket);
 
+/* triage.c: blocks again those that were woken, and whose turn could come to nothing. */
+void triage(struct control *control);
+struct lack triage_lack_of(const struct control *control, const struct party *party,
+                           const struct diagnosis *diagnosis);
+
 /* gangs.c */
 void gangs_init(struct gangs *gangs);
 void gangs_free(struct gangs *gangs);
@@ -105,6 +110,9 @@ int64_t gangs_next_due_ms(const struct gangs *gangs);
 /* reservation.c: for a job that was refused, makes, renews or ends its reservation. */
 void reservation_consider(struct control *control, const struct party *party,
                           const struct diagnosis *diagnosis, bool alone, int64_t *due_ms);
+
+/* Whether the next job to be refused could have the reservation of nodes, whatever its priority. */
+bool reservation_is_on_offer(const struct control *control);
 
 /* Before the first turn: gives the oldest job the reservation that it would have had by now. */
 void reservation_open(struct control *control);

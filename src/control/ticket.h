@@ -25,11 +25,20 @@ enum precedence {
     PRECEDENCE_OWED,     /* its gang has begun: it goes before all */
 };
 
+/* The least that a job needs: so many pods, with so many whole cards each. */
+struct lack {
+    enum vendor vendor;
+    int64_t pods, cards; /* no cards if it is not known */
+    int64_t run_time_ms;
+    uint64_t generation; /* of the queue books */
+};
+
 struct ticket {
     const struct pod *pod; /* its newest version */
     enum stage stage;
     enum precedence precedence; /* takes effect when it next becomes ready */
     unsigned cures;
+    struct lack lack;            /* as of its last refusal */
     int failures;                /* of writes, in a row */
     bool bind_is_due;            /* it has its hold, and its Binding is yet to be sent */
     bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
@@ -50,4 +59,9 @@ struct ticket {
     struct heap_link ready;
     struct lane *lane; /* NULL until it is seated */
     size_t seated_at, place;
+};
+
+struct tickets {
+    struct ticket **items;
+    size_t count, capacity;
 };

@@ -96,8 +96,10 @@ static bool speaks_for_peers(const struct control *control, const struct ticket 
 static void block(struct control *control, const struct party *party, struct action refusal,
                   int64_t due_ms)
 {
+    struct lack lack = triage_lack_of(control, party, &refusal.decision->diagnosis);
     FOR_EACH (each, party->tickets) {
         struct ticket *ticket = *each;
+        ticket->lack = lack;
         const struct hold *hold = control_hold_of(control, ticket);
         refusal.pod = ticket->pod;
         refusal.hold = hold && hold->purpose == HOLD_NOMINATED ? hold : NULL;
