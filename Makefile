@@ -44,6 +44,7 @@ bench:
 	@scripts/setup test
 	@$(MAKE) all
 	$(PYTHON) -m bench.trace
+	$(PYTHON) -m bench.philly
 	$(PYTHON) -m bench.agent
 	$(PYTHON) -m bench.limiter
 
