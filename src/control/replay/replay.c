@@ -303,7 +303,7 @@ struct replay replay_run(struct arena *arena, struct cluster *cluster, const str
     cluster_set_state(cluster, KIND_PLUGINS_GROUP, STATE_READY);
     screen_pods(cluster, &options, &player.replay);
     player.held_milli = player.replay.kept_milli;
-    options.control.engine.is_terse = true;
+    options.control.engine.is_terse = !options.takes_every_turn;
     player.control = control_new(cluster, options.control);
     player.workshop = workshop_open(cluster, options.vendor, schedulers.items[0]);
     screen_jobs(arena, &player.workshop, &player.options, &player.replay);
