@@ -176,6 +176,7 @@ void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, un
         return;
     }
     move(backlog, ticket, STAGE_BLOCKED, due_ms);
+    ticket->round = ticket->peers->round;
     ticket->cures = cures;
     ticket->peers->cures |= cures;
     backlog->cures |= cures;
@@ -216,8 +217,13 @@ static struct ticket *first_timer(const struct backlog *backlog)
 void backlog_wake(struct backlog *backlog, int64_t now_ms)
 {
     wake_by_changes(backlog);
-    for (struct ticket *due; (due = first_timer(backlog)) && due->due_ms <= now_ms;)
-        backlog_make_ready(backlog, due);
+    for (struct ticket *due; (due = first_timer(backlog)) && due->due_ms <= now_ms;) {
+        /* A scout's refusal has replaced the one that set the timer. */
+        if (due->peers && due->round != due->peers->round)
+            heap_remove(&backlog->timers, &due->timer);
+        else
+            backlog_make_ready(backlog, due);
+    }
 }
 
 int64_t backlog_next_due_ms(const struct backlog *backlog)

@@ -178,6 +178,8 @@ static void follow_books(struct line *line)
 
 void line_list_ready(const struct line *line, struct tickets *tickets)
 {
+    if (heap_first(&line->owed) || heap_first(&line->promised))
+        return;
     FOR_EACH (lane, line->ready_lanes)
         FOR_EACH (link, (*lane)->ready.links)
             VEC_PUSH(*tickets, ticket_of(*link));

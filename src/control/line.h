@@ -30,7 +30,7 @@ void line_set_ready(struct line *line, struct ticket *ticket, bool is_ready);
 /* For a ticket that is not ready, and whose queue may have changed or which waits no more. */
 void line_unseat(struct line *line, struct ticket *ticket);
 
-/* Adds those that are ready in their queues, in no order. */
+/* Adds those that are ready in their queues, in no order; or none, while any has precedence. */
 void line_list_ready(const struct line *line, struct tickets *tickets);
 
 /* NULL if none is ready. */

@@ -98,6 +98,7 @@ struct ticket *peers_leave(struct map *all, struct ticket *ticket)
 struct ticket *peers_wake(struct peers *peers)
 {
     peers->cures = 0;
+    peers->round++;
     peers->longest_ms = ENDLESS;
     return send_scout(peers, 0);
 }

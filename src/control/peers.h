@@ -10,6 +10,7 @@
 
 struct peers {
     unsigned cures;
+    uint64_t round;       /* counts their wakings */
     struct ticket *scout; /* ready, or NULL */
 
     /* Private. */

@@ -84,6 +84,10 @@ void turn_take(struct control *control, struct ticket *ticket);
 
 /* triage.c: blocks again those that were woken, and whose turn could come to nothing. */
 void triage(struct control *control);
+
+/* Whether a refusal is down to what the pod asks, and to nothing that is its own. */
+bool triage_speaks_for_peers(const struct control *control, const struct ticket *ticket,
+                             const struct decision *decision);
 struct lack triage_lack_of(const struct control *control, const struct party *party,
                            const struct diagnosis *diagnosis);
 

@@ -53,6 +53,7 @@ struct ticket {
     struct heap_link timer;
     size_t blocked_at;
     struct peers *peers; /* with whom it is woken, or NULL */
+    uint64_t round;      /* of theirs, in which it was last refused */
 
     /* The line's. */
     struct heap *heap; /* that it is ready in, or NULL */

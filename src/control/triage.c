@@ -25,6 +25,14 @@ static int64_t whole_cards(const struct pod *pod, enum vendor vendor)
     return ask && ask->vendor == vendor && !ask->is_init && gpu_ask_is_whole(ask) ? ask->count : 0;
 }
 
+static int64_t widest_gap_ms(const struct control *control)
+{
+    int64_t widest_ms = 0;
+    FOR_EACH (hold, control->cluster->promised)
+        widest_ms = GREATER(widest_ms, (*hold)->needed_ms - control->now_ms);
+    return widest_ms;
+}
+
 /* A job whose queue has limits may come to reserve quota. */
 static bool has_limits(const struct control *control, const char *path)
 {
@@ -33,6 +41,23 @@ static bool has_limits(const struct control *control, const char *path)
     for (; queue; queue = queue->parent)
         has_any |= queue->terms.max_applications > 0;
     return has_any;
+}
+
+bool triage_speaks_for_peers(const struct control *control, const struct ticket *ticket,
+                             const struct decision *decision)
+{
+    const struct diagnosis *diagnosis = &decision->diagnosis;
+    enum reason objection = diagnosis->objection.reason;
+    if (!control->settings.engine.is_terse || diagnosis->gang.name ||
+        (objection && objection != REASON_QUEUE_LIMIT) || ticket->precedence ||
+        decision->preemption.outcome == PREEMPTION_FOUND || ticket->may_book_ms > control->now_ms)
+        return false;
+
+    /* If it may use reserved quota, a longer one could be stopped sooner, and reserve there. */
+    int64_t run_time_ms = ticket->pod->membership->run_time_ms;
+    return !run_time_ms || run_time_ms > widest_gap_ms(control) ||
+           !has_limits(control, diagnosis->queue_path) ||
+           text_equal(diagnosis->queue.path, diagnosis->queue_path);
 }
 
 struct lack triage_lack_of(const struct control *control, const struct party *party,
@@ -61,22 +86,21 @@ struct lack triage_lack_of(const struct control *control, const struct party *pa
 
 static struct stock stock_of(const struct host *host, enum vendor vendor)
 {
-    struct stock stock = {.free = host_gpu_totals(host, vendor).cards};
-    int64_t promised = 0;
-    for (size_t i = 0; stock.free > 0 && i < host->residents.count; i++) {
-        const struct resident *resident = &host->residents.items[i];
+    struct gpu_totals totals = host_gpu_totals(host, vendor);
+    struct stock stock = {totals.idle_cards, totals.idle_cards};
+    FOR_EACH (resident, host->residents)
         if (resident->hold && hold_is_promise(resident->hold))
-            promised += whole_cards(resident->pod, vendor);
-        else
-            stock.free -= whole_cards(resident->pod, vendor);
-    }
-    stock.spare = GREATER(stock.free - promised, 0);
+            stock.free = totals.cards;
+    if (stock.free > stock.spare)
+        FOR_EACH (resident, host->residents)
+            if (!resident->hold || !hold_is_promise(resident->hold))
+                stock.free -= whole_cards(resident->pod, vendor);
     return stock;
 }
 
 static struct survey survey_take(const struct control *control)
 {
-    struct survey survey = {0};
+    struct survey survey = {.widest_gap_ms = widest_gap_ms(control)};
     FOR_EACH (host, control->cluster->nodes) {
         for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
             if ((*host)->node->allocatable.fixed[RESOURCE_GPU + vendor] == 0)
@@ -86,8 +110,6 @@ static struct survey survey_take(const struct control *control)
                 VEC_PUSH(survey.stocks[vendor], stock);
         }
     }
-    FOR_EACH (hold, control->cluster->promised)
-        survey.widest_gap_ms = GREATER(survey.widest_gap_ms, (*hold)->needed_ms - control->now_ms);
     return survey;
 }
 
@@ -121,6 +143,7 @@ void triage(struct control *control)
         reservation_is_on_offer(control))
         return;
 
+    /* Not before a reservation is renewed: a new date opens its room to others, and wakes none. */
     AUTO_VEC struct tickets ready = {0};
     line_list_ready(&control->backlog.line, &ready);
     if (ready.count <= 1)

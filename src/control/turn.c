@@ -82,17 +82,6 @@ static struct decision *keep_refusal(struct control *control, const struct decis
     return kept;
 }
 
-/* Whether the refusal is down to what the pod asks, and to nothing that is its own. */
-static bool speaks_for_peers(const struct control *control, const struct ticket *ticket,
-                             const struct decision *decision)
-{
-    enum reason objection = decision->diagnosis.objection.reason;
-    return control->settings.engine.is_terse && !decision->diagnosis.gang.name &&
-           (!objection || objection == REASON_QUEUE_LIMIT) &&
-           decision->preemption.outcome != PREEMPTION_FOUND && !ticket->precedence &&
-           ticket->may_book_ms <= control->now_ms;
-}
-
 static void block(struct control *control, const struct party *party, struct action refusal,
                   int64_t due_ms)
 {
@@ -107,7 +96,7 @@ static void block(struct control *control, const struct party *party, struct act
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
         unsigned cures = refusal.decision->diagnosis.cures | CHANGE_QUEUES;
-        if (speaks_for_peers(control, ticket, refusal.decision))
+        if (triage_speaks_for_peers(control, ticket, refusal.decision))
             backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
         else
             backlog_block(&control->backlog, ticket, cures, due_ms);

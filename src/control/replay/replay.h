@@ -8,9 +8,9 @@
 struct replay_options {
     struct control_settings control;
     enum vendor vendor;
-    int64_t now_ms;      /* of the cluster, if that is known */
-    bool is_fifo;        /* a job is submitted only once the one before it has started */
-    bool drops_services; /* and keeps only the pods that are tied to their nodes */
+    int64_t now_ms;        /* of the cluster, if that is known */
+    bool is_fifo;          /* a job is submitted only once the one before it has started */
+    bool drops_services;   /* and keeps only the pods that are tied to their nodes */
     bool takes_every_turn; /* as the live scheduler does, which is slower and decides the same */
 
     /* Puts into words why a job can never run. */
