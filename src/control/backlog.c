@@ -118,6 +118,12 @@ void backlog_make_ready(struct backlog *backlog, struct ticket *ticket)
     move(backlog, ticket, STAGE_READY, 0);
 }
 
+void backlog_wake(struct backlog *backlog, struct ticket *ticket)
+{
+    if (ticket->stage != STAGE_BACKING_OFF)
+        backlog_make_ready(backlog, ticket);
+}
+
 void backlog_reconsider(struct backlog *backlog, struct ticket *ticket)
 {
     ticket->lack = (struct lack){0};
@@ -214,7 +220,7 @@ static struct ticket *first_timer(const struct backlog *backlog)
     return link ? HEAP_MEMBER(link, struct ticket, timer) : NULL;
 }
 
-void backlog_wake(struct backlog *backlog, int64_t now_ms)
+void backlog_wake_due(struct backlog *backlog, int64_t now_ms)
 {
     wake_by_changes(backlog);
     for (struct ticket *due; (due = first_timer(backlog)) && due->due_ms <= now_ms;) {

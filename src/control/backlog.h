@@ -27,6 +27,9 @@ void backlog_drop(struct backlog *backlog, struct ticket *ticket);
 
 void backlog_make_ready(struct backlog *backlog, struct ticket *ticket);
 
+/* Makes it ready, unless it is backing off: a turn of its gang's must not cut that short. */
+void backlog_wake(struct backlog *backlog, struct ticket *ticket);
+
 /* Makes it ready, in whichever queue it now belongs to. */
 void backlog_reconsider(struct backlog *backlog, struct ticket *ticket);
 void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket);
@@ -49,7 +52,7 @@ void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster
                           const struct pod *pod);
 
 /* Makes ready those that a change or a timer calls for. */
-void backlog_wake(struct backlog *backlog, int64_t now_ms);
+void backlog_wake_due(struct backlog *backlog, int64_t now_ms);
 
 /* When one may next be ready: 0 for now, INT64_MAX for not without a change. */
 int64_t backlog_next_due_ms(const struct backlog *backlog);

@@ -122,6 +122,12 @@ bool gangs_has_lapsed(struct control *control, const struct pod *pod)
     return pod->membership->style == GANG_TASK_GROUPS && watch_for(control, pod)->has_lapsed;
 }
 
+void gangs_fail(struct control *control, struct ticket *ticket)
+{
+    ticket->is_doomed = true;
+    VEC_PUSH(control->actions, (struct action){ACTION_FAIL, .pod = ticket->pod});
+}
+
 /* YuniKorn's clock starts with the first placeholder that finds a node, so a gang that merely waits
  * its turn does not time out. Of a snapshot, all that is known is when the gang was created. */
 bool gangs_time_out(struct control *control, const struct party *party,
@@ -145,14 +151,14 @@ bool gangs_time_out(struct control *control, const struct party *party,
         due_by(due_ms, deadline_ms);
     } else if (terms->is_hard) {
         FOR_EACH (ticket, party->tickets)
-            VEC_PUSH(control->actions, (struct action){ACTION_FAIL, .pod = (*ticket)->pod});
+            gangs_fail(control, *ticket);
         due_by(due_ms, control->now_ms + RETRY_WRITE_MS);
     } else {
         watch->has_lapsed = true;
         reservation_end_for(control, party);
         party_release(control, party, HOLD_NOMINATED, (struct holds){0});
         FOR_EACH (ticket, party->tickets)
-            backlog_make_ready(&control->backlog, *ticket);
+            backlog_wake(&control->backlog, *ticket);
     }
     return watch->has_lapsed;
 }
@@ -264,6 +270,16 @@ static void tell_members(struct control *control, struct watch *watch, const str
     watch->has_news = false;
 }
 
+/* Task groups that had begun, and run no more, have their time anew. */
+static void stand_down(struct control *control, struct watch *watch, const struct roster *roster)
+{
+    release_kept(control, roster->waiting);
+    if (watch->stand_ins_until_ms) {
+        watch->stand_ins_until_ms = watch->partial_since_ms = 0;
+        watch->has_lapsed = false;
+    }
+}
+
 static void review(struct control *control, struct watch *watch)
 {
     struct roster roster =
@@ -276,7 +292,7 @@ static void review(struct control *control, struct watch *watch)
     if (!roster_has_begun(&roster) || !roster.declarer)
         release_kept(control, roster.stand_ins);
     if (!roster_has_begun(&roster))
-        release_kept(control, roster.waiting);
+        stand_down(control, watch, &roster);
     else if (roster.declarer)
         tend_stand_ins(control, watch, &roster);
     tend_deadline(control, watch, &roster);

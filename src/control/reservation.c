@@ -18,7 +18,8 @@ enum {
 
 struct booking {
     char *scope; /* the path of a queue, or NODES_SCOPE */
-    int64_t planned_ms;
+    uint64_t seniority; /* which the job keeps from one scope to the next */
+    int64_t planned_ms, needed_ms;
     VEC(struct ticket *) tickets;
     VEC(const struct hold *) holds;
 };
@@ -88,6 +89,20 @@ bool reservation_is_on_offer(const struct control *control)
     return control->settings.reserves && !map_get(&control->bookings, NODES_SCOPE);
 }
 
+/* Whatever fills a limit of a job that has its nodes may be backfill, which will be gone in time.
+ */
+static const char *choose_scope(struct control *control, const struct ticket *ticket,
+                                const struct diagnosis *diagnosis)
+{
+    const char *held =
+        ticket->booking ? arena_strdup(&control->arena, ticket->booking->scope) : NULL;
+    if (text_equal(held, NODES_SCOPE) && diagnosis->queue.path && !diagnosis->queue.rejection)
+        return held;
+
+    const char *wanted = scope_of(diagnosis);
+    return !wanted || may_take(control, wanted, ticket) ? wanted : held;
+}
+
 static bool is_same_room(const struct booking *booking, struct holds holds, bool has_nodes)
 {
     bool same = booking->holds.count == holds.count;
@@ -105,6 +120,8 @@ static struct booking *open_booking(struct control *control, const struct party 
 {
     struct booking *booking = NEW(struct booking);
     booking->scope = xstrdup(scope);
+    const struct booking *earlier = party->tickets.items[0]->booking;
+    booking->seniority = earlier ? earlier->seniority : UINT64_MAX - control->bookings_made++;
     reservation_end_for(control, party);
     if (map_get(&control->bookings, booking->scope))
         reservation_end(control, map_get(&control->bookings, booking->scope));
@@ -117,14 +134,24 @@ static struct booking *open_booking(struct control *control, const struct party 
     return booking;
 }
 
-/* A new date for the same room wakes nobody, or two reservations would wake each other for ever. */
+/* A later date admits more backfill. One that merely moves with the clock, for a pod in the way has
+ * not started, does not count: two reservations would wake each other for ever. */
+static bool is_put_off(const struct booking *booking, int64_t needed_ms, int64_t now_ms)
+{
+    return needed_ms > booking->needed_ms &&
+           needed_ms - booking->needed_ms != now_ms - booking->planned_ms;
+}
+
 static void book(struct control *control, const struct party *party, const char *scope,
                  struct reservation reservation, bool is_renewal)
 {
     bool has_nodes = *scope == '\0';
     struct booking *booking =
         is_renewal ? party->lead->booking : open_booking(control, party, scope);
-    release_holds(control, booking, !is_same_room(booking, reservation.holds, has_nodes));
+    release_holds(control, booking,
+                  !is_same_room(booking, reservation.holds, has_nodes) ||
+                      is_put_off(booking, reservation.needed_ms, control->now_ms));
+    booking->needed_ms = reservation.needed_ms;
     booking->planned_ms = control->now_ms;
 
     FOR_EACH (each, reservation.holds) {
@@ -135,6 +162,7 @@ static void book(struct control *control, const struct party *party, const char 
                                      has_nodes ? found->allocation : (struct allocation){0},
                                      (struct volume_choices){0});
         hold->needed_ms = reservation.needed_ms;
+        hold->seniority = booking->seniority;
         cluster_put(control->cluster, &hold->meta);
         VEC_PUSH(booking->holds, hold);
     }
@@ -160,9 +188,7 @@ void reservation_consider(struct control *control, const struct party *party,
                           const struct diagnosis *diagnosis, bool alone, int64_t *due_ms)
 {
     struct ticket *first = party->tickets.items[0];
-    const char *scope = control->settings.reserves ? scope_of(diagnosis) : NULL;
-    if (scope && !may_take(control, scope, first))
-        scope = first->booking ? arena_strdup(&control->arena, first->booking->scope) : NULL;
+    const char *scope = control->settings.reserves ? choose_scope(control, first, diagnosis) : NULL;
     if (!scope) {
         reservation_end_for(control, party);
         return;

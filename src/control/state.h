@@ -32,6 +32,7 @@ struct control {
     bool has_begun; /* to take turns */
     struct gangs gangs;
     struct map bookings; /* by scope */
+    uint64_t bookings_made;
     const struct object *refused_configs[KIND_TYPED_COUNT];
     size_t binds_in_flight;
 
@@ -102,6 +103,9 @@ void gangs_note_change(struct control *control, const struct object *old, const 
 void gangs_note_member(struct control *control, const struct pod *pod, bool has_news);
 void gangs_note_start(struct control *control, const struct pod *pod);
 bool gangs_has_lapsed(struct control *control, const struct pod *pod);
+
+/* The pod is not decided again: with its declarer gone, it would pass for one with no gang. */
+void gangs_fail(struct control *control, struct ticket *ticket);
 
 /* For a job that was refused. True if its pods are to go alone from now on. */
 bool gangs_time_out(struct control *control, const struct party *party,

@@ -57,7 +57,7 @@ static void start(struct control *control, const struct party *party,
     /* Members beyond the gang's minimum now go one by one. */
     FOR_EACH (ticket, party->tickets) {
         (*ticket)->precedence = PRECEDENCE_NONE;
-        backlog_make_ready(&control->backlog, *ticket);
+        backlog_wake(&control->backlog, *ticket);
     }
     FOR_EACH (hold, decision->holds) {
         struct ticket *ticket = map_get(&control->backlog.tickets, (*hold)->meta.key);
@@ -98,7 +98,7 @@ static void block(struct control *control, const struct party *party, struct act
         unsigned cures = refusal.decision->diagnosis.cures | CHANGE_QUEUES;
         if (triage_speaks_for_peers(control, ticket, refusal.decision))
             backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
-        else
+        else if (ticket->stage != STAGE_BACKING_OFF)
             backlog_block(&control->backlog, ticket, cures, due_ms);
         VEC_PUSH(control->actions, refusal);
     }
@@ -132,6 +132,12 @@ static void turn_away(struct control *control, const struct party *party,
 
 void turn_take(struct control *control, struct ticket *ticket)
 {
+    if (ticket->is_doomed) {
+        gangs_fail(control, ticket);
+        backlog_block(&control->backlog, ticket, 0, control->now_ms + RETRY_WRITE_MS);
+        return;
+    }
+
     struct preemption_terms terms = eviction_terms(control);
     bool alone = gangs_has_lapsed(control, ticket->pod);
     const struct decision *decision =

@@ -3,6 +3,7 @@
 
 #include "kube/reflector.h"
 #include "scheduler/daemon.h"
+#include "scheduler/queue_news.h"
 
 struct feed {
     struct term *term;
@@ -18,7 +19,9 @@ struct term {
     struct feed feeds[KIND_TYPED_COUNT];
     struct writer *writer;
     struct reporter *reporter;
+    struct group_writer *groups;
     struct timer *turn_timer;
+    struct queue_news queue_news;
     int64_t paused_until_ms;
     bool draining, was_synced;
 };

@@ -29,7 +29,7 @@ DEFAULT = "default-scheduler"
 GPU, MEMORY, CORES = "nvidia.com/gpu", "nvidia.com/gpumem", "nvidia.com/gpucores"
 PERCENT = "nvidia.com/gpumem-percentage"
 NOT_ROUTED = "berth.dev/not-routed"
-GANG = {"scheduling.x-k8s.io/pod-group": "train"}
+GANG = {"pod-group-name": "train"}
 PRIVILEGED = {"securityContext": {"privileged": True}}
 
 
@@ -162,7 +162,7 @@ def test_pod_of_another_scheduler_is_neither_changed_nor_refused(site, named):
     ("fields", "why"),
     [
         ({"node": "a"}, "names its node"),
-        ({"labels": GANG}, "gang scheduling"),
+        ({"annotations": GANG}, "gang scheduling"),
         ({"annotations": {"gpu-fraction": "0.5"}}, "KAI's GPU sharing"),
     ],
 )
@@ -404,7 +404,7 @@ def test_dead_webhook_fails_open_and_doctor_names_what_slipped(cluster, api, rep
     api.create(node("a", gpus=8))
     started = serve(api, replica)
     api.create_all([plain("routed", gpumem=100), plain("pinned", gpus=1, node="a")])
-    api.create(plain("gang", gpumem=100, labels=GANG))
+    api.create(plain("gang", gpumem=100, annotations=GANG))
     api.create(plain("opted-out", gpus=1, labels={"berth.dev/webhook": "ignore"}))
     assert findings() == []
 
