@@ -6,12 +6,15 @@
 #include "format/cell.h"
 #include "format/file.h"
 
-static void note_unused_columns(struct arena *arena, const struct trace *trace)
+static void print_notes(struct arena *arena, const struct trace *trace)
 {
     struct text_list names = {trace->unused_columns.items, .count = trace->unused_columns.count};
     if (names.count > 0)
         terminal_complain("note: ", arena_printf(arena, "not used from the trace: %s",
                                                  text_list_join(arena, &names, 8)));
+    if (trace->may_count_days)
+        terminal_complain("note: ", "the arrivals are read as seconds; if they are a spreadsheet's "
+                                    "days, save them as dates such as 2026-01-02 15:04:05");
 }
 
 static int load_trace(struct arena *arena, const char *path, const char *overstate,
@@ -30,7 +33,7 @@ static int load_trace(struct arena *arena, const char *path, const char *oversta
         return error_prefix(err, "%s", file_display_name(path));
     if (overstate || !ret->has_declared)
         trace_declare(ret, factor_milli);
-    note_unused_columns(arena, ret);
+    print_notes(arena, ret);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "format/cell.h"
 #include "model/quantity.h"
+#include "model/queue/names.h"
 
 #define NOWHERE SIZE_MAX
 #define LONGEST_RUN_MS (INT64_C(1000) * INT32_MAX) /* that a pod can declare */
@@ -200,10 +201,11 @@ static bool parse_cell(struct parser *parser, enum column column, const char *te
         return parse_cpu(parser, text, &job->cpu_milli);
     case COLUMN_MEMORY:
         return parse_memory(text, &job->memory_bytes);
+    case COLUMN_QUEUE:
+        job->queue = queue_name_fold(parser->arena, text);
+        return true;
     default:
-        *(column == COLUMN_QUEUE  ? &job->queue
-          : column == COLUMN_NAME ? &job->name
-                                  : &job->user) = text;
+        *(column == COLUMN_NAME ? &job->name : &job->user) = text;
         return true;
     }
 }
@@ -251,6 +253,18 @@ static int compare_arrivals(const void *left, const void *right)
                                           : COMPARE(a->line, b->line);
 }
 
+/* Spreadsheets count days from 1900. These are those of the years 2000 to 2099. */
+static bool looks_like_days(const struct trace *trace)
+{
+    bool has_fraction = false;
+    FOR_EACH (job, trace->jobs) {
+        if (job->arrival_ms < INT64_C(36526000) || job->arrival_ms > INT64_C(73050000))
+            return false;
+        has_fraction |= job->arrival_ms % 1000 != 0;
+    }
+    return has_fraction;
+}
+
 int trace_parse(struct arena *arena, const struct csv *csv, struct trace *ret, struct error *err)
 {
     struct parser parser = {arena, csv->separator == ';' ? ',' : '.',
@@ -268,6 +282,7 @@ int trace_parse(struct arena *arena, const struct csv *csv, struct trace *ret, s
     if (trace.jobs.count == 0)
         return error_set(err, "it has no jobs");
 
+    trace.may_count_days = looks_like_days(&trace);
     SORT(trace.jobs, compare_arrivals);
     int64_t first_ms = trace.jobs.items[0].arrival_ms;
     FOR_EACH (job, trace.jobs)

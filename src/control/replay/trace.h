@@ -6,8 +6,8 @@
 struct trace_job {
     size_t line;
     const char *name, *user; /* each may be empty */
-    const char *queue;
-    int64_t arrival_ms; /* since the first job's */
+    const char *queue;       /* in lower case */
+    int64_t arrival_ms;      /* since the first job's */
     int64_t run_ms;
     int64_t declared_ms; /* 0 if it declares no run time */
     int64_t gpus_milli, cpu_milli, memory_bytes;
@@ -17,6 +17,8 @@ struct trace_job {
 struct trace {
     SPAN(struct trace_job) jobs; /* one at least, by arrival and then by line */
     bool has_declared;           /* as a column */
+    bool
+        may_count_days; /* its arrivals were read as seconds, but look like a spreadsheet's dates */
     struct texts unused_columns;
 };
 

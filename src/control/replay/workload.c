@@ -65,12 +65,11 @@ static const struct address *address_of(struct workshop *workshop, const char *n
         return address;
 
     const struct queue_books *books = queue_books_read(workshop->cluster);
-    const char *folded = queue_name_fold(arena, name);
-    bool is_fit = !strpbrk(folded, "./") &&
-                  queue_path_is_valid(arena_printf(arena, ROOT_QUEUE ".%s", folded));
+    bool is_fit =
+        !strpbrk(name, "./") && queue_path_is_valid(arena_printf(arena, ROOT_QUEUE ".%s", name));
     address = ARENA_NEW(arena, struct address);
-    address->ns = is_fit ? folded : arena_printf(arena, "trace-%zu", workshop->addresses.count);
-    address->queue = books->config ? find_path(arena, books, folded) : NULL;
+    address->ns = is_fit ? name : arena_printf(arena, "trace-%zu", workshop->addresses.count);
+    address->queue = books->config ? find_path(arena, books, name) : NULL;
     map_put(&workshop->addresses, name, address);
     return address;
 }
