@@ -2,7 +2,10 @@
  *
  * If one is refused, so would every younger one be, unless it is short enough to use room that is
  * reserved. So a change wakes only the oldest, as a scout, and what becomes of the scout says who
- * is next. A long line then costs a turn for each kind of pod in it, and not for each pod. */
+ * is next. A long line then costs a turn for each kind of pod in it, and not for each pod.
+ *
+ * One thing can come out differently. If a queue fills between the scout's turn and the turn that
+ * a younger peer would have had, that peer misses the queue's reservation until the next change. */
 #pragma once
 
 #include "control/ticket.h"

@@ -143,7 +143,7 @@ void triage(struct control *control)
         reservation_is_on_offer(control))
         return;
 
-    /* Not before a reservation is renewed: a new date opens its room to others, and wakes none. */
+    /* Not before a reservation is renewed: that changes what room is open. */
     AUTO_VEC struct tickets ready = {0};
     line_list_ready(&control->backlog.line, &ready);
     if (ready.count <= 1)

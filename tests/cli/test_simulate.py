@@ -188,6 +188,7 @@ PLAIN = HEADER + "0,90.5,8,x\n60,3600,8,y\n"
 SAVED = {
     "no header": PLAIN.removeprefix(HEADER),
     "mark and CRLF": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "capitals": PLAIN.upper(),
     "CR": PLAIN.replace("\n", "\r"),
     "UTF-16": PLAIN.encode("utf-16"),
     "gzip": gzip.compress(PLAIN.encode()),
@@ -239,6 +240,10 @@ def test_bad_usage(sim: Simulator) -> None:
 def test_unused_columns_are_named(sim: Simulator) -> None:
     result = sim.run("arrival,run_time,gpus,prio\n0,1,1,5\n", ONE_NODE)
     assert "not used from the trace: prio" in result.stderr
+
+
+def test_a_spreadsheets_dates_get_a_note(sim: Simulator) -> None:
+    assert "a spreadsheet's days" in sim.run("46083.375,1,1\n46083.5,1,1\n", ONE_NODE).stderr
 
 
 def test_the_manual_shows_what_the_example_prints() -> None:

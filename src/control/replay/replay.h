@@ -11,7 +11,7 @@ struct replay_options {
     int64_t now_ms;        /* of the cluster, if that is known */
     bool is_fifo;          /* a job is submitted only once the one before it has started */
     bool drops_services;   /* and keeps only the pods that are tied to their nodes */
-    bool takes_every_turn; /* as the live scheduler does, which is slower and decides the same */
+    bool takes_every_turn; /* as the live scheduler does, which is far slower */
 
     /* Puts into words why a job can never run. */
     void (*describe)(struct buffer *out, const struct cluster *cluster, const struct pod *pod,

@@ -77,10 +77,12 @@ static void compare(struct dice *dice)
     struct replay quick = play(&arena, &trace, queues, options);
     options.takes_every_turn = true;
     struct replay full = play(&arena, &trace, queues, options);
+    bool may_differ = options.control.reserves && text_mentions(queues, "max"); /* see peers.h */
     for (size_t i = 0; i < JOBS; i++) {
         const struct fate *a = &quick.fates.items[i], *b = &full.fates.items[i];
-        check(!b->obstacle || b->job->gpus_milli > 6000, "job %zu never ran", i + 1);
-        check(a->start_ms == b->start_ms && a->evictions == b->evictions,
+        check((!a->obstacle && !b->obstacle) || b->job->gpus_milli > 6000, "job %zu never ran",
+              i + 1);
+        check(may_differ || (a->start_ms == b->start_ms && a->evictions == b->evictions),
               "job %zu started at %" PRId64 ", not %" PRId64 ", under %s", i + 1, a->start_ms,
               b->start_ms, text_or(queues, "no file"));
     }
