@@ -198,7 +198,8 @@ void reservation_consider(struct control *control, const struct party *party,
         return;
     }
 
-    struct reservation reservation = engine_reserve(control->engine, party->lead->pod, alone);
+    struct reservation reservation =
+        engine_reserve(control->engine, party->lead->pod, alone, !text_equal(scope, NODES_SCOPE));
     if (reservation.holds.count > 0) {
         book(control, party, scope, reservation, is_renewal);
     } else {

@@ -31,8 +31,10 @@ struct reservation {
     int64_t needed_ms;  /* when it would; 0 if a pod in the way declares no run time */
 };
 
-/* For a job that does not fit now: where it will fit first, as other pods end. */
-struct reservation engine_reserve(struct engine *engine, const struct pod *pod, bool alone);
+/* For a job that does not fit now: where it will fit first, as other pods end. If only its
+ * quota is to be kept, that may be after other reserved jobs have had their turn. */
+struct reservation engine_reserve(struct engine *engine, const struct pod *pod, bool alone,
+                                  bool is_of_quota);
 
 /* Finds the best node, with no regard to a gang. A pod's own hold is not in its way, and draws it
  * to that node if it fits there. With `terms`, a pod that fits nowhere is told whose eviction would

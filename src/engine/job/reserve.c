@@ -53,7 +53,22 @@ static bool wants_only_gpu_nodes(const struct job *job)
     return true;
 }
 
-static struct tenures list_tenures(const struct job *job)
+/* Those jobs will start and end in their turn, and quota can be gathered meanwhile. */
+static void add_reservations(const struct job *job, struct tenures *tenures)
+{
+    FOR_EACH (each, job->engine->cluster->promised) {
+        const struct hold *hold = *each;
+        int64_t run_time_ms = hold->pod->membership->run_time_ms;
+        int64_t ends_ms =
+            hold->needed_ms && run_time_ms ? hold->needed_ms + run_time_ms : UNKNOWN_END;
+        if (hold->purpose == HOLD_RESERVED)
+            VEC_PUSH(*tenures, (struct tenure){{hold->pod, hold, .leaving = true},
+                                               ends_ms,
+                                               .node_load = INT64_MAX});
+    }
+}
+
+static struct tenures list_tenures(const struct job *job, bool is_of_quota)
 {
     const struct engine *engine = job->engine;
     bool skips_plain_nodes = wants_only_gpu_nodes(job) && !queue_is_capped(job->claimant.queue);
@@ -76,6 +91,8 @@ static struct tenures list_tenures(const struct job *job)
                                               (*host)->position});
         }
     }
+    if (is_of_quota)
+        add_reservations(job, &tenures);
     SORT(tenures, compare_tenures);
     return tenures;
 }
@@ -115,14 +132,15 @@ static size_t count_awaited(struct job *job, const struct tenures *tenures, stru
     return enough;
 }
 
-struct reservation engine_reserve(struct engine *engine, const struct pod *pod, bool alone)
+struct reservation engine_reserve(struct engine *engine, const struct pod *pod, bool alone,
+                                  bool is_of_quota)
 {
     SCOPED(job_close) struct job job = job_open(engine, pod, alone, true);
     if (job.objection.reason)
         return (struct reservation){0};
 
     struct decision decision = {0};
-    AUTO_VEC struct tenures tenures = list_tenures(&job);
+    AUTO_VEC struct tenures tenures = list_tenures(&job, is_of_quota);
     size_t awaited = count_awaited(&job, &tenures, &decision);
     if (awaited == 0)
         return (struct reservation){0};

@@ -274,6 +274,22 @@ static void test_the_room_of_executors_goes_with_their_driver(void **state)
     assert_int_equal(world.cluster->objects[KIND_HOLD].count, 3);
 }
 
+static void test_quota_is_gathered_while_the_nodes_are_reserved_for_another(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.teams[1].max = 4, .machines = {{4}, {2}}};
+    start(&world);
+    SUBMIT(&world, .team = 2, .cards = 4, LASTING(200));
+    SUBMIT(&world, .team = 2, .cards = 4);
+    SUBMIT(&world, .team = 1, .cards = 1);
+    pass(&world, 5);
+    SUBMIT(&world, .team = 1, .cards = 4);
+    pass(&world, 40);
+    const struct task *small = SUBMIT(&world, .team = 1, .cards = 1);
+    pass(&world, 1);
+    assert_false(small->has_run);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -292,6 +308,7 @@ int main(void)
         cmocka_unit_test(test_the_books_follow_a_group_that_only_a_hold_belongs_to),
         cmocka_unit_test(test_a_gang_that_a_lost_node_leaves_short_is_evicted),
         cmocka_unit_test(test_the_room_of_executors_goes_with_their_driver),
+        cmocka_unit_test(test_quota_is_gathered_while_the_nodes_are_reserved_for_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
