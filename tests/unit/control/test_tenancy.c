@@ -30,7 +30,7 @@ static void cause_mishap(struct world *world, struct variety variety)
         server_restart_scheduler(world);
     } else if (choice == 1) {
         roll_terms(world, variety);
-        server_put(world, queues_manifest(world));
+        world_reload_queues(world);
     } else if (choice == 3) {
         world->most_unavailable = roll(dice, 3);
     } else if (choice == 2) {

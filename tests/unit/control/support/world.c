@@ -90,11 +90,19 @@ void world_lose_machine(struct world *world, int machine, int64_t for_ms)
     world->machines[machine].lost_until_ms = world->now_ms + ORPHANS_GO_AFTER_MS + for_ms;
     server_remove(world, KIND_NODE, xasprintf("n%d", machine));
     FOR_EACH (task, world->live) {
-        (*task)->is_wounded |= (*task)->has_driver;
+        (*task)->is_wounded |= task_count(*task, PHASE_RUNNING) > 0;
         FOR_EACH_MEMBER (member, *task)
             if (member->phase == PHASE_RUNNING && member->machine == machine && !member->due_ms)
                 member->due_ms = world->now_ms + ORPHANS_GO_AFTER_MS;
     }
+}
+
+/* A lower limit may keep out members that are yet to be made. */
+void world_reload_queues(struct world *world)
+{
+    server_put(world, queues_manifest(world));
+    FOR_EACH (task, world->live)
+        (*task)->is_wounded |= task_count(*task, PHASE_RUNNING) > 0;
 }
 
 static bool awaits_driver(const struct member *member)

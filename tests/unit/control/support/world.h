@@ -118,6 +118,7 @@ void world_start(struct world *world);
 struct task *world_submit(struct world *world, struct task task);
 void world_end_task(struct world *world, struct task *task);
 void world_lose_machine(struct world *world, int machine, int64_t for_ms);
+void world_reload_queues(struct world *world);
 void world_run(struct world *world, int64_t for_ms);
 
 /* Deletes every pod, checks that nothing is left behind, and frees the world. */
