@@ -27,7 +27,7 @@ static void pass(struct world *world, int64_t seconds)
 static void test_a_spare_member_does_not_hasten_a_refused_bind(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{2}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 2}}};
     start(&world);
     struct task *gang =
         SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_PLUGINS, .size = 3, .minimum = 2);
@@ -39,7 +39,8 @@ static void test_a_spare_member_does_not_hasten_a_refused_bind(void **state)
 static void test_a_later_reservation_of_quota_does_not_block_an_earlier_one(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.teams[1].max = 5, .machines = {{4}, {1}}};
+    SCOPED(world_finish)
+    struct world world = {.teams[1].max = 5, .machines = {{.cards = 4}, {.cards = 1}}};
     start(&world);
     SUBMIT(&world, .team = 2, .cards = 4, LASTING(200));
     SUBMIT(&world, .team = 1, .cards = 1);
@@ -53,7 +54,7 @@ static void test_a_later_reservation_of_quota_does_not_block_an_earlier_one(void
 
 static void backfill_to_the_limit(struct team team)
 {
-    SCOPED(world_finish) struct world world = {.teams[1] = team, .machines = {{4}}};
+    SCOPED(world_finish) struct world world = {.teams[1] = team, .machines = {{.cards = 4}}};
     start(&world);
     SUBMIT(&world, .team = 2, .cards = 1, LASTING(200));
     pass(&world, 1);
@@ -76,7 +77,7 @@ static void test_backfill_that_reaches_a_limit_leaves_the_nodes_reserved(void **
 static void test_backfill_is_woken_when_the_reservation_is_put_off(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
     start(&world);
     SUBMIT(&world, .team = 1, .cards = 1, LASTING(100));
     SUBMIT(&world, .team = 1, .cards = 4);
@@ -92,7 +93,7 @@ static void test_a_reservation_does_not_let_its_application_past_the_limit(void 
 {
     (void)state;
     SCOPED(world_finish)
-    struct world world = {.teams[1].max_applications = 1, .machines = {{4}, {2}}};
+    struct world world = {.teams[1].max_applications = 1, .machines = {{.cards = 4}, {.cards = 2}}};
     start(&world);
     SUBMIT(&world, .team = 2, .cards = 4, .priority = 1);
     SUBMIT(&world, .team = 1, .cards = 4, .application = 1);
@@ -111,7 +112,7 @@ static void test_nothing_is_reclaimed_for_an_application_too_many(void **state)
         .teams = {[1] = {.max = 4, .max_applications = 2},
                   [2] = {.parent = 1, .guaranteed = 2, .max_applications = 2},
                   [3] = {.parent = 1, .max_applications = 2}},
-        .machines = {{4}, {4}},
+        .machines = {{.cards = 4}, {.cards = 4}},
     };
     start(&world);
     SUBMIT(&world, .team = 3, .cards = 1, .application = 1);
@@ -126,7 +127,8 @@ static void test_nothing_is_reclaimed_for_an_application_too_many(void **state)
 static void test_reclaim_goes_on_when_a_budget_allows_it(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.teams[1].guaranteed = 4, .machines = {{4}}};
+    SCOPED(world_finish)
+    struct world world = {.teams[1].guaranteed = 4, .machines = {{.cards = 4}}};
     start(&world);
     SUBMIT(&world, .team = 2, .cards = 4, .is_guarded = true);
     pass(&world, 1);
@@ -142,7 +144,8 @@ static void test_reclaim_goes_on_when_a_budget_allows_it(void **state)
 static void reclaim_twice(struct dice *dice)
 {
     SCOPED(world_finish)
-    struct world world = {dice, .teams[1].guaranteed = 4, .machines = {{4}}, .most_unavailable = 1};
+    struct world world = {dice, .teams[1].guaranteed = 4, .machines = {{.cards = 4}},
+                          .most_unavailable = 1};
     start(&world);
     for (int i = 0; i < 2; i++)
         SUBMIT(&world, .team = 2, .cards = 2, .is_guarded = true);
@@ -163,7 +166,8 @@ static void test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed(voi
 {
     (void)state;
     SCOPED(world_finish)
-    struct world world = {.teams = {[1].guaranteed = 2, [2].guaranteed = 2}, .machines = {{4}}};
+    struct world world = {.teams = {[1].guaranteed = 2, [2].guaranteed = 2},
+                          .machines = {{.cards = 4}}};
     start(&world);
     struct task *spark = SUBMIT(&world, .team = 2, .cards = 1, .style = GANG_TASK_GROUPS, .size = 4,
                                 .has_driver = true);
@@ -178,7 +182,7 @@ static void test_a_driver_is_not_evicted_if_its_executors_room_is_guaranteed(voi
 static void test_soft_task_groups_wait_anew_after_an_eviction(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
     start(&world);
     const struct task *gang =
         SUBMIT(&world, .team = 1, .cards = 2, .style = GANG_TASK_GROUPS, .size = 3, .minimum = 2);
@@ -192,7 +196,7 @@ static void test_soft_task_groups_wait_anew_after_an_eviction(void **state)
 static void test_a_refused_eviction_is_not_repeated_at_once_for_another_member(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
     start(&world);
     struct task *victim = SUBMIT(&world, .team = 1, .cards = 4);
     pass(&world, 1);
@@ -207,8 +211,9 @@ static void test_preemption_goes_on_when_the_victims_queue_outgrows_its_guarante
 {
     (void)state;
     SCOPED(world_finish)
-    struct world world = {
-        .teams[1].guaranteed = 4, .machines = {{4}, {2}, {2}}, .forgoes_reservations = true};
+    struct world world = {.teams[1].guaranteed = 4,
+                          .machines = {{.cards = 4}, {.cards = 2}, {.cards = 2}},
+                          .forgoes_reservations = true};
     start(&world);
     SUBMIT(&world, .team = 1, .cards = 4);
     pass(&world, 1);
@@ -231,7 +236,7 @@ static void put_volcano_group(struct world *world, const char *queue)
 static void test_the_books_follow_a_group_that_only_a_hold_belongs_to(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
     start(&world);
     const struct task *task = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_VOLCANO);
     server_settle(&world);
@@ -253,7 +258,7 @@ static void test_the_books_follow_a_group_that_only_a_hold_belongs_to(void **sta
 static void test_a_gang_that_a_lost_node_leaves_short_is_evicted(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{4}, {4}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}, {.cards = 4}}};
     start(&world);
     const struct task *gang =
         SUBMIT(&world, .team = 1, .cards = 4, .style = GANG_VOLCANO, .size = 2);
@@ -267,7 +272,7 @@ static void test_a_gang_that_a_lost_node_leaves_short_is_evicted(void **state)
 static void test_the_room_of_executors_goes_with_their_driver(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.machines = {{4}}};
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
     start(&world);
     SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_TASK_GROUPS, .size = 4, .has_driver = true);
     pass(&world, 1);
@@ -277,7 +282,8 @@ static void test_the_room_of_executors_goes_with_their_driver(void **state)
 static void test_quota_is_gathered_while_the_nodes_are_reserved_for_another(void **state)
 {
     (void)state;
-    SCOPED(world_finish) struct world world = {.teams[1].max = 4, .machines = {{4}, {2}}};
+    SCOPED(world_finish)
+    struct world world = {.teams[1].max = 4, .machines = {{.cards = 4}, {.cards = 2}}};
     start(&world);
     SUBMIT(&world, .team = 2, .cards = 4, LASTING(200));
     SUBMIT(&world, .team = 2, .cards = 4);

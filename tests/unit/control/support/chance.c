@@ -70,7 +70,7 @@ void roll_terms(struct world *world, struct variety variety)
 
 static void roll_gang(struct dice *dice, struct task *task)
 {
-    task->style = GANG_PLUGINS + roll(dice, 3);
+    task->style = (enum gang_style)(GANG_PLUGINS + roll(dice, 3));
     task->application = 0;
     task->size = 2 + roll(dice, task->cards > 1 ? 2 : MOST_MEMBERS - 1);
     task->minimum = task->size - one_in(dice, 5);

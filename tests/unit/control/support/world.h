@@ -115,7 +115,7 @@ struct world {
 
 /* world.c: what users, controllers and kubelets do. The teams and machines must be set first. */
 void world_start(struct world *world);
-struct task *world_submit(struct world *world, struct task task);
+struct task *world_submit(struct world *world, struct task wanted);
 void world_end_task(struct world *world, struct task *task);
 void world_lose_machine(struct world *world, int machine, int64_t for_ms);
 void world_reload_queues(struct world *world);
