@@ -233,7 +233,8 @@ static bool is_short(const struct control *control, const struct watch *watch,
 static void tend_deadline(struct control *control, struct watch *watch, const struct roster *roster)
 {
     if (!is_short(control, watch, roster)) {
-        watch->short_since_ms = 0;
+        if (roster->binding.count == 0) /* or those binds may yet fail */
+            watch->short_since_ms = 0;
         return;
     }
 

@@ -296,6 +296,20 @@ static void test_quota_is_gathered_while_the_nodes_are_reserved_for_another(void
     assert_false(small->has_run);
 }
 
+static void test_a_bind_that_fails_does_not_extend_a_short_gangs_deadline(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}, {.cards = 4}}};
+    start(&world);
+    struct task *gang = SUBMIT(&world, .team = 1, .cards = 4, .style = GANG_PLUGINS, .size = 2);
+    pass(&world, 1);
+    world_lose_machine(&world, gang->members[0].machine, MINUTE_MS);
+    pass(&world, 50);
+    gang->members[0].refused_until_ms = world.now_ms + HOUR_MS;
+    pass(&world, 75);
+    assert_int_equal(world.evictions, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -315,6 +329,7 @@ int main(void)
         cmocka_unit_test(test_a_gang_that_a_lost_node_leaves_short_is_evicted),
         cmocka_unit_test(test_the_room_of_executors_goes_with_their_driver),
         cmocka_unit_test(test_quota_is_gathered_while_the_nodes_are_reserved_for_another),
+        cmocka_unit_test(test_a_bind_that_fails_does_not_extend_a_short_gangs_deadline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
