@@ -215,7 +215,9 @@ static enum outcome evict(struct world *world, const struct action *action)
     member->due_ms =
         world->now_ms + (int64_t)(1 + roll(world->dice, LONGEST_GRACE_SECONDS)) * SECOND_MS;
     world->evictions++;
-    world->evicted_ms = member->task->evicted_ms = world->now_ms;
+    world->evicted_ms = world->now_ms;
+    if (task_count(member->task, PHASE_RUNNING) == 0)
+        member->task->evicted_ms = world->now_ms;
     server_show_member(world, member);
     return OUTCOME_DONE;
 }
