@@ -1,25 +1,15 @@
 #include "engine/filter.h"
 
-/* In kube-scheduler's order, which decides the reason that a node is counted under. Queues and quotas
- * come last, so that a node counted under them is one that the pod otherwise fits. */
+/* In kube-scheduler's order, which decides the reason that a node is counted under. Queues and
+ * quotas come last, so that a node counted under them is one that the pod otherwise fits. */
 static const struct filter *const FILTERS[] = {
-    &FILTER_READINESS,
-    &FILTER_NODE_NAMES,
-    &FILTER_CLOSED,
-    &FILTER_CORDON,
-    &FILTER_TAINTS,
-    &FILTER_NODE_AFFINITY,
-    &FILTER_PORTS,
-    &FILTER_RESOURCES,
-    &FILTER_GPUS,
-    &FILTER_CLAIMS,
-    &FILTER_VOLUME_CONFLICTS,
-    &FILTER_ATTACH_LIMITS,
-    &FILTER_VOLUME_BINDING,
-    &FILTER_VOLUME_ZONE,
-    &FILTER_SPREAD,
-    &FILTER_POD_AFFINITY,
-    &FILTER_GANG_DOMAIN, &FILTER_QUEUE, &FILTER_QUOTA,
+    &FILTER_READINESS,      &FILTER_NODE_NAMES,       &FILTER_CLOSED,
+    &FILTER_CORDON,         &FILTER_TAINTS,           &FILTER_NODE_AFFINITY,
+    &FILTER_PORTS,          &FILTER_RESOURCES,        &FILTER_GPUS,
+    &FILTER_CLAIMS,         &FILTER_VOLUME_CONFLICTS, &FILTER_ATTACH_LIMITS,
+    &FILTER_VOLUME_BINDING, &FILTER_VOLUME_ZONE,      &FILTER_SPREAD,
+    &FILTER_POD_AFFINITY,   &FILTER_GANG_DOMAIN,      &FILTER_QUEUE,
+    &FILTER_QUOTA,
 };
 
 _Static_assert(COUNT_OF(FILTERS) <= MAX_FILTERS, "a query has room for every filter");

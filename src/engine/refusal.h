@@ -48,7 +48,7 @@ enum reason {
     REASON_POD_ANTI_AFFINITY,
     REASON_EXISTING_ANTI_AFFINITY,
     REASON_GANG_DOMAIN,
-    REASON_QUEUE_FULL, /* on this node's cards; the subject is the queue */
+    REASON_QUEUE_FULL,    /* on this node's cards; the subject is the queue */
     REASON_QUOTA,         /* the blocker's cap on the subject is `total`; `free` may be negative */
     REASON_QUOTA_UNKNOWN, /* the blocker is flawed or, if there is none, quotas are unread */
     REASON_NODE_COUNT,

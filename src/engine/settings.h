@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "model/fields.h"
-#include "model/queue/books.h"
 #include "model/gpu/request.h"
+#include "model/queue/books.h"
 
 struct engine_settings {
     /* For pods that do not say. PACKING_UNSET means tight. */
@@ -29,7 +29,8 @@ struct engine_settings {
 /* Whether the pod is berth's to explain, and not another scheduler's that is judged around. */
 static inline bool engine_owns(const struct engine_settings *settings, const struct pod *pod)
 {
-    return !settings->overlooks || texts_contain(settings->scheduler_names, pod->scheduler_name->text);
+    return !settings->overlooks ||
+           texts_contain(settings->scheduler_names, pod->scheduler_name->text);
 }
 
 /* A stored pod of another scheduler's that names no queue is not waiting for one. */

@@ -10,7 +10,8 @@ static const void *prepare(struct query *query)
         return query_object(query, (struct refusal){.reason = REASON_GATED});
     if (pod->meta.fault.soundness != SOUND)
         return query_object(query, (struct refusal){REASON_FLAWED, .blocker = &pod->meta});
-    if (waiting && waiting->unsupported.gap > (engine_owns(query->settings, pod) ? GAP_NONE : query->settings->overlooks))
+    if (waiting && waiting->unsupported.gap >
+                       (engine_owns(query->settings, pod) ? GAP_NONE : query->settings->overlooks))
         return query_object(
             query, (struct refusal){REASON_UNSUPPORTED, .subject = waiting->unsupported.text});
 

@@ -71,8 +71,8 @@ static bool mark_members(const struct job *job, struct map *by_key, struct domai
     bool any = false;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         FOR_EACH (member, lists[i]) {
-            struct offer *offer = offer_of(&engine->job_arena, by_key, keys,
-                                           member_host(engine->cluster, *member));
+            struct offer *offer =
+                offer_of(&engine->job_arena, by_key, keys, member_host(engine->cluster, *member));
             if (offer)
                 any = offer->has_member = true;
         }
@@ -97,12 +97,12 @@ static int compare_offers(const void *left, const void *right)
 
 /* Of those with enough that is free the fullest comes first, which leaves whole racks to larger
  * gangs. The others follow, the emptiest first. */
-static struct offers rank_offers(const struct map *by_key, bool is_settled,
-                                 int64_t asked)
+static struct offers rank_offers(const struct map *by_key, bool is_settled, int64_t asked)
 {
     struct offers offers = {0};
     MAP_FOR_EACH (struct offer, offer, by_key) {
-        offer->rank = offer->free_milli >= asked ? offer->free_milli : INT64_MAX - offer->free_milli;
+        offer->rank =
+            offer->free_milli >= asked ? offer->free_milli : INT64_MAX - offer->free_milli;
         if (offer->has_member || !is_settled)
             VEC_PUSH(offers, offer);
     }

@@ -20,8 +20,8 @@ struct job {
     VEC(struct candidate) candidates;
     struct holdings asked; /* at least, by those of them that it needs */
     struct claimant claimant;
-    uint64_t seniority;       /* of its reservation */
-    struct refusal objection; /* to the gang as a whole */
+    uint64_t seniority;          /* of its reservation */
+    struct refusal objection;    /* to the gang as a whole */
     const struct hold *stand_in; /* whose room the pod takes over, or NULL */
 };
 

@@ -35,9 +35,9 @@ void cost_add(struct cost *cost, const struct victim *victim)
 
 int cost_compare(const struct cost *a, const struct cost *b)
 {
-    const int64_t left[] = {a->budgets_broken, a->unwilling, a->top_priority,   a->priority_sum,
+    const int64_t left[] = {a->budgets_broken, a->unwilling,      a->top_priority, a->priority_sum,
                             a->evictions,      a->minus_start_ms, a->elsewhere};
-    const int64_t right[] = {b->budgets_broken, b->unwilling, b->top_priority,   b->priority_sum,
+    const int64_t right[] = {b->budgets_broken, b->unwilling,      b->top_priority, b->priority_sum,
                              b->evictions,      b->minus_start_ms, b->elsewhere};
     for (size_t i = 0; i < COUNT_OF(left); i++)
         if (left[i] != right[i])

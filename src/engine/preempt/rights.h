@@ -24,7 +24,8 @@ struct claimant {
     const struct pod *pod;
     const struct queue *queue; /* NULL if it has none */
     int fence_depth;
-    int owed_from, owed_until; /* it is within its guarantees from the one depth to before the other */
+    int owed_from,
+        owed_until; /* it is within its guarantees from the one depth to before the other */
     int64_t reclaims_from_ms;
 };
 

@@ -78,7 +78,8 @@ static const struct tree *imagine(struct arena *arena, const struct pod *declare
     tree_set_text(arena, spec, "schedulerName", declarer->scheduler_name->text);
     copy_fields(arena, spec, group->tree,
                 WORDS("nodeSelector", "tolerations", "affinity", "topologySpreadConstraints"));
-    struct tree *container = tree_append_map(arena, tree_ensure(arena, spec, "containers", TREE_LIST));
+    struct tree *container =
+        tree_append_map(arena, tree_ensure(arena, spec, "containers", TREE_LIST));
     tree_set_text(arena, container, "name", "task");
     tree_set(tree_ensure_at(arena, container, "resources"), "limits",
              tree_copy(arena, tree_get(group->tree, "minResource")));

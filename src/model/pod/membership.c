@@ -125,7 +125,8 @@ static void decode_gang(struct decoder *decoder, const struct tree *tree,
         membership->task = decode_intern(decoder, find(metadata, VOLCANO_TASK));
     } else if (declared || task) {
         membership->style = GANG_TASK_GROUPS;
-        membership->gang = qualify(decoder, object, text_or(find(metadata, APPLICATION), "autogen"));
+        membership->gang =
+            qualify(decoder, object, text_or(find(metadata, APPLICATION), "autogen"));
         membership->task = decode_intern(decoder, task ? task->text : NULL);
         if (declared)
             decode_task_groups(decoder, tree, declared, membership);

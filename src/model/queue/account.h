@@ -25,8 +25,8 @@ struct account {
 };
 
 /* `key` is the application's; `sign` is 1 or -1. */
-void account_add(struct account *account, const char *key,
-                 const struct footprint *footprint, enum stake stake, int sign);
+void account_add(struct account *account, const char *key, const struct footprint *footprint,
+                 enum stake stake, int sign);
 void account_free(struct account *account);
 
 /* Of the cap's resource, over every stake. The account may be NULL. */
