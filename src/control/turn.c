@@ -85,17 +85,21 @@ static struct decision *keep_refusal(struct control *control, const struct decis
 static void block(struct control *control, const struct party *party, struct action refusal,
                   int64_t due_ms)
 {
+    struct lack lack = triage_lack_of(control, party, &refusal.decision->diagnosis);
     FOR_EACH (each, party->tickets) {
         struct ticket *ticket = *each;
+        ticket->lack = lack;
         const struct hold *hold = control_hold_of(control, ticket);
         refusal.pod = ticket->pod;
         refusal.hold = hold && hold->purpose == HOLD_NOMINATED ? hold : NULL;
         if (ticket->precedence != PRECEDENCE_OWED)
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
-        if (ticket->stage != STAGE_BACKING_OFF)
-            backlog_block(&control->backlog, ticket,
-                          refusal.decision->diagnosis.cures | CHANGE_QUEUES, due_ms);
+        unsigned cures = refusal.decision->diagnosis.cures | CHANGE_QUEUES;
+        if (triage_speaks_for_peers(control, ticket, refusal.decision))
+            backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
+        else if (ticket->stage != STAGE_BACKING_OFF)
+            backlog_block(&control->backlog, ticket, cures, due_ms);
         VEC_PUSH(control->actions, refusal);
     }
 }
