@@ -107,13 +107,20 @@ void gangs_note_change(struct control *control, const struct object *old, const 
     }
 }
 
+/* Nothing can preempt room that is held for stand-ins, so a pod cannot have it for as long as it
+ * likes. */
+static int64_t holding_time_ms(const struct pod *declarer)
+{
+    return LESSER(declarer->membership->timeout_ms, (int64_t)3600 * 1000);
+}
+
 void gangs_note_start(struct control *control, const struct pod *pod)
 {
     struct roster roster = roster_of(&control->arena, control->cluster, pod);
     struct watch *watch = watch_for(control, pod);
     watch->partial_since_ms = 0;
     if (roster.declarer)
-        watch->stand_ins_until_ms = control->now_ms + roster.declarer->membership->timeout_ms;
+        watch->stand_ins_until_ms = control->now_ms + holding_time_ms(roster.declarer);
     review_soon(control, watch, false);
 }
 
@@ -190,7 +197,8 @@ static void tend_stand_ins(struct control *control, struct watch *watch,
     const struct membership *terms = roster->declarer->membership;
     bool is_inherited = !watch->stand_ins_until_ms && !watch->has_lapsed;
     if (!watch->stand_ins_until_ms)
-        watch->stand_ins_until_ms = first_start_ms(control, roster) + terms->timeout_ms;
+        watch->stand_ins_until_ms =
+            first_start_ms(control, roster) + holding_time_ms(roster->declarer);
     if (control->now_ms >= watch->stand_ins_until_ms) {
         watch->has_lapsed |= !terms->is_hard;
         release_kept(control, roster->stand_ins);

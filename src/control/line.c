@@ -198,6 +198,7 @@ static struct bid make_bid(struct line *line, const struct lane *lane, const str
     const struct queue *queue = lane->leaf->queue;
     struct bid bid = {lane, ticket_of(heap_first(&lane->ready)),
                       .child = queue_at_depth(queue, parent->depth + 1)};
+    assert(bid.ticket);
     if (!parent->terms.ignores_priority)
         bid.priority = queue_priority(queue, parent->depth + 1, bid.ticket->pod->priority);
     bid.share = bid.child ? queue_share(line->cluster, bid.child)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from tests.cli.offline import complaint, created, holder, placed, plan, why
+from tests.cli.offline import complaint, created, holder, placed, plan, why, with_metadata
 from tests.support.objects import node, pod
 from tests.support.queues import (
     PLUGINS_API,
@@ -205,3 +205,11 @@ def test_a_late_member_joins_its_rack():
 def test_a_gang_evicts_within_one_rack():
     busy = [holder(f"on-{name}", name, 0) for name in ("a0", "a1", "b0")]
     assert evicted([*racks(a=2, b=2), *busy, *in_one_rack(2, "required", priority=9)]) == ["on-b0"]
+
+
+@pytest.mark.parametrize(("hour", "fit"), [(0, 1), (2, 4)])
+def test_room_is_held_for_an_hour_at_most(hour, fit):
+    runs = created(driver(3, "placeholderTimeoutInSeconds=999999"), 0)
+    runs["spec"]["nodeName"] = "n"
+    clock = with_metadata(node("n", gpus=4), creationTimestamp=f"2025-01-01T0{hour}:30:00Z")
+    assert counts([clock, runs, *(pod(f"other{i}", gpus=1) for i in range(4))]) == {"o": fit}

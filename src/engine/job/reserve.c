@@ -145,6 +145,7 @@ struct reservation engine_reserve(struct engine *engine, const struct pod *pod, 
     if (awaited == 0)
         return (struct reservation){0};
 
+    assert(tenures.items);
     int64_t ends_ms = tenures.items[awaited - 1].ends_ms;
     return (struct reservation){decision.holds, ends_ms == UNKNOWN_END ? 0 : ends_ms};
 }

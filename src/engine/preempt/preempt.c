@@ -201,6 +201,7 @@ static void mark_budget_breakers(struct hunt *hunt)
     allowances_reset(hunt->allowances);
     hunt->chosen.count = 0;
     for (size_t i = hunt->suspects.count; i-- > 0;) {
+        assert(hunt->suspects.items);
         struct suspect *suspect = &hunt->suspects.items[i];
         FOR_EACH (member, suspect->unit->members)
             if (!member->leaving && !allowances_spend(hunt->allowances, member->pod))
