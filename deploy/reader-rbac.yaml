@@ -31,6 +31,7 @@ rules:
     resources: [deviceclasses, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list]
   # Other projects' objects, where they are installed.
+  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list]}
   - {apiGroups: [nvidia.com], resources: [clusterpolicies], verbs: [list]}
   - {apiGroups: [amd.com], resources: [deviceconfigs], verbs: [list]}
   - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues], verbs: [list]}

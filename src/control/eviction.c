@@ -2,6 +2,7 @@
  * If it is woken early, its victims count as leaving, so the engine finds the same room at no cost
  * and nobody else is evicted. */
 #include "control/state.h"
+#include "engine/numa/numa.h"
 #include "model/change.h"
 
 enum {
@@ -86,6 +87,8 @@ static const struct hold *nominate_member(struct control *control, const struct 
 static void nominate(struct control *control, const struct party *party,
                      const struct decision *decision)
 {
+    FOR_EACH (ticket, party->tickets)
+        (*ticket)->zones_deadline_ms = 0;
     reservation_end_for(control, party);
     party_release(control, party, HOLD_NOMINATED, decision->holds);
     if (decision->stand_in)
@@ -130,11 +133,33 @@ static bool is_backing_off(const struct party *party)
     return false;
 }
 
+/* Victims leave a node's NUMA topology later than they leave the cluster. Until then the room that
+ * they made looks taken, and more pods would be evicted for nothing. */
+static bool awaits_zones(struct control *control, const struct party *party, int64_t *due_ms)
+{
+    FOR_EACH (each, party->tickets) {
+        struct ticket *ticket = *each;
+        const struct hold *hold = control_hold_of(control, ticket);
+        if (!hold || hold->purpose != HOLD_NOMINATED || ticket->pod->shape->pins.count == 0 ||
+            !numa_counts_departed(control->cluster, symbol_text(hold->node_name)))
+            continue;
+        if (!ticket->zones_deadline_ms)
+            ticket->zones_deadline_ms = control->now_ms + TOPOLOGY_LAG_MS;
+        if (control->now_ms < ticket->zones_deadline_ms) {
+            due_by(due_ms, ticket->zones_deadline_ms);
+            return true;
+        }
+    }
+    return false;
+}
+
 enum eviction_result eviction_consider(struct control *control, const struct party *party,
                                        const struct decision *decision, enum restraint *restraint,
                                        int64_t *due_ms)
 {
     const struct preemption *preemption = &decision->preemption;
+    if (awaits_zones(control, party, due_ms))
+        return EVICTION_NOMINATED;
     if (preemption->outcome != PREEMPTION_FOUND) {
         if (decision->diagnosis.cures & CHANGE_BUDGET &&
             control->cluster->objects[KIND_BUDGET].count > 0)

@@ -36,6 +36,7 @@ struct ticket {
     bool confirmed;              /* bound, though the watch may not show it yet */
     bool is_doomed;              /* its Hard gang has timed out, so it is only to be failed */
     int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes */
+    int64_t zones_deadline_ms;   /* until which a topology may still count its victims */
 
     struct booking *booking; /* the reservation of its job, or NULL */
     int64_t may_book_ms;     /* after finding that no wait would make it fit */

@@ -15,6 +15,7 @@ struct search {
     const struct query *query;
     const struct gpu_request *request;
     const struct host *host;
+    const struct card_zones *zones; /* or NULL */
     const struct card *cards;
     size_t card_count;
     int budget;
@@ -102,6 +103,22 @@ static void note_dead_end(struct search *search, const struct gpu_ask *ask, uint
         search->stuck_loads[i] = load_on(search, i);
 }
 
+static uint64_t zones_of(const struct search *search, const struct gpu_ask *ask)
+{
+    return search->zones ? search->zones->of[ask - search->request->asks.items] : 0;
+}
+
+static bool is_outside(uint64_t zones, const struct card *card)
+{
+    return zones && card->numa >= 0 && card->numa < 64 && !(zones >> card->numa & 1);
+}
+
+static bool keeps_to_one_zone(const struct search *search, const struct gpu_ask *ask)
+{
+    return search->request->rules[ask->vendor].one_numa_node ||
+           zones_of(search, ask) == CARDS_IN_ANY_ONE_ZONE;
+}
+
 /* Returns how many cards could serve the ask, or 0 if they are too few. */
 static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
                               struct candidate *candidates)
@@ -118,6 +135,8 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
         if (!reason)
             reason =
                 card_check_room(card, load_on(search, i), ask, search->request->idle_cards_only);
+        if (!reason && is_outside(zones_of(search, ask), card))
+            reason = REASON_CARD_NUMA;
         if (reason)
             reasons |= reason_bit(reason);
         else
@@ -170,7 +189,7 @@ static void rank_candidates(const struct search *search, const struct gpu_ask *a
 static bool pick(const struct search *search, const struct gpu_ask *ask,
                  const struct candidate *candidates, size_t count, card_number *chosen)
 {
-    bool one_numa_node = search->request->rules[ask->vendor].one_numa_node;
+    bool one_numa_node = keeps_to_one_zone(search, ask);
     int32_t numa = search->cards[candidates[0].number].numa, picked = 0;
     for (size_t i = 0; i < count && picked < ask->count; i++)
         if (!one_numa_node || search->cards[candidates[i].number].numa == numa)
@@ -183,8 +202,7 @@ static bool pick_linked(const struct search *search, const struct gpu_ask *ask,
 {
     return search->follows_links && ask->count > 1 &&
            candidates_pick_linked(&search->host->node->inventory, candidates, count,
-                                  (size_t)ask->count,
-                                  search->request->rules[ask->vendor].one_numa_node, chosen);
+                                  (size_t)ask->count, keeps_to_one_zone(search, ask), chosen);
 }
 
 static void charge(struct search *search, const struct gpu_ask *ask, const card_number *chosen,
@@ -341,6 +359,7 @@ static void begin(struct search *search, const struct query *query, const struct
     search->query = query;
     search->request = &query->shape->gpus;
     search->host = host;
+    search->zones = choice ? choice->zones : NULL;
     search->cards = host->node->inventory.cards.items;
     search->card_count = host->node->inventory.cards.count;
     search->budget = follows_links ? LINKED_SEARCH_BUDGET : SEARCH_BUDGET;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/filter.h"
+#include "engine/numa/numa.h"
 #include "engine/packing.h"
 #include "engine/promises.h"
 #include "engine/state.h"
@@ -78,6 +79,7 @@ static struct query begin_query(struct engine *engine, const struct pod *pod,
         .pod = pod,
         .shape = pod->shape,
         .brief = brief,
+        .now_ms = engine->now_ms,
     };
 }
 
@@ -173,6 +175,7 @@ static void diagnose(struct engine *engine, const struct query *query)
         if (!verdict.hopeless)
             VEC_PUSH(engine->evictable, *host);
     }
+    diagnosis->due_ms = numa_due_ms(query);
     diagnosis->could_fit_later = engine->evictable.count > 0;
     diagnosis->quota = quotas_find_obstacle(query, stopped_by_quota);
     if (diagnosis->quota.reason)
@@ -228,6 +231,8 @@ const struct decision *engine_judge(struct engine *engine, const struct pod *pod
     if (brief->terms)
         decision->preemption = preemption_find(&query, &engine->evictable);
     decision->diagnosis.cures |= preemption_cures(&decision->preemption);
+    if (query.zones && decision->preemption.outcome >= PREEMPTION_USELESS)
+        decision->diagnosis.cures |= CHANGE_ZONES;
     return decision;
 }
 

@@ -7,7 +7,7 @@
 #include "model/cluster.h"
 
 enum {
-    MAX_FILTERS = 19
+    MAX_FILTERS = 24
 };
 
 /* A claim of the pod's, with all that was looked up for it. */
@@ -42,6 +42,7 @@ struct query {
     const struct pod *pod;
     const struct shape *shape;
     const struct brief *brief;
+    int64_t now_ms;
 
     /* Filled as the filters are prepared. */
     struct refusal objection; /* to the pod as a whole */
@@ -49,6 +50,7 @@ struct query {
     SPAN(struct resolved_claim) claims;
     struct probe *probes;
     const struct quotas *quotas; /* NULL if none can concern the pod */
+    struct zone_views *zones;    /* NULL if no NUMA topology can */
     struct active_filter {
         const struct filter *filter;
         const void *prepared;

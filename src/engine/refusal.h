@@ -47,8 +47,12 @@ enum reason {
     REASON_POD_AFFINITY,
     REASON_POD_ANTI_AFFINITY,
     REASON_EXISTING_ANTI_AFFINITY,
+    REASON_ALIGN_CONTAINER,
+    REASON_ALIGN_POD,
+    REASON_ZONES_LAG,
+    REASON_ZONES_UNREADABLE,
     REASON_GANG_DOMAIN,
-    REASON_QUEUE_FULL, /* on this node's cards; the subject is the queue */
+    REASON_QUEUE_FULL,    /* on this node's cards; the subject is the queue */
     REASON_QUOTA,         /* the blocker's cap on the subject is `total`; `free` may be negative */
     REASON_QUOTA_UNKNOWN, /* the blocker is flawed or, if there is none, quotas are unread */
     REASON_NODE_COUNT,
@@ -78,6 +82,25 @@ enum reason {
     REASON_KIND_UNREAD,
 };
 
+/* How a container, or a pod, cannot be aligned. */
+enum misfit {
+    MISFIT_NONE,
+    MISFIT_ROOM,
+    MISFIT_WIDTH, /* the subject takes a number of zones that the policy does not allow */
+    MISFIT_REUSE,
+    MISFIT_MEMORY_GROUP,
+    MISFIT_RIVAL, /* it could leave none for the blocker */
+    MISFIT_CARDS,
+    MISFIT_CARDS_APART,
+};
+
+struct zone_refusal {
+    enum misfit misfit;
+    symbol container; /* NULL for the pod */
+    int32_t id, width;
+    int64_t unsettled; /* what may yet be taken of `free` */
+};
+
 struct refusal {
     enum reason reason;
     const char *subject;          /* the resource, taint, label or object concerned, if one is */
@@ -85,6 +108,7 @@ struct refusal {
     int64_t asked, free, total;
     const struct taint *taint; /* for REASON_TAINT */
     enum kind kind;            /* for REASON_KIND_UNREAD */
+    struct zone_refusal zone;  /* for REASON_ALIGN_ */
 };
 
 /* All that is kept of the judgement of one node. Zeroed, it means that the pod fits. */

@@ -2,7 +2,7 @@
 
 static const struct score *const SCORES[] = {
     &SCORE_SOFT_TAINTS, &SCORE_NODE_PREFERENCES, &SCORE_POD_PREFERENCES,  &SCORE_SOFT_SPREAD,
-    &SCORE_GPU_NODES,   &SCORE_REPLICAS_BY_NODE, &SCORE_REPLICAS_BY_ZONE,
+    &SCORE_GPU_NODES,   &SCORE_REPLICAS_BY_NODE, &SCORE_REPLICAS_BY_ZONE, &SCORE_ALIGNMENT,
 };
 
 static bool add_points(struct query *query, const struct score *score, struct feasible_nodes *nodes)

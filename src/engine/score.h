@@ -18,6 +18,7 @@ struct feasible_nodes {
 enum score_tier {
     TIER_PREFERENCES, /* what the pod's author and the nodes' owner have stated */
     TIER_GPU_NODES,
+    TIER_ALIGNMENT,
     TIER_REPLICAS_BY_NODE,
     TIER_REPLICAS_BY_ZONE,
     TIER_COUNT,
@@ -37,7 +38,8 @@ struct score {
 };
 
 extern const struct score SCORE_SOFT_TAINTS, SCORE_NODE_PREFERENCES, SCORE_POD_PREFERENCES,
-    SCORE_SOFT_SPREAD, SCORE_GPU_NODES, SCORE_REPLICAS_BY_NODE, SCORE_REPLICAS_BY_ZONE;
+    SCORE_SOFT_SPREAD, SCORE_GPU_NODES, SCORE_REPLICAS_BY_NODE, SCORE_REPLICAS_BY_ZONE,
+    SCORE_ALIGNMENT;
 
 /* Returns the best of one or more nodes, and the first by name among equals. Uses up `nodes`. */
 const struct host *scores_choose(struct query *query, struct feasible_nodes *nodes);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "explain/waiting.h"
+#include "explain/zones.h"
 #include "format/rbac.h"
 
 /* clang-format off */
@@ -43,6 +44,10 @@ static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
     [REASON_POD_AFFINITY] = "node(s) didn't match pod affinity rules",
     [REASON_POD_ANTI_AFFINITY] = "node(s) didn't match pod anti-affinity rules",
     [REASON_EXISTING_ANTI_AFFINITY] = "node(s) didn't satisfy existing pods anti-affinity rules",
+    [REASON_ALIGN_CONTAINER] = "cannot align container",
+    [REASON_ALIGN_POD] = "cannot align pod",
+    [REASON_ZONES_LAG] = "cannot align pod until the NUMA topology data catches up",
+    [REASON_ZONES_UNREADABLE] = "node(s) had invalid node topology data",
     [REASON_GANG_DOMAIN] = "node(s) were outside the gang's topology domain",
     [REASON_QUEUE_FULL] = "node(s) had cards on which the share would pass its queue's limit",
     [REASON_QUOTA] = "node(s) had room only beyond the namespace's quota",
@@ -377,6 +382,11 @@ static void put_refusal(struct buffer *out, const struct cluster *cluster, const
         put_shortfall(out, refusal);
     } else if (reason == REASON_QUOTA || reason == REASON_QUOTA_UNKNOWN) {
         put_quota(out, cluster, refusal);
+    } else if (reason == REASON_ALIGN_CONTAINER || reason == REASON_ALIGN_POD) {
+        zones_put_misfit(out, refusal);
+    } else if (reason == REASON_ZONES_UNREADABLE) {
+        buffer_puts(out, "berth cannot read ");
+        message_put_fault(out, refusal->blocker);
     } else if (CARD_RESOURCES[reason]) {
         put_card_shortfall(out, refusal);
     } else {

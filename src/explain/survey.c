@@ -15,6 +15,9 @@ bool refusal_is_of_room(const struct refusal *refusal)
     case REASON_CARD_MEMORY:
     case REASON_CARD_CORES:
         return refusal->asked <= refusal->total;
+    case REASON_ALIGN_CONTAINER:
+    case REASON_ALIGN_POD:
+        return refusal->zone.misfit != MISFIT_WIDTH;
     case REASON_CARD_SLOTS:
     case REASON_CARD_NUMA:
     case REASON_HOLDERS_UNKNOWN:

@@ -30,6 +30,14 @@ static unsigned pod_changes(const struct pod *old, const struct pod *new)
     return holds_the_same ? 0 : CHANGE_ROOM;
 }
 
+/* A topology's fingerprint may be ahead of the pods' watch. */
+static unsigned roll_changes(const struct pod *old, const struct pod *new)
+{
+    bool advances =
+        new && (!old || old->running != new->running || old->started_ms != new->started_ms);
+    return advances ? CHANGE_ZONES : 0;
+}
+
 static symbol terms_identity(const struct object *tenant)
 {
     return tenant ? ((const struct tenant *)tenant)->identity : NULL;
@@ -53,7 +61,10 @@ unsigned changes_between(const struct object *old, const struct object *new)
                    ? 0
                    : CHANGE_NODE;
     case KIND_POD:
-        return pod_changes(resident_or_null(old), resident_or_null(new));
+        return pod_changes(resident_or_null(old), resident_or_null(new)) |
+               roll_changes(resident_or_null(old), resident_or_null(new));
+    case KIND_TOPOLOGY:
+        return CHANGE_ZONES;
     case KIND_HOLD:
         return (old ? CHANGE_ROOM : 0) | (new ? CHANGE_ARRIVAL : 0);
     case KIND_NAMESPACE:

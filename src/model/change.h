@@ -14,6 +14,7 @@ enum change {
     CHANGE_QUOTA = 1 << 7,      /* to what a quota caps, or whom it covers */
     CHANGE_QUEUES = 1 << 8,     /* to the queue tree, or to what shapes it */
     CHANGE_BUDGET = 1 << 9,     /* a disruption budget may allow more */
+    CHANGE_ZONES = 1 << 11,     /* to a NUMA topology, or to the pods that it may be of */
 };
 
 /* A set of `enum change`. Either object may be NULL. */

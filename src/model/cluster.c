@@ -1,11 +1,13 @@
 #include "model/cluster.h"
 
 #include "model/gang/group.h"
+#include "model/numa/topology.h"
 #include "model/quota/quota.h"
 
 /* One change to one key. Either may be NULL, and the entry holds a reference to each. */
 struct journal_entry {
     const struct object *before, *after;
+    bool is_eviction; /* and so in the index of those */
 };
 
 enum direction {
@@ -37,6 +39,7 @@ void cluster_free(struct cluster *cluster)
     index_free(&cluster->quotas);
     index_free(&cluster->gangs);
     index_free(&cluster->stand_ins);
+    index_free(&cluster->evicted);
     VEC_FREE(cluster->nodes);
     VEC_FREE(cluster->promised);
     VEC_FREE(cluster->priorities);
@@ -135,6 +138,8 @@ static void apply(struct cluster *cluster, const struct object *object, enum dir
     } else if (object->kind == KIND_QUOTA) {
         if (((const struct quota *)object)->identity)
             update_index(&cluster->quotas, object->ns->text, object, direction);
+    } else if (object->kind == KIND_TOPOLOGY) {
+        close_host(cluster, open_host(cluster, ((const struct numa_topology *)object)->node_name));
     } else if (object->kind == KIND_NAMESPACE) {
         cluster->namespaces_stamp = ++cluster->last_stamp;
     }
@@ -243,13 +248,26 @@ static void replace(struct cluster *cluster, const struct object *old, const str
         object_release(old);
 }
 
+/* A topology goes on counting a pod that a trial takes away. */
+static bool note_eviction(struct cluster *cluster, const struct object *old,
+                          const struct object *new)
+{
+    const struct pod *pod = (const struct pod *)old;
+    if (new || old->kind != KIND_POD || !pod_is_resident(pod) ||
+        !cluster_get(cluster, KIND_TOPOLOGY, pod->node_name->text))
+        return false;
+    index_add(&cluster->evicted, pod->node_name->text, pod);
+    return true;
+}
+
 static void change(struct cluster *cluster, const struct object *old, const struct object *new)
 {
     if (old == new)
         return;
     if (cluster->open_trials > 0)
         VEC_PUSH(cluster->journal, (struct journal_entry){old ? object_retain(old) : NULL,
-                                                          new ? object_retain(new) : NULL});
+                                                          new ? object_retain(new) : NULL,
+                                                          note_eviction(cluster, old, new)});
     replace(cluster, old, new);
 }
 
@@ -310,6 +328,9 @@ static void end_trial(struct trial *trial, bool undo)
         return;
     while (cluster->journal.count > trial->journal_length) {
         struct journal_entry entry = VEC_POP(cluster->journal);
+        if (entry.is_eviction)
+            index_drop(&cluster->evicted, ((const struct pod *)entry.before)->node_name->text,
+                       entry.before);
         if (undo)
             replace(cluster, entry.after, entry.before);
         if (entry.before)

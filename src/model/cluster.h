@@ -30,6 +30,7 @@ struct cluster {
     struct index quotas;      /* those that cap GPU shares, by namespace */
     struct index gangs;       /* pods in any state, by the key of their gang */
     struct index stand_ins;   /* those that hold room, likewise */
+    struct index evicted;     /* pods that open trials took off nodes with a topology, by node */
     struct queue_books books; /* read them through queue_books_read */
     VEC(const struct hold *) promised;     /* nominations and reservations */
     VEC(struct priority_count) priorities; /* of the residents, lowest first */

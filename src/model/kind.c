@@ -5,6 +5,7 @@
 #include "model/gang/group.h"
 #include "model/hold.h"
 #include "model/node.h"
+#include "model/numa/topology.h"
 #include "model/queue/sources.h"
 #include "model/quota/quota.h"
 #include "model/storage.h"
@@ -55,6 +56,9 @@ const struct kind_info KINDS[KIND_COUNT] = {
         NEEDED_BY_SOME, "v1beta1", sizeof(struct pod_group), pod_group_decode, NULL, NULL},
     [KIND_PLUGINS_GROUP] = {"PodGroup", "scheduling.x-k8s.io", "podgroups", true,
         NEEDED_BY_SOME, "v1alpha1", sizeof(struct pod_group), pod_group_decode, NULL, NULL},
+    [KIND_TOPOLOGY] = {"NodeResourceTopology", TOPOLOGY_GROUP, "noderesourcetopologies", false,
+        NEEDED_BY_SOME, "v1alpha2", sizeof(struct numa_topology), numa_topology_decode,
+        NULL, NULL},
     [KIND_PRIORITY_CLASS] = {"PriorityClass", "scheduling.k8s.io", "priorityclasses", false,
         NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL, NULL},
     [KIND_RUNTIME_CLASS] = {"RuntimeClass", "node.k8s.io", "runtimeclasses", false,
@@ -162,7 +166,8 @@ const char *kind_label(enum kind kind)
 
 bool kind_is_custom(enum kind kind)
 {
-    return strchr(KINDS[kind].group, '.') && !text_ends_with(KINDS[kind].group, ".k8s.io");
+    return kind == KIND_TOPOLOGY ||
+           (strchr(KINDS[kind].group, '.') && !text_ends_with(KINDS[kind].group, ".k8s.io"));
 }
 
 const char *kind_state_name(enum kind_state state)

@@ -1,7 +1,7 @@
 /* The namespace's quotas on GPU memory and cores. What a pod counts for depends on the cards that
  * it gets, so this is judged node by node. A node that only counts its GPUs is not concerned. */
-#include "engine/cards.h"
 #include "engine/filter.h"
+#include "engine/numa/numa.h"
 #include "engine/quota_usage.h"
 
 /* Those that cover the pod, in order of name. */
@@ -92,13 +92,13 @@ static bool could_allow(const struct quotas *quotas, const struct host *host,
 static bool choose_cards(const struct query *query, const struct host *host, struct allocation *ret)
 {
     struct card_choice usual = {.wants_grants = true};
-    if (!cards_fit(query, host, &(struct judgement){0}, &usual))
+    if (!numa_cards_fit(query, host, &usual))
         return false;
 
     struct card_choice thrifty = {.wants_grants = true, .smallest_first = true};
     bool economises = query->quotas &&
                       !allow(query->quotas, host, charge_of(query->pod, host, usual.allocation)) &&
-                      cards_fit(query, host, &(struct judgement){0}, &thrifty);
+                      numa_cards_fit(query, host, &thrifty);
     *ret = economises ? thrifty.allocation : usual.allocation;
     return true;
 }
@@ -108,7 +108,7 @@ static bool choose_linked(const struct query *query, const struct host *host, bo
 {
     struct card_choice choice = {
         .wants_grants = true, .smallest_first = smallest_first, .follows_links = true};
-    if (!cards_fit(query, host, &(struct judgement){0}, &choice) ||
+    if (!numa_cards_fit(query, host, &choice) ||
         (query->quotas &&
          !allow(query->quotas, host, charge_of(query->pod, host, choice.allocation))))
         return false;

@@ -219,7 +219,8 @@ static struct decision try_evicting(struct job *job, const struct preemption_ter
         return refusal;
 
     if (claimant_is_owed(&job->claimant, NULL) && job->claimant.reclaims_from_ms > terms->now_ms)
-        diagnosis->due_ms = job->claimant.reclaims_from_ms;
+        diagnosis->due_ms = LESSER(diagnosis->due_ms ? diagnosis->due_ms : INT64_MAX,
+                                   job->claimant.reclaims_from_ms);
     bool reclaims = claimant_reclaims(&job->claimant, terms->now_ms);
     refusal.preemption.outcome = preemption_check(&job->claimant, terms);
     if (refusal.preemption.outcome == PREEMPTION_BLIND)

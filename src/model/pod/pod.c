@@ -38,6 +38,14 @@ static bool is_ready(const struct tree *tree)
     return tree_true_at(tree_find(conditions, "type", "Ready"), "status");
 }
 
+static int64_t bound_at(const struct tree *status, const struct object *object)
+{
+    const struct tree *condition =
+        tree_find(tree_get(status, "conditions"), "type", "PodScheduled");
+    int64_t scheduled_ms = tree_time_at(condition, "lastTransitionTime");
+    return GREATER(scheduled_ms, object->created_ms);
+}
+
 void pod_decode(struct decoder *decoder, const struct tree *tree, struct object *object)
 {
     struct pod *pod = (struct pod *)object;
@@ -54,6 +62,7 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
         pod->scheduler_name = decode_intern(decoder, DEFAULT_SCHEDULER);
     pod->ready = pod->node_name && !pod->finished && is_ready(tree);
     pod->priority = decode_int(decoder, spec, "priority", 0);
+    pod->bound_ms = pod->node_name ? bound_at(status, object) : 0;
     pod->started_ms = decode_time(decoder, status, "startTime");
 
     const struct tree *owner = object_controller(tree);

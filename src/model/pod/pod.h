@@ -35,7 +35,7 @@ struct pod {
     symbol node_name, scheduler_name;
     symbol recorded_queue; /* which means nothing until it is bound */
     symbol owner_kind, owner_name;
-    int64_t started_ms;
+    int64_t bound_ms, started_ms; /* 0 if unknown */
     int32_t priority;
     bool running, finished, succeeded;
     bool ready;        /* so is a hand-written one that is bound and has no conditions */

@@ -110,6 +110,7 @@ static struct shape *decode_shape(struct decoder *decoder, const struct tree *pr
 
     demand_decode(decoder, pruned, &shape->resources, &shape->gpus);
     gpu_request_decode_rules(decoder, pruned, &shape->gpus);
+    shape->pins = pins_decode(decoder, spec);
     shape->wants_gpus = resources_have_gpus(&shape->resources);
     shape->affinity = affinity_decode(decoder, pruned);
     DECODE_EACH(decoder, shape->tolerations, decode_maps(decoder, spec, "tolerations"),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/gpu/request.h"
+#include "model/numa/pins.h"
 #include "model/pod/affinity.h"
 #include "model/taint.h"
 
@@ -16,6 +17,7 @@ struct shape {
     uint64_t serial; /* never used again in its catalog */
     struct resources resources;
     struct gpu_request gpus;
+    struct pins pins;
     struct affinity affinity;
     struct tolerations tolerations;
     SPAN(struct host_port) ports;
