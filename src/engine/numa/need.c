@@ -32,18 +32,18 @@ static struct amounts amounts_of(const struct numa_topology *topology,
     return amounts;
 }
 
-struct footprint footprint_of(const struct numa_topology *topology, const struct shape *shape)
+struct pinned_total pinned_total_of(const struct numa_topology *topology, const struct shape *shape)
 {
-    struct footprint footprint = {0};
+    struct pinned_total total = {0};
     FOR_EACH (container, shape->pins) {
         struct amounts now = amounts_of(topology, container);
-        amounts_add(&now, &footprint.lasting, 1);
+        amounts_add(&now, &total.lasting, 1);
         for (size_t i = 0; i < topology->resources.count; i++)
-            footprint.peak.of[i] = GREATER(footprint.peak.of[i], now.of[i]);
+            total.peak.of[i] = GREATER(total.peak.of[i], now.of[i]);
         if (!container->is_init)
-            footprint.lasting = now;
+            total.lasting = now;
     }
-    return footprint;
+    return total;
 }
 
 /* The kubelet counts reserved CPUs and unhealthy devices here, but not reserved memory. */
@@ -103,7 +103,7 @@ struct needs needs_of(const struct numa_topology *topology, const struct shape *
 {
     struct needs needs = {0};
     if (topology->aligns_whole_pods)
-        add_need(&needs, topology, (struct need){.amounts = footprint_of(topology, shape).peak});
+        add_need(&needs, topology, (struct need){.amounts = pinned_total_of(topology, shape).peak});
     else
         FOR_EACH (container, shape->pins)
             add_need(&needs, topology,

@@ -22,7 +22,7 @@ struct needs {
     size_t count, capacity;
 };
 
-struct footprint {
+struct pinned_total {
     struct amounts lasting; /* of the containers that run to the end, which exporters see */
     struct amounts peak;    /* with what init containers took beyond that, and keep */
 };
@@ -31,7 +31,8 @@ struct footprint {
  * the vector. */
 struct needs needs_of(const struct numa_topology *topology, const struct shape *shape);
 
-struct footprint footprint_of(const struct numa_topology *topology, const struct shape *shape);
+struct pinned_total pinned_total_of(const struct numa_topology *topology,
+                                    const struct shape *shape);
 
 /* The fewest zones that could ever hold that much of the resource. */
 int zones_to_hold(const struct numa_topology *topology, size_t resource, int64_t amount);

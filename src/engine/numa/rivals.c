@@ -33,11 +33,11 @@ void rivals_add(struct rivals *rivals, const struct numa_topology *topology,
         if (!need->is_init)
             add_kind(rivals, &need->amounts, GREATER(need->width, 1));
 
-    struct footprint footprint = footprint_of(topology, shape);
-    struct amounts left_by_init = amounts_beyond(&footprint.peak, &footprint.lasting);
+    struct pinned_total total = pinned_total_of(topology, shape);
+    struct amounts left_by_init = amounts_beyond(&total.peak, &total.lasting);
     if (!topology->aligns_whole_pods)
         add_kind(rivals, &left_by_init, 1);
-    amounts_add(&rivals->total, &footprint.peak, 1);
+    amounts_add(&rivals->total, &total.peak, 1);
 }
 
 void rivals_free(struct rivals *rivals)

@@ -22,7 +22,7 @@ static void enter(struct roll *roll, const struct numa_topology *topology, struc
                   bool is_evicted)
 {
     VEC_PUSH(roll->entries,
-             (struct roll_entry){resident, footprint_of(topology, resident.pod->shape),
+             (struct roll_entry){resident, pinned_total_of(topology, resident.pod->shape),
                                  .is_evicted = is_evicted});
 }
 
@@ -56,7 +56,7 @@ static bool try_print(struct roll *roll, const struct numa_topology *topology, s
         const struct pod *pod = entry->resident.pod;
         entry->is_counted = i < end && (pod->running || !only_running);
         if (entry->is_counted &&
-            !(topology->prints_only_pinned && amounts_are_zero(&entry->footprint.peak)))
+            !(topology->prints_only_pinned && amounts_are_zero(&entry->total.peak)))
             VEC_PUSH(names, (struct pod_name){pod->meta.ns->text, pod->meta.name});
     }
     return symbol_is(topology->fingerprint, fingerprint_pods(names.items, names.count).text);
@@ -78,7 +78,7 @@ static bool shows_enough_in_use(const struct roll *roll)
     struct amounts held = {0};
     FOR_EACH (entry, roll->entries)
         if (!entry->resident.hold)
-            amounts_add(&held, &entry->footprint.lasting, 1);
+            amounts_add(&held, &entry->total.lasting, 1);
     struct amounts missing = amounts_beyond(&held, &roll->in_use);
     return amounts_are_zero(&missing);
 }
@@ -145,7 +145,7 @@ bool numa_counts_departed(const struct cluster *cluster, const char *node_name)
     struct amounts held = {0};
     FOR_EACH (entry, roll.entries)
         if (!entry->resident.hold)
-            amounts_add(&held, &entry->footprint.peak, 1);
+            amounts_add(&held, &entry->total.peak, 1);
     struct amounts surplus = amounts_beyond(&roll.in_use, &held);
     return !amounts_are_zero(&surplus);
 }

@@ -6,7 +6,7 @@
 
 struct roll_entry {
     struct resident resident;
-    struct footprint footprint;
+    struct pinned_total total;
     bool is_evicted; /* in a trial, so that the topology cannot know of it */
     bool is_counted;
 };

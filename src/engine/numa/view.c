@@ -60,9 +60,9 @@ static void credit_evictions(struct zone_view *view, const struct host *host,
     FOR_EACH (entry, roll->entries) {
         if (!entry->is_evicted || !entry->is_counted)
             continue;
-        amounts_add(&freed, &entry->footprint.lasting, 1);
+        amounts_add(&freed, &entry->total.lasting, 1);
         amounts_add(&freed_in[zone_of_pod(topology, host, entry->resident.pod)],
-                    &entry->footprint.lasting, 1);
+                    &entry->total.lasting, 1);
     }
 
     struct amounts kept = amounts_beyond(&roll->in_use, &freed);
@@ -83,12 +83,12 @@ static struct amounts find_unplaced(const struct roll *roll)
     struct amounts held = {0}, shown = {0}, freed = {0};
     FOR_EACH (entry, roll->entries) {
         if (entry->is_counted && entry->is_evicted)
-            amounts_add(&freed, &entry->footprint.lasting, 1);
+            amounts_add(&freed, &entry->total.lasting, 1);
         if (!entry->is_counted || entry->is_evicted)
             continue;
-        amounts_add(&held, &entry->footprint.peak, 1);
+        amounts_add(&held, &entry->total.peak, 1);
         if (roll->is_proven && !resident_awaits_admission(&entry->resident))
-            amounts_add(&shown, &entry->footprint.lasting, 1);
+            amounts_add(&shown, &entry->total.lasting, 1);
     }
     struct amounts in_use = amounts_beyond(&roll->in_use, &freed);
     for (size_t i = 0; i < MAX_ZONE_RESOURCES; i++)
@@ -139,7 +139,7 @@ static struct zone_view *view_new(const struct query *query, const struct host *
     view->changes_ms = roll.changes_ms;
     view->unplaced = find_unplaced(&roll);
     FOR_EACH (entry, roll.entries) {
-        if (entry->is_counted || entry->is_evicted || amounts_are_zero(&entry->footprint.peak))
+        if (entry->is_counted || entry->is_evicted || amounts_are_zero(&entry->total.peak))
             continue;
         VEC_PUSH(view->uncounted, entry->resident);
         rivals_add(&view->rivals, topology, entry->resident.pod->shape);
