@@ -51,16 +51,32 @@ static size_t zone_of_pod(const struct numa_topology *topology, const struct hos
     return zone;
 }
 
+/* What the evicted have of that which is shown as in use. Of one that may be uncounted, that is
+ * only what no other pod explains. */
+static struct amounts find_freed(const struct roll *roll)
+{
+    struct amounts freed = {0}, doubtful = {0}, explained = {0};
+    FOR_EACH (entry, roll->entries) {
+        if (entry->is_evicted)
+            amounts_add(entry->is_counted ? &freed : &doubtful, &entry->total.lasting, 1);
+        if (!entry->resident.hold && (entry->is_counted || !entry->is_evicted))
+            amounts_add(&explained, &entry->total.lasting, 1);
+    }
+    struct amounts surplus = amounts_beyond(&roll->in_use, &explained);
+    for (size_t i = 0; i < MAX_ZONE_RESOURCES; i++)
+        freed.of[i] += LESSER(doubtful.of[i], surplus.of[i]);
+    return freed;
+}
+
 /* A zone keeps at most what the other pods hold in all. Cards can tell more. */
 static void credit_evictions(struct zone_view *view, const struct host *host,
                              const struct roll *roll)
 {
     const struct numa_topology *topology = view->topology;
-    struct amounts freed = {0}, freed_in[MAX_ZONES + 1] = {0};
+    struct amounts freed = find_freed(roll), freed_in[MAX_ZONES + 1] = {0};
     FOR_EACH (entry, roll->entries) {
         if (!entry->is_evicted || !entry->is_counted)
             continue;
-        amounts_add(&freed, &entry->total.lasting, 1);
         amounts_add(&freed_in[zone_of_pod(topology, host, entry->resident.pod)],
                     &entry->total.lasting, 1);
     }
@@ -80,10 +96,8 @@ static void credit_evictions(struct zone_view *view, const struct host *host,
  * that, a matching fingerprint is believed. */
 static struct amounts find_unplaced(const struct roll *roll)
 {
-    struct amounts held = {0}, shown = {0}, freed = {0};
+    struct amounts held = {0}, shown = {0}, freed = find_freed(roll);
     FOR_EACH (entry, roll->entries) {
-        if (entry->is_counted && entry->is_evicted)
-            amounts_add(&freed, &entry->total.lasting, 1);
         if (!entry->is_counted || entry->is_evicted)
             continue;
         amounts_add(&held, &entry->total.peak, 1);
