@@ -51,20 +51,20 @@ static size_t zone_of_pod(const struct numa_topology *topology, const struct hos
     return zone;
 }
 
-/* What the evicted have of that which is shown as in use. Of one that may be uncounted, that is
- * only what no other pod explains. */
+/* What the evicted have of that which is shown as in use. Where the topology may not show it, that
+ * is only what no other pod explains. */
 static struct amounts find_freed(const struct roll *roll)
 {
-    struct amounts freed = {0}, doubtful = {0}, explained = {0};
+    struct amounts freed = {0}, evicted = {0}, explained = {0};
     FOR_EACH (entry, roll->entries) {
-        if (entry->is_evicted)
-            amounts_add(entry->is_counted ? &freed : &doubtful, &entry->total.lasting, 1);
-        if (!entry->resident.hold && (entry->is_counted || !entry->is_evicted))
-            amounts_add(&explained, &entry->total.lasting, 1);
+        if (!entry->resident.hold)
+            amounts_add(entry->is_evicted ? &evicted : &explained, &entry->total.peak, 1);
+        if (entry->is_evicted && entry->is_counted)
+            amounts_add(&freed, &entry->total.lasting, 1);
     }
     struct amounts surplus = amounts_beyond(&roll->in_use, &explained);
     for (size_t i = 0; i < MAX_ZONE_RESOURCES; i++)
-        freed.of[i] += LESSER(doubtful.of[i], surplus.of[i]);
+        freed.of[i] = GREATER(freed.of[i], LESSER(evicted.of[i], surplus.of[i]));
     return freed;
 }
 
