@@ -11,7 +11,8 @@ struct backlog {
 
     /* Private. */
     struct heap timers;
-    VEC(struct ticket *) blocked;
+    VEC(struct ticket *) blocked; /* but for those that have peers */
+    struct map peers;
     unsigned cures;   /* of all the blocked, or more */
     unsigned changes; /* since they were last looked at */
 };
@@ -36,6 +37,10 @@ void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket);
 /* `due_ms` is 0 for no timer. */
 void backlog_block(struct backlog *backlog, struct ticket *ticket, unsigned cures, int64_t due_ms);
 
+/* The same for one whose refusal says what its peers would be told, and that need not hear it. */
+void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, unsigned cures,
+                              int64_t due_ms, int64_t now_ms);
+
 /* Waits longer for each failure in a row. */
 void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t now_ms);
 
@@ -46,8 +51,8 @@ void backlog_note_changes(struct backlog *backlog, unsigned changes);
 void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster,
                           const struct pod *pod);
 
-/* The ticket whose turn it is, which stays ready, or NULL. */
-struct ticket *backlog_next(struct backlog *backlog, int64_t now_ms);
+/* Makes ready those that a change or a timer calls for. */
+void backlog_wake_due(struct backlog *backlog, int64_t now_ms);
 
-/* When backlog_next may next find one: 0 for now, INT64_MAX for not without a change. */
+/* When one may next be ready: 0 for now, INT64_MAX for not without a change. */
 int64_t backlog_next_due_ms(const struct backlog *backlog);
