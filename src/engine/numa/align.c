@@ -124,13 +124,9 @@ static void hear(const struct hearing *hearing)
         check_cards(hearing, admission.has_choices);
 }
 
-static void check(const struct query *query, const void *prepared, const struct host *host,
+static void judge(const struct query *query, const struct host *host, const struct zone_view *view,
                   struct judgement *judgement)
 {
-    (void)prepared;
-    const struct zone_view *view = zone_view_of(query->zones, query, host);
-    if (!view || !topology_is_strict(view->topology))
-        return;
     if (view->topology->policy == ALIGN_UNKNOWN) {
         refuse_for_good(
             judgement, (struct refusal){REASON_ZONES_UNREADABLE, .blocker = &view->topology->meta});
@@ -141,6 +137,30 @@ static void check(const struct query *query, const void *prepared, const struct 
     AUTO_VEC struct needs needs = needs_of(view->topology, query->shape);
     if (needs.count > 0 && !judgement->verdict.lacking)
         hear(&(struct hearing){query, host, view, &needs, judgement});
+}
+
+static void check(const struct query *query, const void *prepared, const struct host *host,
+                  struct judgement *judgement)
+{
+    (void)prepared;
+    struct zone_view *view = zone_view_of(query->zones, query, host);
+    if (!view || !topology_is_strict(view->topology))
+        return;
+    if (judgement->details) {
+        judge(query, host, view, judgement);
+        return;
+    }
+
+    bool is_of_gang = query->pod->membership->gang != NULL;
+    if (view->last.shape_serial != query->shape->serial || view->last.is_of_gang != is_of_gang) {
+        struct judgement fresh = {0};
+        judge(query, host, view, &fresh);
+        view->last.shape_serial = query->shape->serial;
+        view->last.is_of_gang = is_of_gang;
+        view->last.verdict = fresh.verdict;
+    }
+    judgement->verdict.reasons |= view->last.verdict.reasons;
+    judgement->verdict.hopeless |= view->last.verdict.hopeless;
 }
 
 const struct filter FILTER_ALIGNMENT = {prepare, check, .by_shape = false};

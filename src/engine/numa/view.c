@@ -189,8 +189,8 @@ static bool has_aged(const struct kept_view *kept, int64_t now_ms)
            (now_ms < kept->made_ms || (kept->view->changes_ms && now_ms >= kept->view->changes_ms));
 }
 
-const struct zone_view *zone_view_of(struct zone_views *views, const struct query *query,
-                                     const struct host *host)
+struct zone_view *zone_view_of(struct zone_views *views, const struct query *query,
+                               const struct host *host)
 {
     struct kept_view *kept = &views->by_position.items[host->position];
     if (kept->stamp != host->stamp || kept->has_evictions || has_aged(kept, query->now_ms)) {

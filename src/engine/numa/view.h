@@ -15,6 +15,13 @@ struct zone_view {
     struct rivals rivals; /* of those */
     bool expects_news;    /* some of those are about to be reported */
     int64_t changes_ms;   /* when time alone next changes it, or 0 */
+
+    /* What the filter last said, since replicas come in runs. */
+    struct {
+        uint64_t shape_serial;
+        bool is_of_gang;
+        struct verdict verdict;
+    } last;
 };
 
 struct zone_views;
@@ -23,8 +30,8 @@ struct zone_views;
 struct zone_views *zone_views_of(const struct query *query);
 
 /* NULL if the node aligns nothing. Borrowed until the host or the query changes. */
-const struct zone_view *zone_view_of(struct zone_views *views, const struct query *query,
-                                     const struct host *host);
+struct zone_view *zone_view_of(struct zone_views *views, const struct query *query,
+                               const struct host *host);
 
 /* The zones with nothing on the node. */
 struct zone_stock zone_stock_when_empty(const struct numa_topology *topology);
