@@ -112,6 +112,7 @@ static void start(struct listing listing)
         .ns = listing.ns,
         .field_selector = kind_field_selector(listing.kind),
         .lists_only = true,
+        .may_be_absent = kind_is_custom(listing.kind),
         .callback = on_reflection,
         .context = arena_copy(&download->arena, &listing, 1, sizeof(listing)),
     };

@@ -28,6 +28,7 @@ struct reflector {
     bool unpaged;            /* a list has outlived its token, so the next is taken whole */
     bool lost;
     int failures;
+    struct buffer refusal; /* while it is being asked whether the API is served */
 
     /* The request under way. */
     struct kube_call *call;
@@ -125,7 +126,8 @@ static void fail(struct reflector *reflector, int status, const char *failure, b
 static void end_request(struct reflector *reflector)
 {
     reflector->call = NULL;
-    json_stream_free(MOVE(reflector->stream));
+    if (reflector->stream)
+        json_stream_free(MOVE(reflector->stream));
 }
 
 static void on_data(void *context, const char *bytes, size_t length)
@@ -145,6 +147,27 @@ static void on_data(void *context, const char *bytes, size_t length)
     }
 }
 
+static void on_discovered(void *context, const struct kube_response *response)
+{
+    struct reflector *reflector = context;
+    bool is_absent = response->status == HTTP_NOT_FOUND;
+    reflector->call = NULL;
+    fail(reflector, is_absent ? HTTP_NOT_FOUND : HTTP_FORBIDDEN,
+         is_absent ? response->failure : reflector->refusal.bytes, false, 0);
+}
+
+/* The API server checks rights before it looks for the resource. Anyone may ask what it serves. */
+static void discover(struct reflector *reflector, const char *refusal)
+{
+    const struct reflector_options *options = &reflector->options;
+    AUTO_FREE char *path = xasprintf("/apis/%s/%s", options->group, text_or(options->version, "v1"));
+    set_text(&reflector->refusal, refusal);
+    timer_stop(reflector->timer);
+    reflector->call = kube_send(reflector->client,
+                                &(struct kube_request){"GET", path, .timeout_ms = LIST_TIMEOUT_MS,
+                                                       .on_done = on_discovered, .context = reflector});
+}
+
 static void on_done(void *context, const struct kube_response *response)
 {
     struct reflector *reflector = context;
@@ -157,7 +180,9 @@ static void on_done(void *context, const struct kube_response *response)
     if (reflector->watching ? held : reflector->complete && reflector->next_page.length > 0)
         reflector->failures = 0;
 
-    if (response->failure) {
+    if (status == HTTP_FORBIDDEN && reflector->options.may_be_absent) {
+        discover(reflector, response->failure);
+    } else if (response->failure) {
         bool can_resume =
             reflector->watching && status != HTTP_GONE && status != HTTP_NOT_FOUND && status != 504;
         fail(reflector, status, response->failure, can_resume, response->retry_after_ms);
@@ -258,5 +283,6 @@ void reflector_free(struct reflector *reflector)
     timer_free(reflector->timer);
     buffer_free(&reflector->version);
     buffer_free(&reflector->next_page);
+    buffer_free(&reflector->refusal);
     free(reflector);
 }

@@ -27,6 +27,7 @@ struct reflector_options {
     const char *field_selector, *ns; /* optional */
     const char *version;             /* NULL for v1 */
     bool lists_only;
+    bool may_be_absent; /* so a 403 counts as a 404 if the API is not served at all */
     void (*callback)(void *context, const struct reflection *reflection);
     void *context;
 };

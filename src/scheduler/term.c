@@ -206,6 +206,7 @@ static void start_feed(struct term *term, enum kind kind)
             .resource = info->resource,
             .version = info->versions,
             .field_selector = kind == KIND_POD ? "status.phase!=Failed" : kind_field_selector(kind),
+            .may_be_absent = kind_is_custom(kind),
             .callback = on_reflection,
             .context = feed,
         });

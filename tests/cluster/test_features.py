@@ -5,10 +5,11 @@ from collections import Counter
 import pytest
 
 from tests.cluster.scenery import mounts
+from tests.cluster.tenants import define_groups
 from tests.support import node, pod, run_berth, wait_until
 from tests.support.live import events, grant, settle, wait_refusal
 from tests.support.proxy import Fault
-from tests.support.queues import member, queued
+from tests.support.queues import PLUGINS_API, member, queued
 
 FEATURES = "dra,numa,podgroups,queues,quotas,storage,preemption,events"
 
@@ -44,7 +45,8 @@ def missing_rights(running):
 
 
 @pytest.mark.parametrize("when", ["at the start", "later"])
-def test_forbidden_resources_name_their_rules_and_are_picked_up(api, proxy, scheduler, when):
+def test_forbidden_resources_name_their_rules_and_are_picked_up(cluster, api, proxy, scheduler, when):
+    define_groups(cluster, PLUGINS_API)
     optional = optional_resources()
     create_dependants(api)
     token = grant(api, without=optional if when == "at the start" else ())
@@ -52,7 +54,7 @@ def test_forbidden_resources_name_their_rules_and_are_picked_up(api, proxy, sche
     if when == "later":
         grant(api, without=optional)
         proxy.cut("watch")
-    wait_until(lambda: missing_rights(running) == set(optional))
+    wait_until(lambda: missing_rights(running) >= {*dependants(), "csinodes", "resourcequotas"})
 
     api.create_all([pod("plain"), *dependants().values()])
     api.wait_bound("plain")
@@ -66,6 +68,16 @@ def test_forbidden_resources_name_their_rules_and_are_picked_up(api, proxy, sche
     advice = Counter(line.get("fix") for line in running.logs("cannot read a resource"))
     advice.pop(None, None)
     assert set(advice.values()) == {1}
+
+
+def test_no_right_is_needed_to_an_api_that_is_not_served(private_cluster, scheduler, tmp_path):
+    api = private_cluster.api
+    token = grant(api, without=["noderesourcetopologies", "podgroups"])
+    kubeconfig = private_cluster.write_kubeconfig(tmp_path / "config", token)
+    running = scheduler("--leader-elect=false", kubeconfig=kubeconfig)
+    api.create_all([node("a", gpus=1), pod("trains", gpus=1)])
+    api.wait_bound("trains")
+    assert not missing_rights(running)
 
 
 def test_resources_that_are_not_served_stop_no_other_pod(api, proxy, scheduler):
