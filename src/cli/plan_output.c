@@ -37,6 +37,22 @@ static void write_rollouts(struct json_writer *json, struct rollout_reports roll
     json_end_array(json);
 }
 
+static void write_devices(struct json_writer *json, const struct hold *hold)
+{
+    struct device_choices choices = hold ? hold->devices : (struct device_choices){0};
+    json_begin_array(json, "devices");
+    FOR_EACH (choice, choices) {
+        FOR_EACH (grant, choice->grants) {
+            json_begin_object(json, NULL);
+            json_string(json, "claim", choice->claim->meta.name);
+            json_string(json, "request", grant->ask ? grant->ask->name : NULL);
+            json_string(json, "device", grant->id);
+            json_end_object(json);
+        }
+    }
+    json_end_array(json);
+}
+
 void plan_print_json(const struct plan *plan, const struct cluster *cluster,
                      struct rollout_reports rollouts)
 {
@@ -52,6 +68,7 @@ void plan_print_json(const struct plan *plan, const struct cluster *cluster,
         json_string(&json, "node", entry->hold ? entry->hold->node_name->text : NULL);
         allocation_write(&json, "gpus",
                          entry->hold ? entry->hold->allocation : (struct allocation){0});
+        write_devices(&json, entry->hold);
         json_string(&json, "message", buffer_text(&message));
         json_begin_array(&json, "evicts");
         FOR_EACH (victim, entry->evicts)
@@ -90,12 +107,32 @@ static void describe_ask(struct buffer *cards, struct buffer *share, const struc
         buffer_printf(share, "%d MiB, %d%% of cores", gpu_ask_memory_mib(ask, last), ask->cores);
 }
 
-/* A row for each container that has cards. */
+static void add_device_row(struct table *table, const struct hold *hold, const struct device_grant *grant)
+{
+    SCOPED(buffer_free) struct buffer share = {0};
+    FOR_EACH (amount, grant->consumed) {
+        buffer_printf(&share, "%s%s ", share.length ? ", " : "", amount->name);
+        message_put_amount(&share, text_mentions(amount->name, "memory") ? "memory" : "", quantity_units(amount->milli));
+    }
+    table_cell(table, "%s", hold->meta.key);
+    table_cell(table, "%s", hold->node_name->text);
+    table_cell(table, "%s", grant->id);
+    table_cell(table, "%s", grant->is_admin ? "admin access" : text_or(share.bytes, "whole"));
+}
+
+/* A row for each device of a claim, and for each container that has cards. */
 static void add_rows(struct table *table, const struct cluster *cluster, const struct hold *hold)
 {
     const struct gpu_request *request = &hold->pod->shape->gpus;
     const struct node *node = cluster_node(cluster, hold->node_name->text)->node;
-    for (size_t i = 0; i < GREATER(request->asks.count, 1); i++) {
+    size_t rows = 1;
+    FOR_EACH (choice, hold->devices) {
+        FOR_EACH (grant, choice->grants) {
+            add_device_row(table, hold, grant);
+            rows = 0;
+        }
+    }
+    for (size_t i = 0; i < GREATER(request->asks.count, rows); i++) {
         SCOPED(buffer_free) struct buffer cards = {0}, share = {0};
         if (request->asks.count > 0)
             describe_ask(&cards, &share, node, hold, &request->asks.items[i]);

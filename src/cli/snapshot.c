@@ -99,6 +99,8 @@ int snapshot_load(struct snapshot *snapshot, struct error *err)
         if (state != STATE_PARTIAL && (state != STATE_OMITTED || kind == KIND_NAMESPACE))
             cluster_set_state(snapshot->cluster, kind, state);
     }
+    if (snapshot->intake.has_older_devices)
+        cluster_set_state(snapshot->cluster, KIND_DEVICE_CLAIM, STATE_ABSENT);
 
     AUTO_VEC struct text_list notes = {0};
     FOR_EACH (note, snapshot->intake.notes)

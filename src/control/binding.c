@@ -7,13 +7,8 @@
 #include "model/change.h"
 
 enum {
-    VOLUME_TIMEOUT_MS = 10 * 60 * 1000
-};
-
-enum progress {
-    PROGRESS_DONE,
-    PROGRESS_UNDER_WAY,
-    PROGRESS_FAILED
+    VOLUME_TIMEOUT_MS = 10 * 60 * 1000,
+    CLAIM_TIMEOUT_MS = 30 * 1000
 };
 
 static void send_binding(struct control *control, struct ticket *ticket)
@@ -56,14 +51,14 @@ static bool is_recorded(const struct volume_choice *choice)
 
 static void await_volumes(struct control *control, struct ticket *ticket)
 {
-    backlog_block(&control->backlog, ticket, CHANGE_STORAGE | CHANGE_NODE,
+    backlog_block(&control->backlog, ticket, CHANGE_STORAGE | CHANGE_NODE | CHANGE_DEVICE_CLAIM,
                   ticket->volumes_deadline_ms);
 }
 
 void binding_start(struct control *control, struct ticket *ticket, const struct hold *found,
                    bool at_once)
 {
-    bool prepares = found->volumes.count > 0 && control->settings.engine.live;
+    bool prepares = (found->volumes.count > 0 || !devices_are_reserved(control, found)) && control->settings.engine.live;
     const struct hold *hold =
         control_hold(control, prepares ? HOLD_PREPARING : HOLD_BINDING, found);
     if (!prepares && at_once) {
@@ -81,7 +76,8 @@ void binding_start(struct control *control, struct ticket *ticket, const struct 
         if (!is_recorded(choice))
             VEC_PUSH(control->actions,
                      (struct action){ACTION_CLAIM_VOLUME, ticket->pod, hold, .choice = choice});
-    ticket->volumes_deadline_ms = control->now_ms + VOLUME_TIMEOUT_MS;
+    devices_reserve(control, hold);
+    ticket->volumes_deadline_ms = control->now_ms + (hold->volumes.count > 0 ? VOLUME_TIMEOUT_MS : CLAIM_TIMEOUT_MS);
     await_volumes(control, ticket);
 }
 
@@ -111,7 +107,7 @@ static enum progress progress_of(const struct cluster *cluster, const struct hol
 static enum progress volumes_progress(const struct control *control, const struct ticket *ticket)
 {
     const struct hold *hold = control_hold_of(control, ticket);
-    enum progress worst = PROGRESS_DONE;
+    enum progress worst = devices_progress(control, hold);
     FOR_EACH (choice, hold->volumes) {
         enum progress progress = progress_of(control->cluster, hold, choice);
         worst = GREATER(worst, progress);

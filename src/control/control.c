@@ -55,6 +55,7 @@ void control_free(struct control *control)
     arena_free(&control->arena);
     gangs_free(&control->gangs);
     eviction_free(control);
+    devices_free(control);
     backlog_free(&control->backlog);
     engine_free(control->engine);
     VEC_FREE(control->actions);
@@ -67,6 +68,8 @@ void control_change(struct control *control, enum kind kind, const char *key,
 {
     const struct object *old = cluster_get(control->cluster, kind, key);
     unsigned changes = changes_between(old, object);
+    if (kind == KIND_DEVICE_CLAIM)
+        devices_note_claim(control, key, object);
     if (old || object)
         gangs_note_change(control, old, object);
     if (object)
@@ -90,7 +93,7 @@ const struct hold *control_hold(struct control *control, enum hold_purpose purpo
                                 const struct hold *found)
 {
     const struct hold *hold =
-        hold_new(purpose, found->pod, found->node_name, found->allocation, found->volumes);
+        hold_with_devices(hold_new(purpose, found->pod, found->node_name, found->allocation, found->volumes), found->devices);
     control_change(control, KIND_HOLD, hold->meta.key, &hold->meta);
     object_release(&hold->meta);
     return hold;
@@ -106,6 +109,7 @@ void control_start_over(struct control *control, struct ticket *ticket)
     assert(!ticket->bind_in_doubt);
 
     ticket->volumes_deadline_ms = 0;
+    devices_withdraw(control, ticket->pod, NULL);
     struct hold kept = *control_hold_of(control, ticket);
     kept.volumes.count = 0;
     if (ticket->pod->membership->gang && !hold_is_promise(&kept))
@@ -131,7 +135,7 @@ static bool wants_ticket(const struct control *control, const struct pod *pod)
 /* Whether a pending pod's new version could be decided differently from its old one. */
 static bool asks_anew(const struct control *control, const struct pod *old, const struct pod *new)
 {
-    return old->shape != new->shape || !membership_equal(old->membership, new->membership) ||
+    return old->shape != new->shape || !SPAN_EQUAL(old->claims, new->claims) || !membership_equal(old->membership, new->membership) ||
            !labels_equal(old->meta.labels, new->meta.labels) ||
            !scope_traits_equal(old->traits, new->traits) ||
            old->waiting->gates.count != new->waiting->gates.count ||
@@ -253,6 +257,8 @@ static void take_answer(struct control *control, const struct action *action, en
     control->binds_in_flight -= action->type == ACTION_BIND;
     if (action->type == ACTION_EVICT && outcome != OUTCOME_DONE)
         eviction_forget_order(control, action->victim);
+    if (action->type == ACTION_RELEASE_CLAIM && outcome == OUTCOME_REFUSED && map_get(&control->withdrawn, action->claim->meta.key) == action->claim)
+        devices_forget_withdrawal(control, action->claim->meta.key);
     if (!action->hold)
         return;
 

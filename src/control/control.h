@@ -35,6 +35,8 @@ struct control_settings {
 enum action_type {
     ACTION_BIND,         /* hold; needs an answer */
     ACTION_CLAIM_VOLUME, /* hold, choice; needs an answer */
+    ACTION_RESERVE_CLAIM, /* hold, claim; needs an answer */
+    ACTION_RELEASE_CLAIM, /* claim; needs an answer */
     ACTION_EVICT,        /* victim; hold, unless its gang is short; needs an answer */
     ACTION_FAIL,         /* its Hard gang has timed out */
     ACTION_ANNOUNCE,     /* node_name: the pod is bound */
@@ -58,12 +60,13 @@ enum comparison {
 };
 
 /* Everything in it is borrowed until the next step. To answer later, keep a copy of the action and
- * references to its pod, hold and victim. */
+ * references to its pod, hold, claim and victim. */
 struct action {
     enum action_type type;
     const struct pod *pod;
     const struct hold *hold;
     const struct volume_choice *choice;
+    const struct device_claim *claim;
     const struct pod *victim;
     symbol node_name;
     const struct decision *decision;

@@ -156,6 +156,8 @@ static void book(struct control *control, const struct party *party, const char 
         struct hold *hold = hold_new(HOLD_RESERVED, found->pod, has_nodes ? found->node_name : NULL,
                                      has_nodes ? found->allocation : (struct allocation){0},
                                      (struct volume_choices){0});
+        if (has_nodes)
+            hold_with_devices(hold, found->devices);
         hold->needed_ms = reservation.needed_ms;
         hold->seniority = booking->seniority;
         cluster_put(control->cluster, &hold->meta);

@@ -35,6 +35,7 @@ struct control {
     uint64_t bookings_made;
     const struct object *refused_configs[KIND_TYPED_COUNT];
     size_t binds_in_flight;
+    struct map withdrawn; /* the versions of ResourceClaims that a release was sent for, by key */
 
     /* The objects of each kind that a list under way has shown so far. */
     struct map listed[KIND_TYPED_COUNT];
@@ -123,6 +124,25 @@ bool binding_resume(struct control *control, struct ticket *ticket);
 /* The Binding has landed, as its answer or the watch has shown. `pod` must outlast the step. */
 void binding_confirm(struct control *control, struct ticket *ticket, const struct pod *pod);
 void binding_answer(struct control *control, struct ticket *ticket, enum outcome outcome);
+
+enum progress {
+    PROGRESS_DONE,
+    PROGRESS_UNDER_WAY,
+    PROGRESS_FAILED
+};
+
+/* devices.c */
+bool devices_are_reserved(const struct control *control, const struct hold *hold);
+void devices_reserve(struct control *control, const struct hold *hold);
+enum progress devices_progress(const struct control *control, const struct hold *hold);
+
+/* For a pod whose bind has failed or, with a diagnosis, that fits nowhere. True if it writes. */
+bool devices_withdraw(struct control *control, const struct pod *pod, const struct diagnosis *diagnosis);
+void devices_forget_withdrawal(struct control *control, const char *key);
+
+/* `claim` is what now has the key, or NULL. */
+void devices_note_claim(struct control *control, const char *key, const struct object *claim);
+void devices_free(struct control *control);
 
 /* eviction.c */
 struct preemption_terms eviction_terms(struct control *control);

@@ -35,7 +35,7 @@ struct ticket {
     bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
     bool confirmed;              /* bound, though the watch may not show it yet */
     bool is_doomed;              /* its Hard gang has timed out, so it is only to be failed */
-    int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes */
+    int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes or claims */
 
     struct booking *booking; /* the reservation of its job, or NULL */
     int64_t may_book_ms;     /* after finding that no wait would make it fit */

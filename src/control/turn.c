@@ -93,9 +93,12 @@ static void block(struct control *control, const struct party *party, struct act
         if (ticket->precedence != PRECEDENCE_OWED)
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
+        const struct diagnosis *diagnosis = &refusal.decision->diagnosis;
+        bool withdraws = devices_withdraw(control, ticket->pod, diagnosis);
+        if (withdraws)
+            due_by(&due_ms, control->now_ms + RETRY_WRITE_MS);
         if (ticket->stage != STAGE_BACKING_OFF)
-            backlog_block(&control->backlog, ticket,
-                          refusal.decision->diagnosis.cures | CHANGE_QUEUES, due_ms);
+            backlog_block(&control->backlog, ticket, diagnosis->cures | CHANGE_QUEUES | (withdraws ? CHANGE_DEVICE_CLAIM : 0), due_ms);
         VEC_PUSH(control->actions, refusal);
     }
 }

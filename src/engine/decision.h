@@ -20,6 +20,7 @@ struct diagnosis {
     const struct pod *pod; /* that the counts are about; of a gang, the first that was left out */
     struct refusal objection; /* if the pod is refused as a whole, the counts are empty */
     struct refusal quota;     /* if one is why the pod waits, so that more nodes would not help */
+    const char *device_doubt; /* what berth could not judge of some devices, or NULL */
     uint32_t nodes;
     uint32_t by_reason[VENDOR_COUNT][REASON_NODE_COUNT];
     uint32_t lacking[RESOURCE_MAX_PER_POD];
@@ -45,6 +46,7 @@ struct placement {
     const struct host *host; /* NULL if there is none */
     struct allocation allocation;
     struct volume_choices volumes;
+    struct device_choices devices;
 };
 
 struct victim {

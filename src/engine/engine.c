@@ -156,7 +156,7 @@ static void diagnose(struct engine *engine, const struct query *query)
 {
     struct diagnosis *diagnosis = &engine->decision.diagnosis;
     struct kept_verdict *kept = kept_verdicts(query);
-    const struct host *stopped_by_quota = NULL;
+    const struct host *stopped_by_quota = NULL, *unsure = NULL;
     uint64_t seen = 0;
     FOR_EACH (host, engine->cluster->nodes) {
         struct verdict verdict = judge(query, *host, kept++);
@@ -170,10 +170,13 @@ static void diagnose(struct engine *engine, const struct query *query)
             stopped_by_quota = *host;
         if (!diagnosis->queue.path && verdict.reasons & reason_bit(REASON_QUEUE_FULL))
             diagnosis->queue = queue_find_obstacle(query, *host);
+        if (!unsure && verdict.reasons & reason_bit(REASON_DEVICES_UNSURE))
+            unsure = *host;
         if (!verdict.hopeless)
             VEC_PUSH(engine->evictable, *host);
     }
     diagnosis->could_fit_later = engine->evictable.count > 0;
+    diagnosis->device_doubt = devices_find_doubt(query, unsure);
     diagnosis->quota = quotas_find_obstacle(query, stopped_by_quota);
     if (diagnosis->quota.reason)
         seen |= reason_bit(diagnosis->quota.reason);
@@ -189,7 +192,7 @@ static unsigned preemption_cures(const struct preemption *preemption)
         return 0;
 
     /* What made it useless may be a later filter than the one that the nodes were counted under. */
-    return CHANGE_STORAGE | CHANGE_NAMESPACE | CHANGE_ARRIVAL | CHANGE_QUOTA | CHANGE_KIND_STATE |
+    return CHANGE_STORAGE | CHANGE_DEVICES | CHANGE_NAMESPACE | CHANGE_ARRIVAL | CHANGE_QUOTA | CHANGE_KIND_STATE |
            (preemption->awaits_binds ? CHANGE_SETTLED : 0);
 }
 

@@ -19,6 +19,7 @@ static const struct filter *const FILTERS[] = {
     &FILTER_VOLUME_ZONE,
     &FILTER_SPREAD,
     &FILTER_POD_AFFINITY,
+    &FILTER_DEVICES,
     &FILTER_GANG_DOMAIN, &FILTER_QUEUE, &FILTER_QUOTA,
 };
 

@@ -47,3 +47,12 @@ struct queue_refusal queue_find_obstacle(const struct query *query, const struct
 
 /* How the pod's unbound claims would be met on a host that passes the filters. */
 struct volume_choices volumes_choose(const struct query *query, const struct host *host);
+
+extern const struct filter FILTER_DEVICES;
+
+/* How the pod's ResourceClaims would be met on a host that passes the filters. */
+struct device_choices devices_choose(const struct query *query, const struct host *host);
+
+/* For a pod that fits nowhere: what berth could not judge on `unsure`, a node that has
+ * REASON_DEVICES_UNSURE; or, if that is NULL, of its extended resources. May be NULL. */
+const char *devices_find_doubt(const struct query *query, const struct host *unsure);

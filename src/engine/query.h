@@ -7,7 +7,7 @@
 #include "model/cluster.h"
 
 enum {
-    MAX_FILTERS = 19
+    MAX_FILTERS = 24
 };
 
 /* A claim of the pod's, with all that was looked up for it. */
@@ -47,6 +47,7 @@ struct query {
     struct refusal objection; /* to the pod as a whole */
     struct queue_refusal queue_refusal;
     SPAN(struct resolved_claim) claims;
+    const struct wanted_devices *devices; /* NULL if it has no ResourceClaims to judge */
     struct probe *probes;
     const struct quotas *quotas; /* NULL if none can concern the pod */
     struct active_filter {

@@ -45,8 +45,18 @@ unsigned reason_cures(enum reason reason)
     case REASON_CLAIM_DELETING:
     case REASON_CLAIM_UNBOUND:
     case REASON_VOLUME_MISSING:
-    case REASON_FLAWED: /* the flaw may be a claim's */
         return CHANGE_STORAGE;
+    case REASON_FLAWED: /* the flaw may be a claim's, or a class's */
+        return CHANGE_STORAGE | CHANGE_DEVICES;
+    case REASON_NO_DEVICES:
+    case REASON_DEVICES_ELSEWHERE:
+    case REASON_DEVICES_TOO_HARD:
+    case REASON_DEVICES_UNSURE:
+        return CHANGE_NODE | CHANGE_ROOM | CHANGE_DEVICES;
+    case REASON_DEVICE_CLAIM:
+    case REASON_DEVICES_UNSUPPORTED:
+    case REASON_SELECTOR:
+        return CHANGE_ROOM | CHANGE_DEVICES | CHANGE_DEVICE_CLAIM;
     case REASON_KIND_UNREAD:
         return CHANGE_KIND_STATE;
     case REASON_TERMS_CONFLICT:

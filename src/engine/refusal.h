@@ -47,6 +47,10 @@ enum reason {
     REASON_POD_AFFINITY,
     REASON_POD_ANTI_AFFINITY,
     REASON_EXISTING_ANTI_AFFINITY,
+    REASON_NO_DEVICES,
+    REASON_DEVICES_ELSEWHERE,
+    REASON_DEVICES_TOO_HARD,
+    REASON_DEVICES_UNSURE,
     REASON_GANG_DOMAIN,
     REASON_QUEUE_FULL, /* on this node's cards; the subject is the queue */
     REASON_QUOTA,         /* the blocker's cap on the subject is `total`; `free` may be negative */
@@ -62,6 +66,7 @@ enum reason {
     REASON_CLAIM_DELETING,
     REASON_CLAIM_UNBOUND,
     REASON_VOLUME_MISSING,
+    REASON_DEVICE_CLAIM, /* the subject says what is amiss with one, or with its class */
     REASON_NO_NODES,
     REASON_GATED,
 
@@ -74,6 +79,8 @@ enum reason {
     /* Of berth: it cannot judge the pod, and another node would not help. */
     REASON_FLAWED,
     REASON_UNSUPPORTED,
+    REASON_DEVICES_UNSUPPORTED,
+    REASON_SELECTOR, /* the subject says whose, and why it cannot be compiled */
     REASON_COUNT_IMPLIED,
     REASON_KIND_UNREAD,
 };

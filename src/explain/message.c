@@ -43,6 +43,10 @@ static const char *const NODE_REASONS[REASON_NODE_COUNT] = {
     [REASON_POD_AFFINITY] = "node(s) didn't match pod affinity rules",
     [REASON_POD_ANTI_AFFINITY] = "node(s) didn't match pod anti-affinity rules",
     [REASON_EXISTING_ANTI_AFFINITY] = "node(s) didn't satisfy existing pods anti-affinity rules",
+    [REASON_NO_DEVICES] = "cannot allocate all claims",
+    [REASON_DEVICES_ELSEWHERE] = "resourceclaim not available on the node",
+    [REASON_DEVICES_TOO_HARD] = "timed out trying to allocate devices",
+    [REASON_DEVICES_UNSURE] = "node(s) had devices that could not be judged",
     [REASON_GANG_DOMAIN] = "node(s) were outside the gang's topology domain",
     [REASON_QUEUE_FULL] = "node(s) had cards on which the share would pass its queue's limit",
     [REASON_QUOTA] = "node(s) had room only beyond the namespace's quota",
@@ -71,6 +75,8 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
                       info->resource, info->resource);
     else if (state == STATE_PARTIAL)
         buffer_printf(out, "berth may read the %s of only one namespace", info->resource);
+    else if (state == STATE_ABSENT && kind_is_of_devices(kind))
+        buffer_printf(out, "the cluster does not serve %s at %s/v1, the only version that berth allocates", info->resource, info->group);
     else if (state == STATE_ABSENT)
         buffer_printf(out, "the API server does not serve %s", kind_label(kind));
     else
@@ -121,6 +127,12 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
     case REASON_VOLUME_MISSING:
         buffer_printf(out, "persistentvolume \"%s\" not found", subject);
         break;
+    case REASON_DEVICE_CLAIM:
+        buffer_puts(out, subject);
+        break;
+    case REASON_SELECTOR:
+        buffer_printf(out, "berth cannot evaluate a selector of %s", subject);
+        break;
     case REASON_NO_NODES:
         buffer_puts(out, "no nodes available to schedule pods");
         break;
@@ -141,6 +153,7 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
         message_put_fault(out, objection->blocker);
         break;
     case REASON_UNSUPPORTED:
+    case REASON_DEVICES_UNSUPPORTED:
         buffer_printf(out,
                       "the pod uses %s, which is not supported yet; it waits, so that the "
                       "constraint is not ignored",
@@ -279,6 +292,8 @@ static void put_nodes(struct buffer *out, const struct cluster *cluster, const s
         put_counts(out, pod, diagnosis);
     buffer_putc(out, '.');
 
+    if (diagnosis->device_doubt)
+        buffer_printf(out, " devices: %s.", diagnosis->device_doubt);
     if (diagnosis->quota.reason) {
         buffer_puts(out, " quota: ");
         put_quota(out, cluster, &diagnosis->quota);

@@ -9,6 +9,7 @@ struct catalog {
     struct symbol_table symbols;
     struct map shapes;    /* by their text */
     uint64_t shapes_made; /* numbers them */
+    uint64_t slices_made; /* likewise ResourceSlices */
     struct arena scratch; /* for the object being decoded */
     struct buffer shape_text;
 };

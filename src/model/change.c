@@ -41,6 +41,17 @@ static unsigned budget_changes(const struct budget *old, const struct budget *ne
     return old && (!new || new->disruptions_allowed > old->disruptions_allowed) ? CHANGE_BUDGET : 0;
 }
 
+static unsigned device_claim_changes(const struct device_claim *old, const struct device_claim *new)
+{
+    bool may_free = old && (!new || old->grants.count > new->grants.count ||
+                            !text_equal(old->meta.uid, new->meta.uid));
+    for (size_t i = 0; old && !may_free && i < old->grants.count; i++)
+        may_free = !text_equal(old->grants.items[i].id, new->grants.items[i].id);
+
+    /* What it gives up counts in a queue, too. */
+    return CHANGE_DEVICE_CLAIM | (may_free ? CHANGE_DEVICES | CHANGE_ROOM : 0);
+}
+
 unsigned changes_between(const struct object *old, const struct object *new)
 {
     if (!old && !new)
@@ -67,6 +78,11 @@ unsigned changes_between(const struct object *old, const struct object *new)
     case KIND_QUOTA:
         return quota_differs((const struct quota *)old, (const struct quota *)new) ? CHANGE_QUOTA
                                                                                    : 0;
+    case KIND_DEVICE_CLASS:
+    case KIND_DEVICE_SLICE:
+        return CHANGE_DEVICES;
+    case KIND_DEVICE_CLAIM:
+        return device_claim_changes((const struct device_claim *)old, (const struct device_claim *)new);
     case KIND_CLAIM:
     case KIND_VOLUME:
     case KIND_STORAGE_CLASS:

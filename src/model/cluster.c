@@ -1,5 +1,6 @@
 #include "model/cluster.h"
 
+#include "model/dra/charge.h"
 #include "model/gang/group.h"
 #include "model/quota/quota.h"
 
@@ -37,6 +38,7 @@ void cluster_free(struct cluster *cluster)
     index_free(&cluster->quotas);
     index_free(&cluster->gangs);
     index_free(&cluster->stand_ins);
+    stock_free(&cluster->stock);
     VEC_FREE(cluster->nodes);
     VEC_FREE(cluster->promised);
     VEC_FREE(cluster->priorities);
@@ -119,7 +121,7 @@ static void apply_hold(struct cluster *cluster, const struct hold *hold, enum di
             VEC_REMOVE(cluster->promised, i);
 }
 
-static void apply(struct cluster *cluster, const struct object *object, enum direction direction)
+static void apply_own(struct cluster *cluster, const struct object *object, enum direction direction)
 {
     if (object->kind == KIND_POD) {
         const struct pod *pod = (const struct pod *)object;
@@ -138,6 +140,21 @@ static void apply(struct cluster *cluster, const struct object *object, enum dir
     } else if (object->kind == KIND_NAMESPACE) {
         cluster->namespaces_stamp = ++cluster->last_stamp;
     }
+}
+
+/* A resident is charged while it is among the users of its claims, and may move their charges. */
+static void apply(struct cluster *cluster, const struct object *object, enum direction direction)
+{
+    bool is_claim = object->kind == KIND_DEVICE_CLAIM;
+    if (!is_claim)
+        devices_charge_dependents(cluster, object, TAKE_OUT);
+    if (direction == PUT_IN)
+        stock_apply(&cluster->stock, object, PUT_IN);
+    apply_own(cluster, object, direction);
+    if (direction == TAKE_OUT)
+        stock_apply(&cluster->stock, object, TAKE_OUT);
+    if (!is_claim)
+        devices_charge_dependents(cluster, object, PUT_IN);
 }
 
 static bool has_soft_taint(const struct node *node)
@@ -226,6 +243,8 @@ static void replace(struct cluster *cluster, const struct object *old, const str
     if (reshapes_queues(cluster, old, new))
         queue_books_close(&cluster->books);
 
+    if (either->kind == KIND_DEVICE_CLAIM)
+        devices_charge_dependents(cluster, either, TAKE_OUT);
     if (either->kind == KIND_NODE) {
         replace_node(cluster, (const struct node *)old, (const struct node *)new);
     } else {
@@ -239,6 +258,8 @@ static void replace(struct cluster *cluster, const struct object *old, const str
         map_put(&cluster->objects[new->kind], new->key, (void *)object_retain(new));
     else
         map_remove(&cluster->objects[old->kind], old->key);
+    if (either->kind == KIND_DEVICE_CLAIM)
+        devices_charge_dependents(cluster, either, PUT_IN);
     if (old)
         object_release(old);
 }

@@ -37,6 +37,8 @@ static const struct field SPREAD[] = {
     LEAF("minDomains"), LEAF("nodeAffinityPolicy"), LEAF("nodeTaintsPolicy"),
     LEAF("matchLabelKeys"), {0}};
 static const struct field RESOURCES[] = {LEAF("limits"), LEAF("requests"), LEAF("claims"), {0}};
+static const struct field CLAIM[] = {
+    LEAF("name"), LEAF("resourceClaimName"), LEAF("resourceClaimTemplateName"), {0}};
 
 /* These list only what bears on scheduling. */
 static const struct field VOLUME[] = {LEAF("persistentVolumeClaim"), LEAF("ephemeral"), {0}};
@@ -48,8 +50,8 @@ static const struct field SPEC[] = {
     {"affinity", AFFINITY}, {"tolerations", TOLERATION}, {"topologySpreadConstraints", SPREAD},
     LEAF("nodeSelector"), LEAF("nodeName"), LEAF("schedulerName"), LEAF("schedulingGates"),
     LEAF("priority"), LEAF("priorityClassName"), LEAF("preemptionPolicy"), LEAF("overhead"),
-    LEAF("runtimeClassName"), LEAF("resourceClaims"), LEAF("hostNetwork"), {"volumes", VOLUME},
-    {0}};
+    LEAF("runtimeClassName"), {"resourceClaims", CLAIM}, LEAF("hostNetwork"),
+    {"volumes", VOLUME}, {0}};
 static const struct field METADATA[] = {LEAF("namespace"), LEAF("labels"), LEAF("annotations"), {0}};
 static const struct field POD[] = {{"metadata", METADATA}, {"spec", SPEC}, {0}};
 static const struct field NODE_SPEC[] = {LEAF("taints"), LEAF("unschedulable"), {0}};
@@ -236,9 +238,6 @@ struct unsupported fields_find_unsupported(struct decoder *decoder, const struct
     if (marker)
         return (struct unsupported){GAP_SHARE,
                                     arena_printf(arena, "KAI's GPU sharing (%s)", marker->key)};
-    if (tree_count(decode_list(decoder, tree_get(pod, "spec"), "resourceClaims")) > 0)
-        return (struct unsupported){GAP_CLAIMS,
-                                    "dynamic resource allocation (spec.resourceClaims)"};
     if ((marker = find_marker(pod, GAP_GANG)))
         return (struct unsupported){GAP_GANG,
                                     arena_printf(arena, "gang scheduling (%s)", marker->key)};

@@ -9,7 +9,7 @@ enum gap {
     GAP_NONE,
     GAP_GANG,   /* of a sort that berth does not run; it can be judged alone */
     GAP_SHARE,  /* it can be judged on all but the part of a card that it asks in KAI's way */
-    GAP_CLAIMS, /* it can be judged on all but its devices */
+    GAP_CLAIMS, /* no pod has it: to overlook it is to judge pods on all but their devices */
     GAP_OTHER,
 };
 

@@ -26,9 +26,17 @@ struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol n
     return hold;
 }
 
+struct hold *hold_with_devices(struct hold *hold, struct device_choices devices)
+{
+    if (devices.count > 0)
+        hold->devices = device_choices_copy(&hold->meta.storage.arena, devices);
+    return hold;
+}
+
 void hold_release_parts(struct object *object)
 {
     struct hold *hold = (struct hold *)object;
+    device_choices_release(hold->devices);
     FOR_EACH (grant, hold->allocation)
         symbol_release(grant->uuid);
     FOR_EACH (choice, hold->volumes) {

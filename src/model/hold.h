@@ -6,7 +6,7 @@
 
 enum hold_purpose {
     HOLD_BINDING,   /* its Binding has been sent */
-    HOLD_PREPARING, /* it waits for its volumes; a preemptor may send it back to the queue */
+    HOLD_PREPARING, /* it waits for volumes or claims; a preemptor may send it back to the queue */
     HOLD_NOMINATED, /* it waits for evicted pods to go; higher priorities may take the room */
     HOLD_RESERVED,  /* it waits for pods to end; whatever ends sooner may use the room meanwhile */
     HOLD_GANG,      /* its gang has begun, and it is yet to be created or to be bound again */
@@ -30,6 +30,7 @@ struct hold {
     symbol node_name; /* NULL if it reserves only quota */
     struct allocation allocation;
     struct volume_choices volumes;
+    struct device_choices devices;
     int64_t needed_ms; /* of a reservation: when all of its room is due; 0 if that is unknown */
     uint64_t seniority; /* of a reservation: the earlier that it was made, the greater */
 };
@@ -38,6 +39,9 @@ struct hold {
 struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
                             struct allocation allocation, struct volume_choices volumes);
 void hold_release_parts(struct object *object);
+
+/* Likewise, for a hold that nobody else has seen yet. Returns it. */
+struct hold *hold_with_devices(struct hold *hold, struct device_choices devices);
 
 /* Whether others may still be in the room. */
 static inline bool hold_is_promise(const struct hold *hold)

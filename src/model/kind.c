@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "model/budget.h"
+#include "model/dra/claim.h"
 #include "model/gang/group.h"
 #include "model/hold.h"
 #include "model/node.h"
@@ -55,6 +56,14 @@ const struct kind_info KINDS[KIND_COUNT] = {
         NEEDED_BY_SOME, "v1beta1", sizeof(struct pod_group), pod_group_decode, NULL, NULL},
     [KIND_PLUGINS_GROUP] = {"PodGroup", "scheduling.x-k8s.io", "podgroups", true,
         NEEDED_BY_SOME, "v1alpha1", sizeof(struct pod_group), pod_group_decode, NULL, NULL},
+    [KIND_DEVICE_CLASS] = {"DeviceClass", DRA_GROUP, "deviceclasses", false,
+        NEEDED_BY_SOME, DRA_VERSIONS, sizeof(struct device_class), device_class_decode, NULL, NULL},
+    [KIND_DEVICE_CLAIM] = {"ResourceClaim", DRA_GROUP, "resourceclaims", true,
+        NEEDED_BY_SOME, DRA_VERSIONS, sizeof(struct device_claim), device_claim_decode, NULL, NULL},
+    [KIND_DEVICE_TEMPLATE] = {"ResourceClaimTemplate", DRA_GROUP, "resourceclaimtemplates", true,
+        NEEDED_FOR_DRAFTS, DRA_VERSIONS, sizeof(struct kept), kept_decode, NULL, NULL},
+    [KIND_DEVICE_SLICE] = {"ResourceSlice", DRA_GROUP, "resourceslices", false,
+        NEEDED_BY_SOME, DRA_VERSIONS, sizeof(struct device_slice), device_slice_decode, NULL, NULL},
     [KIND_PRIORITY_CLASS] = {"PriorityClass", "scheduling.k8s.io", "priorityclasses", false,
         NEEDED_FOR_DRAFTS, "v1", sizeof(struct kept), kept_decode, NULL, NULL},
     [KIND_RUNTIME_CLASS] = {"RuntimeClass", "node.k8s.io", "runtimeclasses", false,
@@ -86,14 +95,6 @@ const struct kind_info KINDS[KIND_COUNT] = {
         NEEDED_FOR_DOCTOR, "v1"),
     [KIND_CLUSTER_BINDING] = RECORD("ClusterRoleBinding", RBAC_GROUP, "clusterrolebindings", false,
         NEEDED_FOR_DOCTOR, "v1"),
-    [KIND_DEVICE_CLASS] = RECORD("DeviceClass", DRA_GROUP, "deviceclasses", false,
-        NEEDED_FOR_DOCTOR, DRA_VERSIONS),
-    [KIND_DEVICE_CLAIM] = RECORD("ResourceClaim", DRA_GROUP, "resourceclaims", true,
-        NEEDED_FOR_DOCTOR, DRA_VERSIONS),
-    [KIND_DEVICE_TEMPLATE] = RECORD("ResourceClaimTemplate", DRA_GROUP, "resourceclaimtemplates",
-        true, NEEDED_FOR_DOCTOR, DRA_VERSIONS),
-    [KIND_DEVICE_SLICE] = RECORD("ResourceSlice", DRA_GROUP, "resourceslices", false,
-        NEEDED_FOR_DOCTOR, DRA_VERSIONS),
     [KIND_CLUSTER_POLICY] = RECORD("ClusterPolicy", "nvidia.com", "clusterpolicies", false,
         NEEDED_FOR_DOCTOR, "v1"),
     [KIND_DEVICE_CONFIG] = RECORD("DeviceConfig", "amd.com", "deviceconfigs", true,
@@ -139,7 +140,14 @@ bool kind_identify(const struct tree *tree, enum kind *ret)
 
 bool kind_of(const struct tree *tree, enum kind *ret)
 {
-    return kind_identify(tree, ret) && *ret < KIND_TYPED_COUNT;
+    const char *version = tree_text_at(tree, "apiVersion");
+    return kind_identify(tree, ret) && *ret < KIND_TYPED_COUNT &&
+           (!kind_is_of_devices(*ret) || !version || text_equal(version, DRA_GROUP "/v1"));
+}
+
+bool kind_is_of_devices(enum kind kind)
+{
+    return kind >= KIND_DEVICE_CLASS && kind <= KIND_DEVICE_SLICE;
 }
 
 const char *kind_field_selector(enum kind kind)
@@ -162,7 +170,8 @@ const char *kind_label(enum kind kind)
 
 bool kind_is_custom(enum kind kind)
 {
-    return strchr(KINDS[kind].group, '.') && !text_ends_with(KINDS[kind].group, ".k8s.io");
+    return kind_is_of_devices(kind) ||
+           (strchr(KINDS[kind].group, '.') && !text_ends_with(KINDS[kind].group, ".k8s.io"));
 }
 
 const char *kind_state_name(enum kind_state state)

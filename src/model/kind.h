@@ -20,6 +20,10 @@ enum kind {
     KIND_YUNIKORN_QUEUES,
     KIND_VOLCANO_GROUP,
     KIND_PLUGINS_GROUP,
+    KIND_DEVICE_CLASS,
+    KIND_DEVICE_CLAIM,
+    KIND_DEVICE_TEMPLATE,
+    KIND_DEVICE_SLICE,
     KIND_PRIORITY_CLASS,
     KIND_RUNTIME_CLASS,
     KIND_LIMIT_RANGE,
@@ -43,10 +47,6 @@ enum kind {
     KIND_VALIDATING_HOOKS,
     KIND_CLUSTER_ROLE,
     KIND_CLUSTER_BINDING,
-    KIND_DEVICE_CLASS,
-    KIND_DEVICE_CLAIM,
-    KIND_DEVICE_TEMPLATE,
-    KIND_DEVICE_SLICE,
     KIND_CLUSTER_POLICY,
     KIND_DEVICE_CONFIG,
     KIND_VOLCANO_QUEUE,
@@ -114,7 +114,10 @@ const char *kind_field_selector(enum kind kind);
 /* Its resource, with what tells it from other kinds of the same resource. */
 const char *kind_label(enum kind kind);
 
-/* Whether it is a custom resource, which most clusters lack. */
+/* Whether it is one of dynamic resource allocation. Only v1 is decoded; other versions are records. */
+bool kind_is_of_devices(enum kind kind);
+
+/* Whether it is a custom resource, or another that many clusters lack. */
 bool kind_is_custom(enum kind kind);
 
 const char *kind_state_name(enum kind_state state);

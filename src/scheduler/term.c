@@ -199,7 +199,7 @@ static void start_feed(struct term *term, enum kind kind)
         (struct reflector_options){
             .group = info->group,
             .resource = info->resource,
-            .version = info->versions,
+            .version = kind_is_of_devices(kind) ? "v1" : info->versions,
             .field_selector = kind == KIND_POD ? "status.phase!=Failed" : kind_field_selector(kind),
             .callback = on_reflection,
             .context = feed,

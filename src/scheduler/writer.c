@@ -3,9 +3,11 @@
 #include <sys/queue.h>
 
 #include "base/log.h"
+#include "format/json.h"
 #include "format/rbac.h"
 #include "net/clock.h"
 #include "scheduler/bodies.h"
+#include "scheduler/claim_bodies.h"
 #include "scheduler/reporter.h"
 
 static const struct event_class PREEMPTED = {"Normal", "Preempted", "Preempting"};
@@ -13,7 +15,7 @@ static const struct event_class GANG_SHORT = {"Warning", "GangIncomplete", "Evic
 
 struct write {
     struct writer *writer;
-    struct action action; /* with references to its pod, hold and victim */
+    struct action action; /* with references to its pod, hold, claim and victim */
     struct kube_call *call;
     struct rbac_advice advice; /* should that call be forbidden */
     LIST_ENTRY(write) link;
@@ -30,6 +32,8 @@ static void write_free(struct write *write)
     object_release(&write->action.pod->meta);
     if (write->action.hold)
         object_release(&write->action.hold->meta);
+    if (write->action.claim)
+        object_release(&write->action.claim->meta);
     if (write->action.victim)
         object_release(&write->action.victim->meta);
     free(write);
@@ -233,6 +237,60 @@ static void start_volume_claim(struct write *write)
                choice->volume ? &choice->volume->meta : &choice->claim->meta, "");
 }
 
+static void on_claim_written(void *context, const struct kube_response *response)
+{
+    conclude(context, "writing a ResourceClaim", outcome_of(response), response);
+}
+
+static void patch_claim(struct write *write, const struct buffer *body, const char *subresource,
+                        void (*on_done)(void *context, const struct kube_response *response))
+{
+    send_write(write,
+               (struct kube_request){"PATCH", .content_type = KUBE_STRATEGIC_PATCH,
+                                     .body = body->bytes, .on_done = on_done},
+               &write->action.claim->meta, subresource);
+}
+
+static void send_reservation(struct write *write, const char *version)
+{
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_claim_reservation(&body, write->action.hold, write->action.claim, version);
+    patch_claim(write, &body, "/status", on_claim_written);
+}
+
+/* An answer that cannot be read leaves the old version, with which the next write fails. */
+static void on_claim_protected(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    if (outcome_of(response) != OUTCOME_DONE) {
+        on_claim_written(write, response);
+        return;
+    }
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *claim = NULL;
+    json_parse(&arena, text_or(response->body, ""), &claim, &(struct error){0});
+    send_reservation(write, text_or(tree_text_at(claim, "metadata.resourceVersion"), write->action.claim->meta.version));
+}
+
+static void start_reservation(struct write *write)
+{
+    const struct device_claim *claim = write->action.claim;
+    if (claim->is_allocated || claim->has_finalizer) {
+        send_reservation(write, claim->meta.version);
+        return;
+    }
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_claim_finalizer(&body, claim);
+    patch_claim(write, &body, "", on_claim_protected);
+}
+
+static void start_release(struct write *write)
+{
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_claim_release(&body, write->action.pod, write->action.claim);
+    patch_claim(write, &body, "/status", on_claim_written);
+}
+
 static void start_binding(struct write *write)
 {
     SCOPED(buffer_free) struct buffer body = {0};
@@ -252,6 +310,8 @@ void writer_start(struct writer *writer, const struct action *action)
     object_retain(&action->pod->meta);
     if (action->hold)
         object_retain(&action->hold->meta);
+    if (action->claim)
+        object_retain(&action->claim->meta);
     if (action->victim)
         object_retain(&action->victim->meta);
     LIST_INSERT_HEAD(&writer->writes, write, link);
@@ -260,6 +320,10 @@ void writer_start(struct writer *writer, const struct action *action)
         start_binding(write);
     else if (action->type == ACTION_CLAIM_VOLUME)
         start_volume_claim(write);
+    else if (action->type == ACTION_RESERVE_CLAIM)
+        start_reservation(write);
+    else if (action->type == ACTION_RELEASE_CLAIM)
+        start_release(write);
     else if (action->type == ACTION_FAIL)
         start_failure(write);
     else

@@ -6,6 +6,6 @@
 struct writer *writer_new(struct term *term);
 void writer_free(struct writer *writer);
 
-/* ACTION_BIND, ACTION_CLAIM_VOLUME or ACTION_EVICT. */
+/* Any action that is a write. */
 void writer_start(struct writer *writer, const struct action *action);
 bool writer_is_idle(const struct writer *writer);

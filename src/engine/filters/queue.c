@@ -2,6 +2,8 @@
  * on the size of a node's cards, so one that might fit is judged again node by node. */
 #include "engine/filter.h"
 
+#include "model/dra/charge.h"
+
 /* With no right to read the file, queues are off; but not for a pod that names one. */
 static bool can_read_file(struct query *query, const struct queue_books *books)
 {
@@ -51,7 +53,7 @@ static const void *prepare(struct query *query)
     const struct holdings *asked = brief->asked && !brief->ignores_amounts ? brief->asked : &least;
     if (!limits_admit(books, queue, query->pod, asked, false, &query->queue_refusal))
         return query_object(query, (struct refusal){.reason = REASON_QUEUE_LIMIT});
-    return !brief->ignores_amounts && query->shape->gpus.asks.count > 0 && queue_is_capped(queue)
+    return !brief->ignores_amounts && (query->shape->gpus.asks.count > 0 || query->devices) && queue_is_capped(queue)
                ? queue
                : NULL;
 }
@@ -60,6 +62,7 @@ static struct queue_refusal judge_on(const struct query *query, const struct que
                                      const struct host *host)
 {
     struct footprint footprint = footprint_of(query->pod, host, (struct allocation){0});
+    footprint_add_devices(&footprint, query->cluster, query->pod, devices_choose(query, host));
     SCOPED(holdings_free) struct holdings asked = {0};
     holdings_add(&asked, &footprint, 1);
 

@@ -2,6 +2,7 @@
  * next. Nothing comes of an attempt unless all that are needed were placed. */
 #include "engine/job/job.h"
 
+#include "model/dra/charge.h"
 #include "model/change.h"
 
 struct attempt {
@@ -40,13 +41,14 @@ static void hold_room(struct attempt *attempt, const struct pod *pod, struct pla
 {
     AUTO(object_release)
     const struct object *hold =
-        &hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes)
+        &hold_with_devices(hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes), placement.devices)
              ->meta;
     cluster_put(attempt->job->engine->cluster, hold);
     VEC_PUSH(attempt->holds, job_keep(attempt->job, hold));
     roster_count(&attempt->roster, pod);
 
     struct footprint footprint = footprint_of(pod, placement.host, placement.allocation);
+    footprint_add_devices(&footprint, attempt->job->engine->cluster, pod, placement.devices);
     holdings_add(&attempt->held, &footprint, 1);
 }
 
@@ -93,7 +95,7 @@ static bool place_member(struct attempt *attempt, const struct candidate *candid
 
 static bool are_alike(const struct pod *a, const struct pod *b)
 {
-    return a->shape == b->shape && !a->volumes && !b->volumes &&
+    return a->shape == b->shape && !a->volumes && !b->volumes && a->claims.count + b->claims.count == 0 &&
            a->shape->affinity.terms.count + a->shape->affinity.spreads.count == 0;
 }
 
@@ -124,7 +126,7 @@ static struct decision conclude(struct attempt *attempt)
 
     const struct hold *first = decision.holds.items[0];
     struct placement placement = {cluster_node(engine->cluster, first->node_name->text),
-                                  first->allocation, first->volumes};
+                                  first->allocation, first->volumes, .devices = first->devices};
     if (attempt->victims.count == 0) {
         decision.placement = placement;
         return decision;

@@ -1,6 +1,8 @@
 /* Sibling queues borrow from each other under their parent's maximum, too. A queue that is owed
  * may then find nodes free and the parent full, and takes back quota wherever the borrowers run. */
 #include "engine/job/job.h"
+
+#include "model/dra/charge.h"
 #include "engine/preempt/budgets.h"
 #include "engine/preempt/cost.h"
 
@@ -50,7 +52,7 @@ static struct victims list_borrowers(const struct relief *relief, const struct q
                 queue_at_depth(queue_of_resident(cluster, *resident), limiting->depth) != limiting)
                 continue;
             SCOPED(holdings_free) struct holdings held = {0};
-            struct footprint footprint = footprint_of(pod, *host, pod->allocation);
+            struct footprint footprint = footprint_of_resident(cluster, *host, (struct resident){pod, NULL});
             holdings_add(&held, &footprint, 1);
             if (holdings_milli(&held, &resource) > 0)
                 VEC_PUSH(borrowers,

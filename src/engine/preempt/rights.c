@@ -1,5 +1,6 @@
 #include "engine/preempt/rights.h"
 
+#include "model/dra/charge.h"
 #include "model/gang/roster.h"
 
 #include <string.h>
@@ -156,7 +157,7 @@ static void note_loss(struct losses *losses, const struct claimant *claimant,
 
     const struct pod *pod = resident.pod;
     struct footprint footprint =
-        footprint_of(pod, member_host(cluster, pod), resident_allocation(&resident));
+        footprint_of_resident(cluster, member_host(cluster, pod), resident);
     bool is_counted = resident.hold || cluster_get(cluster, KIND_POD, pod->meta.key) == pod;
     const struct queue *shared = queue_common_ancestor(claimant->queue, queue);
     for (; queue != shared; queue = queue->parent) {

@@ -1,5 +1,7 @@
 #include "engine/queue/limits.h"
 
+#include "model/dra/charge.h"
+
 struct request {
     const char *application;
     const struct holdings *asked;
@@ -87,5 +89,6 @@ void holdings_add_least(struct holdings *holdings, struct cluster *cluster, cons
     /* A percentage comes to the fewest MiB on the smallest card, which may be on any node. */
     struct footprint unsized = footprint_on_cards(pod, (int32_t[VENDOR_COUNT]){0});
     footprint.shares = unsized.shares;
+    footprint_add_devices(&footprint, cluster, pod, (struct device_choices){0});
     holdings_add(holdings, &footprint, 1);
 }

@@ -105,7 +105,7 @@ static const char *key_of(struct doctor *doctor, const struct pod *pod)
 {
     const struct record *record = records_of(doctor->records, &pod->meta);
     const struct affinity *affinity = &pod->shape->affinity;
-    enum gap gap = pod->waiting->unsupported.gap;
+    enum gap gap = pod->claims.count > 0 ? GAP_CLAIMS : pod->waiting->unsupported.gap;
     struct device_need claimed = devices_needed(doctor, record);
     bool is_single = pod->volumes || (gap > GAP_GANG && claimed.count == 0) ||
                      pod->waiting->gates.count > 0 || pod->meta.fault.text;
@@ -201,7 +201,7 @@ static const char *find_excuse(struct doctor *doctor, const struct patient *pati
     FOR_EACH (node, doctor->stack.nodes)
         if (node->starting && !node->offers && !node->finding && stack_would_take(node, patient))
             return doctor_text(doctor, "the GPUs of %s are still starting", node->host->name->text);
-    if (!exam->gang.name && !pod->waiting->unsupported.gap &&
+    if (!exam->gang.name && !pod->waiting->unsupported.gap && pod->claims.count == 0 &&
         fits_once_others_have_gone(doctor, patient))
         return "it fits once terminating pods have gone";
     return NULL;
@@ -295,7 +295,7 @@ void patient_advise_fixes(struct doctor *doctor, struct finding *finding,
 {
     /* The engine can prove nothing of devices that it does not judge. */
     bool is_unjudged =
-        patient->pod->waiting->unsupported.gap == GAP_CLAIMS || patient->exam->share.resource;
+        patient->pod->claims.count > 0 || patient->exam->share.resource;
     if (!finding->is_new || (is_unjudged && !host))
         return;
     struct fixes fixes = fixes_find(doctor->inquiry, patient->pod, host);

@@ -213,3 +213,27 @@ int anticipate_ephemeral_claims(struct intake *intake, const struct draft *draft
     }
     return 0;
 }
+
+int anticipate_device_claims(struct intake *intake, const struct draft *draft,
+                             const struct tree *pod, struct error *err)
+{
+    struct arena *arena = &intake->arena;
+    const char *ns = namespace_of(pod), *owner = tree_text_at(pod, "metadata.name");
+    TREE_FOR_EACH (entry, tree_at(pod, "spec.resourceClaims")) {
+        const char *source = text_or(tree_text_at(entry, "resourceClaimTemplateName"), "");
+        const char *name = arena_printf(arena, "%s-%s", owner, tree_text_at(entry, "name"));
+        const struct kept *template = cluster_get(intake->cluster, KIND_DEVICE_TEMPLATE, arena_printf(arena, "%s/%s", ns, source));
+        if (!template || cluster_get(intake->cluster, KIND_DEVICE_CLAIM, arena_printf(arena, "%s/%s", ns, name)))
+            continue;
+
+        struct tree *claim = tree_new(arena, TREE_MAP, NULL, entry->line);
+        struct tree *metadata = tree_ensure(arena, claim, "metadata", TREE_MAP);
+        tree_set_text(arena, metadata, "name", name);
+        tree_set_text(arena, metadata, "namespace", ns);
+        set_controller(arena, metadata, "Pod", owner);
+        fill(arena, claim, "spec", tree_at(template->tree, "spec.spec"));
+        if (intake_put_derived(intake, draft, arena_printf(arena, "ResourceClaimTemplate %s: spec.", source), KIND_DEVICE_CLAIM, claim, err) < 0)
+            return -1;
+    }
+    return 0;
+}

@@ -275,6 +275,7 @@ int intake_add(struct intake *intake, const struct tree *tree, const char *sourc
     }
     if (text_equal(kind_name, DUMP_KIND) && tree_is_at(tree, "apiVersion", DUMP_API_VERSION))
         intake->dump_header = tree_copy(&intake->arena, tree);
+    intake->has_older_devices |= kind_identify(tree, &kind) && kind_is_of_devices(kind);
     keep_record(intake, tree);
     return pass_over(intake, tree, source, err);
 }
@@ -288,7 +289,7 @@ static int finish_kind(struct intake *intake, enum kind wanted, struct error *er
         (kind == KIND_POD ? admit_pod : admit_claim)(intake, draft->tree);
         if (intake_put_derived(intake, draft, "", kind, draft->tree, err) < 0)
             return -1;
-        if (kind == KIND_POD && anticipate_ephemeral_claims(intake, draft, draft->tree, err) < 0)
+        if (kind == KIND_POD && (anticipate_ephemeral_claims(intake, draft, draft->tree, err) < 0 || anticipate_device_claims(intake, draft, draft->tree, err) < 0))
             return -1;
     }
     return 0;

@@ -32,6 +32,7 @@ struct intake {
     VEC(struct draft) drafts;
     struct map deployments; /* the trees of the stored ones, by key, if rollouts are to be found */
     size_t stored_workloads, planned_pods, generated_names;
+    bool has_older_devices; /* objects of resource.k8s.io from before v1, which are not decoded */
 };
 
 /* `source` names the file, and must outlive the intake; it is NULL for a live cluster, where no

@@ -271,7 +271,8 @@ static int expand(struct intake *intake, struct workload *workload, const struct
         if ((workload->type == STATEFUL_SET &&
              add_stateful_parts(intake, workload, pod, ordinal, err) < 0) ||
             intake_put_derived(intake, workload->draft, "spec.template.", KIND_POD, pod, err) < 0 ||
-            anticipate_ephemeral_claims(intake, workload->draft, pod, err) < 0)
+            anticipate_ephemeral_claims(intake, workload->draft, pod, err) < 0 ||
+            anticipate_device_claims(intake, workload->draft, pod, err) < 0)
             return -1;
         lacking--;
     }

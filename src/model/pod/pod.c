@@ -73,6 +73,7 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
         pod->waiting = decode_waiting(decoder, tree, pod->membership);
     pod->shape = shape_intern(decoder, tree, object->ns);
     pod->volumes = pod_volumes_decode(decoder, spec, object);
+    pod->claims = claim_uses_decode(decoder, tree, object);
     if (pod->shape->gpus.asks.count > 0)
         pod->traits = scope_traits_decode(decoder, spec);
     if (pod->node_name && pod->shape->gpus.asks.count > 0)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "model/dra/claim.h"
 #include "model/fields.h"
 #include "model/gpu/allocation.h"
 #include "model/pod/membership.h"
@@ -29,6 +30,7 @@ struct pod {
     const struct membership *membership;
     const struct pod *declarer; /* only of a stand-in: the pod that declares its task group */
     const struct pod_volumes *volumes; /* NULL if none matter */
+    struct claim_uses claims; /* its ResourceClaims */
     const struct pod_waiting *waiting; /* NULL once it has a node */
     struct allocation allocation;      /* as recorded, and not to be trusted */
     struct scope_traits traits;        /* only of a pod that asks for cards */

@@ -1,6 +1,7 @@
 #include "model/queue/books.h"
 
 #include "base/text.h"
+#include "model/dra/charge.h"
 #include "model/gang/roster.h"
 #include "model/queue/names.h"
 
@@ -228,7 +229,7 @@ void queue_books_charge(struct cluster *cluster, const struct host *host, struct
 
     const struct pod *pod = resident.pod;
     const char *application = application_key(pod);
-    struct footprint footprint = footprint_of(pod, host, resident_allocation(&resident));
+    struct footprint footprint = footprint_of_resident(cluster, host, resident);
     enum stake stake = resident.hold && hold_is_promise(resident.hold) ? STAKE_PROMISED
                        : pod->meta.deleted_ms                          ? STAKE_LEAVING
                                                                        : STAKE_HELD;

@@ -8,10 +8,16 @@ struct host;
 struct pod;
 struct allocation;
 
+enum {
+    MOST_DEVICE_CLASSES = 8
+};
+
 /* What one pod counts for. */
 struct footprint {
     struct resources resources; /* with the vendors' cards in thousandths */
     struct gpu_amounts shares;
+    struct amount classes[MOST_DEVICE_CLASSES]; /* of the devices that it has through claims */
+    size_t class_count;
 };
 
 /* A sum of footprints. Zeroed, it is empty. */

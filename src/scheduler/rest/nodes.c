@@ -1,4 +1,6 @@
 #include "scheduler/rest/exchange.h"
+
+#include "model/dra/charge.h"
 #include "scheduler/rest/fields.h"
 
 struct tenants {
@@ -33,7 +35,7 @@ static struct occupancy occupancy_of(struct cluster *cluster, const struct host 
         struct tenants *tenants =
             queue_of_resident(cluster, *resident) ? &occupancy.own : &occupancy.foreign;
         struct footprint footprint =
-            footprint_of(resident->pod, host, resident_allocation(resident));
+            footprint_of_resident(cluster, host, *resident);
         holdings_add(&tenants->holdings, &footprint, 1);
         VEC_PUSH(tenants->pods, (struct placed_pod){*resident, host});
     }

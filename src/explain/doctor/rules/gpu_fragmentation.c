@@ -27,7 +27,7 @@ static int64_t free_on(struct doctor *doctor, const struct patient *patient,
                        const struct host *host, enum reason reason)
 {
     const struct inventory *inventory = &host->node->inventory;
-    if (patient->pod->waiting->unsupported.gap == GAP_CLAIMS)
+    if (patient->pod->claims.count > 0)
         return devices_free(doctor, patient->exam->device, host);
     if (inventory->cards.count == 0)
         return reason == REASON_CARD_COUNT

@@ -43,7 +43,7 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
     /* If a node that the pod may use has the resource, the name is right. */
     const struct examination *exam = patient->exam;
     const struct blocked_node *other = NULL;
-    if (patient->pod->waiting->unsupported.gap == GAP_CLAIMS)
+    if (patient->pod->claims.count > 0)
         return NULL;
     for (size_t i = 0; i < exam->survey.nodes.count; i++) {
         const struct blocked_node *node = &exam->survey.nodes.items[i];

@@ -141,7 +141,7 @@ static struct finding *check_deployment(struct doctor *doctor, struct patient *p
                                         const struct generations *generations)
 {
     struct rollout rollout = rollout_of(generations, patient->record);
-    if (patient->pod->waiting->unsupported.gap == GAP_CLAIMS)
+    if (patient->pod->claims.count > 0)
         return is_at_a_stand(generations, &rollout)
                    ? check_claimed_devices(doctor, patient, generations)
                    : NULL;

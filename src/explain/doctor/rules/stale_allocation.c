@@ -187,7 +187,7 @@ static struct finding *check_books(struct doctor *doctor, const struct patient *
 static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
 {
     const struct examination *exam = patient->exam;
-    bool has_claims = patient->pod->waiting->unsupported.gap == GAP_CLAIMS;
+    bool has_claims = patient->pod->claims.count > 0;
     struct finding *finding = NULL;
     for (size_t i = 0; exam->device && !finding && i < exam->survey.nodes.count; i++) {
         const struct host *host = exam->survey.nodes.items[i].host;

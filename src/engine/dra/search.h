@@ -1,0 +1,43 @@
+/* Finding devices on one node for all the claims of a pod that have none yet. */
+#pragma once
+
+#include "engine/dra/selectors.h"
+#include "model/dra/stock.h"
+
+/* An ask, with all that was looked up for it. */
+struct resolved_ask {
+    const struct device_ask *ask;
+    const struct device_class *device_class;
+    SPAN(struct device_selector *) selectors; /* the class's, then its own */
+};
+
+struct resolved_request {
+    const struct device_claim *claim;
+    SPAN(struct resolved_ask) asks;
+};
+
+/* Those of one claim are next to each other. */
+struct resolved_requests {
+    struct resolved_request *items;
+    size_t count;
+};
+
+enum search_outcome {
+    SEARCH_FOUND,
+    SEARCH_FAILED,
+    SEARCH_TOO_LONG,
+    SEARCH_UNSURE /* it failed, or stopped, on something that berth cannot judge */
+};
+
+struct search_result {
+    enum search_outcome outcome;
+    struct device_grants grants; /* in the order of the requests */
+    const char *detail;          /* of a failure, or NULL */
+};
+
+/* The result is in the arena. */
+struct search_result devices_search(struct arena *arena, const struct device_stock *stock,
+                                    const struct host *host, struct resolved_requests requests);
+
+/* Whether another claim has been given a device of this one's, or more of it than there is. */
+bool devices_are_contested(const struct device_stock *stock, const struct device_claim *claim);

@@ -1,0 +1,84 @@
+/* The claims that a pod names, and the choices that meet them. */
+#include "model/dra/claim.h"
+
+/* False if the controller has decided that the entry needs no claim. */
+static bool decode_use(struct decoder *decoder, const struct tree *tree, const struct object *pod,
+                       const struct tree *entry, struct claim_use *ret)
+{
+    struct arena *scratch = &decoder->catalog->scratch;
+    const char *own = symbol_text(decode_required(decoder, entry, "name"));
+    const char *name = text_or(decode_text(decoder, entry, "resourceClaimName"), NULL);
+    const struct tree *made = tree_find(tree_at(tree, "status.resourceClaimStatuses"), "name", own);
+    *ret = (struct claim_use){NULL, decode_symbol(decoder, entry, "resourceClaimTemplateName")};
+    if (!name && ret->template_name && made && !(name = tree_text_at(made, "resourceClaimName")))
+        return false;
+    if (!name && ret->template_name && !object_was_stored(tree))
+        name = arena_printf(scratch, "%s-%s", pod->name, own);
+    if (name)
+        ret->key = decode_intern(decoder, arena_printf(scratch, "%s/%s", pod->ns->text, name));
+    return true;
+}
+
+static bool has_key(struct claim_uses uses, symbol key)
+{
+    FOR_EACH (use, uses)
+        if (key && use->key == key)
+            return true;
+    return false;
+}
+
+struct claim_uses claim_uses_decode(struct decoder *decoder, const struct tree *tree,
+                                    const struct object *pod)
+{
+    const struct tree *entries = decode_maps(decoder, tree_get(tree, "spec"), "resourceClaims");
+    struct claim_uses uses = {0};
+    if (entries)
+        uses.items = arena_alloc(&decoder->arena, entries->count, sizeof(*uses.items));
+    TREE_FOR_EACH (entry, entries) {
+        struct claim_use use;
+        if (decode_use(decoder, tree, pod, entry, &use) && !has_key(uses, use.key))
+            uses.items[uses.count++] = use;
+    }
+    return uses;
+}
+
+struct device_choices device_choices_copy(struct arena *arena, struct device_choices choices)
+{
+    struct device_choices copy;
+    SPAN_COPY(arena, copy, choices);
+    FOR_EACH (choice, copy) {
+        object_retain(&choice->claim->meta);
+        SPAN_COPY(arena, choice->grants, choice->grants);
+        FOR_EACH (grant, choice->grants) {
+            SPAN_COPY(arena, grant->consumed, grant->consumed);
+            object_retain(&grant->claim->meta);
+            if (grant->device) {
+                object_retain(&grant->device->slice->meta);
+                object_retain(&grant->device_class->meta);
+            }
+        }
+    }
+    return copy;
+}
+
+void device_choices_release(struct device_choices choices)
+{
+    FOR_EACH (choice, choices) {
+        FOR_EACH (grant, choice->grants) {
+            object_release(&grant->claim->meta);
+            if (grant->device) {
+                object_release(&grant->device->slice->meta);
+                object_release(&grant->device_class->meta);
+            }
+        }
+        object_release(&choice->claim->meta);
+    }
+}
+
+const struct device_choice *device_choices_find(struct device_choices choices, const char *key)
+{
+    FOR_EACH (choice, choices)
+        if (text_equal(choice->claim->meta.key, key))
+            return choice;
+    return NULL;
+}
