@@ -133,6 +133,9 @@ void inquiry_remove(struct inquiry *inquiry, const struct pod *pod)
 
     cluster_remove(inquiry->cluster, KIND_HOLD, pod->meta.key);
     cluster_remove(inquiry->cluster, KIND_POD, pod->meta.key);
+    FOR_EACH (use, pod->claims) /* those made from templates go with a pod that has run */
+        if (use->template_name && use->key && pod->node_name)
+            cluster_remove(inquiry->cluster, KIND_DEVICE_CLAIM, use->key->text);
 }
 
 void inquiry_set_cordon(struct inquiry *inquiry, const struct host *host, bool cordoned)

@@ -113,7 +113,7 @@ def test_a_pod_follows_one_that_is_planned_after_it():
 NEWER_TOLERATION = {"key": "tier", "operator": "Gt", "value": "1"}
 WAITING = {
     "example.com/quota": {"schedulingGates": [{"name": "example.com/quota"}]},
-    "resourceClaims": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]},
+    "ResourceClaim": {"resourceClaims": [{"name": "gpu", "resourceClaimName": "gpu"}]},
     "schedulingGroup": {"schedulingGroup": {"podGroupName": "g"}},
     "workloadRef": {"workloadRef": {"name": "w", "podGroup": "g"}},
     "cardAffinity": {"affinity": {"cardAffinity": {"near": "x"}}},

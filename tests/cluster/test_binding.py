@@ -294,11 +294,8 @@ def test_undecodable_bound_pod_closes_its_node(api, scheduler):
 def test_unsupported_constraints_wait_and_say_so(api, scheduler):
     group = "pod-group-name"
     api.create(node("a"))
-    claim = api.create(pod("claim", resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}]))
     api.create(pod("gang", annotations={group: "g"}))
     scheduler()
-    if "resourceClaims" in claim["spec"]:  # an API server with DRA off drops the field
-        assert "not supported" in wait_refusal(api, "claim", "resourceClaims")["message"]
     assert "not supported" in wait_refusal(api, "gang", group)["message"]
 
     api.patch("Pod", "gang", {"metadata": {"labels": {group: None}}})

@@ -239,9 +239,13 @@ def answer(site, obj, **request):
     return json.loads(body)["response"]
 
 
-def test_pod_with_claims_is_left_with_a_warning(site):
+def test_pod_with_claims_is_routed_unless_their_form_is_unknown(site):
     """Sent directly, since an API server without DRA drops the field."""
-    response = answer(site, plain(gpus=1, resourceClaims=[{"name": "nic"}]))
+    entry = {"name": "nic", "resourceClaimName": "nic"}
+    response = answer(site, plain(gpus=1, resourceClaims=[entry]))
+    assert b"/spec/schedulerName" in base64.b64decode(response["patch"])
+
+    response = answer(site, plain(gpus=1, resourceClaims=[{"name": "nic", "source": entry}]))
     patch = json.loads(base64.b64decode(response["patch"]))
     assert [change["path"] for change in patch] == ["/metadata/annotations"]
     assert "spec.resourceClaims" in response["warnings"][0]

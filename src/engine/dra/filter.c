@@ -103,7 +103,7 @@ static struct resolved_ask resolve_ask(struct query *query, const struct device_
 {
     const char *name = ask->class_name->text;
     const struct device_class *found = cluster_get(query->cluster, KIND_DEVICE_CLASS, name);
-    struct resolved_ask resolved = {ask, found};
+    struct resolved_ask resolved = {ask, .device_class = found};
     if (!found)
         object(query, REASON_DEVICE_CLAIM, "request %s: device class %s does not exist", ask->name,
                name);

@@ -41,7 +41,7 @@ static bool check_pool(struct shelf *shelf, const struct device_slice *own)
 
 static struct offer make_offer(const struct device_stock *stock, const struct device *device)
 {
-    struct offer offer = {device};
+    struct offer offer = {.device = device};
     INDEX_FOR_EACH (const struct device_grant, grant, &stock->grants, device->id) {
         offer.is_taken = true;
         offer.is_taken_whole |= !grant->is_share || !device->facts.allows_multiple_allocations;
@@ -178,7 +178,7 @@ static void consider(struct shelf *shelf, const struct resolved_ask *resolved, s
         return;
 
     struct error err;
-    struct candidate_device candidate = {offer};
+    struct candidate_device candidate = {.offer = offer};
     int result = select_device(resolved, offer->device, &err);
     if (result < 0)
         list->error = arena_printf(shelf->arena, "request %s: a selector fails on device %s: %s",

@@ -169,7 +169,7 @@ static bool meet_from(struct search *search, size_t request)
     const struct resolved_request *resolved = &search->requests.items[request];
     for (size_t i = 0; i < resolved->asks.count && !has_stopped(search); i++) {
         const struct shortlist *list = list_of(search, request, i);
-        struct pick pick = {request, &resolved->asks.items[i]};
+        struct pick pick = {request, &resolved->asks.items[i], NULL};
         search->steps++;
         if (could_meet(search, request, list, pick.resolved->ask->is_admin) &&
             pick_from(search, pick, list, 0, list->needed))
@@ -247,7 +247,7 @@ struct search_result devices_search(struct arena *arena, const struct device_sto
     if (requests.count == 0)
         return (struct search_result){.outcome = SEARCH_FOUND};
 
-    SCOPED(search_free) struct search search = {{arena, stock}, requests};
+    SCOPED(search_free) struct search search = {{arena, .stock = stock}, .requests = requests};
     search.lists = arena_alloc(arena, requests.count, sizeof(struct shortlist *));
     shelf_fill(&search.shelf, host);
     const char *lack = count_out(&search);

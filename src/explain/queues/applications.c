@@ -1,5 +1,7 @@
 #include "explain/queues/applications.h"
 
+#include "model/dra/charge.h"
+
 static struct application_report *open_report(struct application_reports *reports,
                                               const struct queue *queue, const struct pod *pod)
 {
@@ -26,7 +28,7 @@ static void add_resident(struct application_reports *reports, struct cluster *cl
         return;
 
     struct application_report *report = open_report(reports, queue, resident.pod);
-    struct footprint footprint = footprint_of(resident.pod, host, resident_allocation(&resident));
+    struct footprint footprint = footprint_of_resident(cluster, host, resident);
     holdings_add(&report->held, &footprint, 1);
     VEC_PUSH(report->placed, (struct placed_pod){resident, host});
     report->state = APPLICATION_RUNNING;

@@ -36,7 +36,7 @@ static struct device_value name_value(struct decoder *decoder, const struct devi
     const char *slash = strchr(key, '/');
     return (struct device_value){
         slash ? arena_strndup(&decoder->arena, key, (size_t)(slash - key)) : device->slice->driver,
-        symbol_text(decode_intern(decoder, slash ? slash + 1 : key))};
+        .name = symbol_text(decode_intern(decoder, slash ? slash + 1 : key))};
 }
 
 static struct device_value decode_attribute(struct decoder *decoder, struct device *device,
@@ -138,8 +138,8 @@ static void decode_taints(struct decoder *decoder, struct device *device, const 
 static struct device_reach decode_reach(struct decoder *decoder, const struct tree *map)
 {
     const struct tree *terms = tree_at(map, "nodeSelector.nodeSelectorTerms");
-    struct device_reach reach = {decode_symbol(decoder, map, "nodeName"),
-                                 node_selector_decode(decoder, map, "nodeSelector")};
+    struct device_reach reach = {.node_name = decode_symbol(decoder, map, "nodeName"),
+.selector =                                  node_selector_decode(decoder, map, "nodeSelector")};
     if (tree_count(terms) == 1)
         reach.term = tree_copy(&decoder->arena, tree_first(terms));
     else if (reach.selector.present)

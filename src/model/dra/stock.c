@@ -25,7 +25,7 @@ struct resident stock_resident(const struct object *object)
     if (object->kind == KIND_HOLD)
         return (struct resident){((const struct hold *)object)->pod, (const struct hold *)object};
     const struct pod *pod = (const struct pod *)object;
-    return (struct resident){object->kind == KIND_POD && pod_is_resident(pod) ? pod : NULL};
+    return (struct resident){object->kind == KIND_POD && pod_is_resident(pod) ? pod : NULL, NULL};
 }
 
 void stock_apply(struct device_stock *stock, const struct object *object, int sign)

@@ -1,5 +1,7 @@
 #include "model/intake/admission.h"
 
+#include "model/dra/template.h"
+
 static const struct tree *kept_tree(const struct intake *intake, enum kind kind, const char *name)
 {
     const struct kept *kept = cluster_get(intake->cluster, kind, name);
@@ -217,22 +219,17 @@ int anticipate_ephemeral_claims(struct intake *intake, const struct draft *draft
 int anticipate_device_claims(struct intake *intake, const struct draft *draft,
                              const struct tree *pod, struct error *err)
 {
-    struct arena *arena = &intake->arena;
-    const char *ns = namespace_of(pod), *owner = tree_text_at(pod, "metadata.name");
-    TREE_FOR_EACH (entry, tree_at(pod, "spec.resourceClaims")) {
-        const char *source = text_or(tree_text_at(entry, "resourceClaimTemplateName"), "");
-        const char *name = arena_printf(arena, "%s-%s", owner, tree_text_at(entry, "name"));
-        const struct kept *template = cluster_get(intake->cluster, KIND_DEVICE_TEMPLATE, arena_printf(arena, "%s/%s", ns, source));
-        if (!template || cluster_get(intake->cluster, KIND_DEVICE_CLAIM, arena_printf(arena, "%s/%s", ns, name)))
-            continue;
+    if (!tree_at(pod, "spec.resourceClaims"))
+        return 0;
 
-        struct tree *claim = tree_new(arena, TREE_MAP, NULL, entry->line);
-        struct tree *metadata = tree_ensure(arena, claim, "metadata", TREE_MAP);
-        tree_set_text(arena, metadata, "name", name);
-        tree_set_text(arena, metadata, "namespace", ns);
-        set_controller(arena, metadata, "Pod", owner);
-        fill(arena, claim, "spec", tree_at(template->tree, "spec.spec"));
-        if (intake_put_derived(intake, draft, arena_printf(arena, "ResourceClaimTemplate %s: spec.", source), KIND_DEVICE_CLAIM, claim, err) < 0)
+    SCOPED(arena_free) struct arena arena = {0};
+    const char *key = arena_printf(&arena, "%s/%s", namespace_of(pod), tree_text_at(pod, "metadata.name"));
+    const struct pod *made = cluster_get(intake->cluster, KIND_POD, key);
+    for (size_t i = 0; made && i < made->claims.count; i++) {
+        const struct claim_use *use = &made->claims.items[i];
+        const struct tree *claim = claim_imagine(&arena, intake->cluster, made, use);
+        const char *path = arena_printf(&arena, "ResourceClaimTemplate %s: spec.", symbol_text(use->template_name));
+        if (claim && intake_put_derived(intake, draft, path, KIND_DEVICE_CLAIM, claim, err) < 0)
             return -1;
     }
     return 0;
