@@ -29,6 +29,11 @@ static inline const void *bucket_next(const struct bucket *bucket, size_t *curso
 }
 
 /* Declares `value` as a `type *`. The index must not change during the loop. */
-#define INDEX_FOR_EACH(type, value, index, key) \
-    for (struct { const struct bucket *bucket; size_t cursor; bool is_over; } value##_walk = {index_get(index, key), 0, false}; !value##_walk.is_over; value##_walk.is_over = true) \
+#define INDEX_FOR_EACH(type, value, index, key)                                                    \
+    for (struct {                                                                                  \
+             const struct bucket *bucket;                                                          \
+             size_t cursor;                                                                        \
+             bool is_over;                                                                         \
+         } value##_walk = {index_get(index, key), 0, false};                                       \
+         !value##_walk.is_over; value##_walk.is_over = true)                                       \
         for (type * value; (value = bucket_next(value##_walk.bucket, &value##_walk.cursor));)

@@ -107,12 +107,14 @@ static void describe_ask(struct buffer *cards, struct buffer *share, const struc
         buffer_printf(share, "%d MiB, %d%% of cores", gpu_ask_memory_mib(ask, last), ask->cores);
 }
 
-static void add_device_row(struct table *table, const struct hold *hold, const struct device_grant *grant)
+static void add_device_row(struct table *table, const struct hold *hold,
+                           const struct device_grant *grant)
 {
     SCOPED(buffer_free) struct buffer share = {0};
     FOR_EACH (amount, grant->consumed) {
         buffer_printf(&share, "%s%s ", share.length ? ", " : "", amount->name);
-        message_put_amount(&share, text_mentions(amount->name, "memory") ? "memory" : "", quantity_units(amount->milli));
+        message_put_amount(&share, text_mentions(amount->name, "memory") ? "memory" : "",
+                           quantity_units(amount->milli));
     }
     table_cell(table, "%s", hold->meta.key);
     table_cell(table, "%s", hold->node_name->text);

@@ -58,7 +58,8 @@ static void await_volumes(struct control *control, struct ticket *ticket)
 void binding_start(struct control *control, struct ticket *ticket, const struct hold *found,
                    bool at_once)
 {
-    bool prepares = (found->volumes.count > 0 || !devices_are_reserved(control, found)) && control->settings.engine.live;
+    bool prepares = (found->volumes.count > 0 || !devices_are_reserved(control, found)) &&
+                    control->settings.engine.live;
     const struct hold *hold =
         control_hold(control, prepares ? HOLD_PREPARING : HOLD_BINDING, found);
     if (!prepares && at_once) {
@@ -77,7 +78,8 @@ void binding_start(struct control *control, struct ticket *ticket, const struct 
             VEC_PUSH(control->actions,
                      (struct action){ACTION_CLAIM_VOLUME, ticket->pod, hold, .choice = choice});
     devices_reserve(control, hold);
-    ticket->volumes_deadline_ms = control->now_ms + (hold->volumes.count > 0 ? VOLUME_TIMEOUT_MS : CLAIM_TIMEOUT_MS);
+    ticket->volumes_deadline_ms =
+        control->now_ms + (hold->volumes.count > 0 ? VOLUME_TIMEOUT_MS : CLAIM_TIMEOUT_MS);
     await_volumes(control, ticket);
 }
 

@@ -92,8 +92,9 @@ const struct hold *control_hold_of(const struct control *control, const struct t
 const struct hold *control_hold(struct control *control, enum hold_purpose purpose,
                                 const struct hold *found)
 {
-    const struct hold *hold =
-        hold_with_devices(hold_new(purpose, found->pod, found->node_name, found->allocation, found->volumes), found->devices);
+    const struct hold *hold = hold_with_devices(
+        hold_new(purpose, found->pod, found->node_name, found->allocation, found->volumes),
+        found->devices);
     control_change(control, KIND_HOLD, hold->meta.key, &hold->meta);
     object_release(&hold->meta);
     return hold;
@@ -135,7 +136,8 @@ static bool wants_ticket(const struct control *control, const struct pod *pod)
 /* Whether a pending pod's new version could be decided differently from its old one. */
 static bool asks_anew(const struct control *control, const struct pod *old, const struct pod *new)
 {
-    return old->shape != new->shape || !SPAN_EQUAL(old->claims, new->claims) || !membership_equal(old->membership, new->membership) ||
+    return old->shape != new->shape || !SPAN_EQUAL(old->claims, new->claims) ||
+           !membership_equal(old->membership, new->membership) ||
            !labels_equal(old->meta.labels, new->meta.labels) ||
            !scope_traits_equal(old->traits, new->traits) ||
            old->waiting->gates.count != new->waiting->gates.count ||
@@ -257,7 +259,8 @@ static void take_answer(struct control *control, const struct action *action, en
     control->binds_in_flight -= action->type == ACTION_BIND;
     if (action->type == ACTION_EVICT && outcome != OUTCOME_DONE)
         eviction_forget_order(control, action->victim);
-    if (action->type == ACTION_RELEASE_CLAIM && outcome == OUTCOME_REFUSED && map_get(&control->withdrawn, action->claim->meta.key) == action->claim)
+    if (action->type == ACTION_RELEASE_CLAIM && outcome == OUTCOME_REFUSED &&
+        map_get(&control->withdrawn, action->claim->meta.key) == action->claim)
         devices_forget_withdrawal(control, action->claim->meta.key);
     if (!action->hold)
         return;

@@ -33,15 +33,15 @@ struct control_settings {
 };
 
 enum action_type {
-    ACTION_BIND,         /* hold; needs an answer */
-    ACTION_CLAIM_VOLUME, /* hold, choice; needs an answer */
+    ACTION_BIND,          /* hold; needs an answer */
+    ACTION_CLAIM_VOLUME,  /* hold, choice; needs an answer */
     ACTION_RESERVE_CLAIM, /* hold, claim; needs an answer */
     ACTION_RELEASE_CLAIM, /* claim; needs an answer */
-    ACTION_EVICT,        /* victim; hold, unless its gang is short; needs an answer */
-    ACTION_FAIL,         /* its Hard gang has timed out */
-    ACTION_ANNOUNCE,     /* node_name: the pod is bound */
-    ACTION_REFUSE,       /* decision, restraint; hold if the pod is nominated */
-    ACTION_COMPARE,      /* when shadowing: comparison, and decision or refusals */
+    ACTION_EVICT,         /* victim; hold, unless its gang is short; needs an answer */
+    ACTION_FAIL,          /* its Hard gang has timed out */
+    ACTION_ANNOUNCE,      /* node_name: the pod is bound */
+    ACTION_REFUSE,        /* decision, restraint; hold if the pod is nominated */
+    ACTION_COMPARE,       /* when shadowing: comparison, and decision or refusals */
 };
 
 /* Why the pods that the decision would evict are left alone. */

@@ -17,7 +17,7 @@ enum {
 };
 
 struct booking {
-    char *scope; /* the path of a queue, or NODES_SCOPE */
+    char *scope;        /* the path of a queue, or NODES_SCOPE */
     uint64_t seniority; /* which the job keeps from one scope to the next */
     int64_t planned_ms, needed_ms;
     VEC(struct ticket *) tickets;

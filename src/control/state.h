@@ -137,7 +137,8 @@ void devices_reserve(struct control *control, const struct hold *hold);
 enum progress devices_progress(const struct control *control, const struct hold *hold);
 
 /* For a pod whose bind has failed or, with a diagnosis, that fits nowhere. True if it writes. */
-bool devices_withdraw(struct control *control, const struct pod *pod, const struct diagnosis *diagnosis);
+bool devices_withdraw(struct control *control, const struct pod *pod,
+                      const struct diagnosis *diagnosis);
 void devices_forget_withdrawal(struct control *control, const char *key);
 
 /* `claim` is what now has the key, or NULL. */

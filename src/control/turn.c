@@ -98,7 +98,9 @@ static void block(struct control *control, const struct party *party, struct act
         if (withdraws)
             due_by(&due_ms, control->now_ms + RETRY_WRITE_MS);
         if (ticket->stage != STAGE_BACKING_OFF)
-            backlog_block(&control->backlog, ticket, diagnosis->cures | CHANGE_QUEUES | (withdraws ? CHANGE_DEVICE_CLAIM : 0), due_ms);
+            backlog_block(&control->backlog, ticket,
+                          diagnosis->cures | CHANGE_QUEUES | (withdraws ? CHANGE_DEVICE_CLAIM : 0),
+                          due_ms);
         VEC_PUSH(control->actions, refusal);
     }
 }

@@ -12,7 +12,8 @@ struct decision decision_copy(struct arena *arena, const struct decision *decisi
         &copy.diagnosis.objection.subject, &copy.diagnosis.queue_path,
         &copy.diagnosis.queue.path,        &copy.diagnosis.queue.user,
         &copy.diagnosis.queue.group,       &copy.diagnosis.queue.resource,
-        &copy.diagnosis.gang.name,         &copy.diagnosis.gang.topology_key, &copy.diagnosis.device_doubt,
+        &copy.diagnosis.gang.name,         &copy.diagnosis.gang.topology_key,
+        &copy.diagnosis.device_doubt,
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = copy_text(arena, *texts[i]);

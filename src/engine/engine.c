@@ -192,8 +192,8 @@ static unsigned preemption_cures(const struct preemption *preemption)
         return 0;
 
     /* What made it useless may be a later filter than the one that the nodes were counted under. */
-    return CHANGE_STORAGE | CHANGE_DEVICES | CHANGE_NAMESPACE | CHANGE_ARRIVAL | CHANGE_QUOTA | CHANGE_KIND_STATE |
-           (preemption->awaits_binds ? CHANGE_SETTLED : 0);
+    return CHANGE_STORAGE | CHANGE_DEVICES | CHANGE_NAMESPACE | CHANGE_ARRIVAL | CHANGE_QUOTA |
+           CHANGE_KIND_STATE | (preemption->awaits_binds ? CHANGE_SETTLED : 0);
 }
 
 static const struct host *choose(struct engine *engine, struct query *query)

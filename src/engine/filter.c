@@ -1,7 +1,7 @@
 #include "engine/filter.h"
 
-/* In kube-scheduler's order, which decides the reason that a node is counted under. Queues and quotas
- * come last, so that a node counted under them is one that the pod otherwise fits. */
+/* In kube-scheduler's order, which decides the reason that a node is counted under. Queues and
+ * quotas come last, so that a node counted under them is one that the pod otherwise fits. */
 static const struct filter *const FILTERS[] = {
     &FILTER_READINESS,
     &FILTER_NODE_NAMES,
@@ -20,7 +20,9 @@ static const struct filter *const FILTERS[] = {
     &FILTER_SPREAD,
     &FILTER_POD_AFFINITY,
     &FILTER_DEVICES,
-    &FILTER_GANG_DOMAIN, &FILTER_QUEUE, &FILTER_QUOTA,
+    &FILTER_GANG_DOMAIN,
+    &FILTER_QUEUE,
+    &FILTER_QUOTA,
 };
 
 _Static_assert(COUNT_OF(FILTERS) <= MAX_FILTERS, "a query has room for every filter");

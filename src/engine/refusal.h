@@ -52,7 +52,7 @@ enum reason {
     REASON_DEVICES_TOO_HARD,
     REASON_DEVICES_UNSURE,
     REASON_GANG_DOMAIN,
-    REASON_QUEUE_FULL, /* on this node's cards; the subject is the queue */
+    REASON_QUEUE_FULL,    /* on this node's cards; the subject is the queue */
     REASON_QUOTA,         /* the blocker's cap on the subject is `total`; `free` may be negative */
     REASON_QUOTA_UNKNOWN, /* the blocker is flawed or, if there is none, quotas are unread */
     REASON_NODE_COUNT,

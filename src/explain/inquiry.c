@@ -120,8 +120,9 @@ const struct hold *inquiry_place(struct inquiry *inquiry, const struct pod *pod)
     struct placement placement = engine_decide(inquiry->engine, pod, NULL)->placement;
     if (!placement.host)
         return NULL;
-    const struct hold *hold =
-        hold_with_devices(hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes), placement.devices);
+    const struct hold *hold = hold_with_devices(
+        hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes),
+        placement.devices);
     cluster_put(inquiry->cluster, &hold->meta);
     object_release(&hold->meta);
     return hold;

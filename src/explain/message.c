@@ -76,7 +76,9 @@ void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state 
     else if (state == STATE_PARTIAL)
         buffer_printf(out, "berth may read the %s of only one namespace", info->resource);
     else if (state == STATE_ABSENT && kind_is_of_devices(kind))
-        buffer_printf(out, "the cluster does not serve %s at %s/v1, the only version that berth allocates", info->resource, info->group);
+        buffer_printf(
+            out, "the cluster does not serve %s at %s/v1, the only version that berth allocates",
+            info->resource, info->group);
     else if (state == STATE_ABSENT)
         buffer_printf(out, "the API server does not serve %s", kind_label(kind));
     else

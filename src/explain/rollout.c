@@ -1,7 +1,7 @@
 #include "explain/rollout.h"
 
-#include "model/dra/template.h"
 #include "explain/blockers.h"
+#include "model/dra/template.h"
 
 struct play {
     struct inquiry *inquiry;
@@ -59,7 +59,8 @@ static const struct pod *with_claims(struct cluster *cluster, const struct pod *
         const struct tree *tree = claim_imagine(&arena, cluster, pod, use);
         if (!tree)
             continue;
-        AUTO(object_release) const struct object *claim = object_decode(&cluster->catalog, KIND_DEVICE_CLAIM, tree);
+        AUTO(object_release)
+        const struct object *claim = object_decode(&cluster->catalog, KIND_DEVICE_CLAIM, tree);
         cluster_put(cluster, claim);
     }
     return pod;

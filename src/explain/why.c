@@ -15,7 +15,8 @@ enum {
 const char *why_likeness(struct inquiry *inquiry, const struct pod *pod)
 {
     bool is_replica = symbol_is(pod->owner_kind, "ReplicaSet") || symbol_is(pod->owner_kind, "Job");
-    if (!is_replica || pod->volumes || pod->claims.count > 0 || pod->waiting->gates.count > 0 || pod->meta.fault.text)
+    if (!is_replica || pod->volumes || pod->claims.count > 0 || pod->waiting->gates.count > 0 ||
+        pod->meta.fault.text)
         return pod->meta.key;
     return inquiry_text(inquiry, "%s %s/%s %" PRIu64, pod->owner_kind->text, pod->meta.ns->text,
                         symbol_text(pod->owner_name), pod->shape->serial);

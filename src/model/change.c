@@ -82,7 +82,8 @@ unsigned changes_between(const struct object *old, const struct object *new)
     case KIND_DEVICE_SLICE:
         return CHANGE_DEVICES;
     case KIND_DEVICE_CLAIM:
-        return device_claim_changes((const struct device_claim *)old, (const struct device_claim *)new);
+        return device_claim_changes((const struct device_claim *)old,
+                                    (const struct device_claim *)new);
     case KIND_CLAIM:
     case KIND_VOLUME:
     case KIND_STORAGE_CLASS:

@@ -14,7 +14,7 @@ enum change {
     CHANGE_QUOTA = 1 << 7,      /* to what a quota caps, or whom it covers */
     CHANGE_QUEUES = 1 << 8,     /* to the queue tree, or to what shapes it */
     CHANGE_BUDGET = 1 << 9,     /* a disruption budget may allow more */
-    CHANGE_DEVICES = 1 << 14, /* to a slice or a class, or a claim gave its devices up */
+    CHANGE_DEVICES = 1 << 14,   /* to a slice or a class, or a claim gave its devices up */
     CHANGE_DEVICE_CLAIM = 1 << 15, /* any, to a ResourceClaim */
 };
 

@@ -121,7 +121,8 @@ static void apply_hold(struct cluster *cluster, const struct hold *hold, enum di
             VEC_REMOVE(cluster->promised, i);
 }
 
-static void apply_own(struct cluster *cluster, const struct object *object, enum direction direction)
+static void apply_own(struct cluster *cluster, const struct object *object,
+                      enum direction direction)
 {
     if (object->kind == KIND_POD) {
         const struct pod *pod = (const struct pod *)object;

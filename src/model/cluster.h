@@ -32,7 +32,7 @@ struct cluster {
     struct index gangs;       /* pods in any state, by the key of their gang */
     struct index stand_ins;   /* those that hold room, likewise */
     struct device_stock stock;
-    struct queue_books books; /* read them through queue_books_read */
+    struct queue_books books;              /* read them through queue_books_read */
     VEC(const struct hold *) promised;     /* nominations and reservations */
     VEC(struct priority_count) priorities; /* of the residents, lowest first */
 

@@ -1,7 +1,7 @@
 #include "model/hold.h"
 
 struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
-                            struct allocation allocation, struct volume_choices volumes)
+                      struct allocation allocation, struct volume_choices volumes)
 {
     struct arena arena = {0};
     struct hold *hold = ARENA_NEW(&arena, struct hold);
@@ -58,6 +58,7 @@ bool hold_is_fulfilled_by(const struct hold *hold, const struct pod *pod)
 {
     return hold_has_landed(hold, pod) && !pod->finished && !pod->meta.deleted_ms &&
            pod->shape == hold->pod->shape && labels_equal(pod->meta.labels, hold->meta.labels) &&
-           SPAN_EQUAL(pod->allocation, hold->allocation) && membership_equal(pod->membership, hold->pod->membership) &&
+           SPAN_EQUAL(pod->allocation, hold->allocation) &&
+           membership_equal(pod->membership, hold->pod->membership) &&
            scope_traits_equal(pod->traits, hold->pod->traits);
 }

@@ -31,13 +31,13 @@ struct hold {
     struct allocation allocation;
     struct volume_choices volumes;
     struct device_choices devices;
-    int64_t needed_ms; /* of a reservation: when all of its room is due; 0 if that is unknown */
+    int64_t needed_ms;  /* of a reservation: when all of its room is due; 0 if that is unknown */
     uint64_t seniority; /* of a reservation: the earlier that it was made, the greater */
 };
 
 /* Copies the arrays, and takes its own references to all that they point to. */
 struct hold *hold_new(enum hold_purpose purpose, const struct pod *pod, symbol node_name,
-                            struct allocation allocation, struct volume_choices volumes);
+                      struct allocation allocation, struct volume_choices volumes);
 void hold_release_parts(struct object *object);
 
 /* Likewise, for a hold that nobody else has seen yet. Returns it. */

@@ -114,7 +114,8 @@ const char *kind_field_selector(enum kind kind);
 /* Its resource, with what tells it from other kinds of the same resource. */
 const char *kind_label(enum kind kind);
 
-/* Whether it is one of dynamic resource allocation. Only v1 is decoded; other versions are records. */
+/* Whether it is one of dynamic resource allocation. Only v1 is decoded; other versions are records.
+ */
 bool kind_is_of_devices(enum kind kind);
 
 /* Whether it is a custom resource, or another that many clusters lack. */

@@ -269,7 +269,8 @@ static void on_claim_protected(void *context, const struct kube_response *respon
     SCOPED(arena_free) struct arena arena = {0};
     struct tree *claim = NULL;
     json_parse(&arena, text_or(response->body, ""), &claim, &(struct error){0});
-    send_reservation(write, text_or(tree_text_at(claim, "metadata.resourceVersion"), write->action.claim->meta.version));
+    send_reservation(write, text_or(tree_text_at(claim, "metadata.resourceVersion"),
+                                    write->action.claim->meta.version));
 }
 
 static void start_reservation(struct write *write)

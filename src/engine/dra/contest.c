@@ -27,7 +27,8 @@ bool devices_are_contested(const struct device_stock *stock, const struct device
 {
     FOR_EACH (grant, claim->grants) {
         const struct device *device = stock_find_device(stock, grant->id);
-        if (!grant->is_admin && (has_rival(stock, grant) || (device && is_overdrawn(stock, device))))
+        if (!grant->is_admin &&
+            (has_rival(stock, grant) || (device && is_overdrawn(stock, device))))
             return true;
     }
     return false;

@@ -73,7 +73,8 @@ static const struct device_claim *find_claim(struct query *query, const struct c
         return object(query, REASON_DEVICE_CLAIM,
                       "ResourceClaim %s was not created for pod %s (pod is not owner)", key,
                       pod->key);
-    if (claim->consumers.count >= MOST_DEVICE_CONSUMERS && !device_claim_is_reserved_for(claim, pod))
+    if (claim->consumers.count >= MOST_DEVICE_CONSUMERS &&
+        !device_claim_is_reserved_for(claim, pod))
         return object(query, REASON_DEVICE_CLAIM, "resourceclaim in use");
     if (claim->has_binding_conditions)
         return object(query, REASON_DEVICES_UNSUPPORTED,

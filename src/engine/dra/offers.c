@@ -27,8 +27,8 @@ static bool check_pool(struct shelf *shelf, const struct device_slice *own)
         slices++;
         FOR_EACH (device, slice->devices)
             if (has_twin(shelf->stock, device))
-                fault = arena_printf(shelf->arena, "pool %s has two devices of one name",
-                                     own->pool_id);
+                fault =
+                    arena_printf(shelf->arena, "pool %s has two devices of one name", own->pool_id);
     }
     if (own->meta.fault.text)
         fault = arena_printf(shelf->arena, "berth cannot read ResourceSlice %s: %s", own->meta.key,

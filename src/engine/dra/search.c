@@ -211,10 +211,10 @@ static const char *count_out(struct search *search)
             each->offer->is_counted = true;
         }
     }
-    return found >= needed ? NULL
-                           : arena_printf(search->shelf.arena,
-                                          "the requests need %zu; %zu suitable and free", needed,
-                                          found);
+    return found >= needed
+               ? NULL
+               : arena_printf(search->shelf.arena, "the requests need %zu; %zu suitable and free",
+                              needed, found);
 }
 
 static struct device_grants grant_picks(const struct search *search)

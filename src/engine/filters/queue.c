@@ -53,7 +53,8 @@ static const void *prepare(struct query *query)
     const struct holdings *asked = brief->asked && !brief->ignores_amounts ? brief->asked : &least;
     if (!limits_admit(books, queue, query->pod, asked, false, &query->queue_refusal))
         return query_object(query, (struct refusal){.reason = REASON_QUEUE_LIMIT});
-    return !brief->ignores_amounts && (query->shape->gpus.asks.count > 0 || query->devices) && queue_is_capped(queue)
+    return !brief->ignores_amounts && (query->shape->gpus.asks.count > 0 || query->devices) &&
+                   queue_is_capped(queue)
                ? queue
                : NULL;
 }

@@ -2,8 +2,8 @@
  * next. Nothing comes of an attempt unless all that are needed were placed. */
 #include "engine/job/job.h"
 
-#include "model/dra/charge.h"
 #include "model/change.h"
+#include "model/dra/charge.h"
 
 struct attempt {
     struct job *job;
@@ -41,7 +41,9 @@ static void hold_room(struct attempt *attempt, const struct pod *pod, struct pla
 {
     AUTO(object_release)
     const struct object *hold =
-        &hold_with_devices(hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes), placement.devices)
+        &hold_with_devices(hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation,
+                                    placement.volumes),
+                           placement.devices)
              ->meta;
     cluster_put(attempt->job->engine->cluster, hold);
     VEC_PUSH(attempt->holds, job_keep(attempt->job, hold));
@@ -95,7 +97,8 @@ static bool place_member(struct attempt *attempt, const struct candidate *candid
 
 static bool are_alike(const struct pod *a, const struct pod *b)
 {
-    return a->shape == b->shape && !a->volumes && !b->volumes && a->claims.count + b->claims.count == 0 &&
+    return a->shape == b->shape && !a->volumes && !b->volumes &&
+           a->claims.count + b->claims.count == 0 &&
            a->shape->affinity.terms.count + a->shape->affinity.spreads.count == 0;
 }
 

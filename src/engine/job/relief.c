@@ -2,9 +2,9 @@
  * may then find nodes free and the parent full, and takes back quota wherever the borrowers run. */
 #include "engine/job/job.h"
 
-#include "model/dra/charge.h"
 #include "engine/preempt/budgets.h"
 #include "engine/preempt/cost.h"
+#include "model/dra/charge.h"
 
 #include <string.h>
 
@@ -52,7 +52,8 @@ static struct victims list_borrowers(const struct relief *relief, const struct q
                 queue_at_depth(queue_of_resident(cluster, *resident), limiting->depth) != limiting)
                 continue;
             SCOPED(holdings_free) struct holdings held = {0};
-            struct footprint footprint = footprint_of_resident(cluster, *host, (struct resident){pod, NULL});
+            struct footprint footprint =
+                footprint_of_resident(cluster, *host, (struct resident){pod, NULL});
             holdings_add(&held, &footprint, 1);
             if (holdings_milli(&held, &resource) > 0)
                 VEC_PUSH(borrowers,

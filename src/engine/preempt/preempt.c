@@ -63,7 +63,8 @@ static void hunt_free(struct hunt *hunt)
 
 struct placement placement_on(const struct query *query, const struct host *host)
 {
-    return (struct placement){host, cards_choose(query, host), volumes_choose(query, host), .devices = devices_choose(query, host)};
+    return (struct placement){host, cards_choose(query, host), volumes_choose(query, host),
+                              .devices = devices_choose(query, host)};
 }
 
 static bool beats_best(const struct hunt *hunt, const struct cost *cost)

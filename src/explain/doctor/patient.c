@@ -294,8 +294,7 @@ void patient_advise_fixes(struct doctor *doctor, struct finding *finding,
                           const struct patient *patient, const struct host *host)
 {
     /* The engine can prove nothing of devices that it does not judge. */
-    bool is_unjudged =
-        patient->pod->claims.count > 0 || patient->exam->share.resource;
+    bool is_unjudged = patient->pod->claims.count > 0 || patient->exam->share.resource;
     if (!finding->is_new || (is_unjudged && !host))
         return;
     struct fixes fixes = fixes_find(doctor->inquiry, patient->pod, host);

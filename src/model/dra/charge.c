@@ -63,7 +63,8 @@ void footprint_add_devices(struct footprint *footprint, const struct cluster *cl
             continue;
         if (!claim->is_allocated && !choice)
             add_least(footprint, claim);
-        struct device_grants grants = choice && !claim->is_allocated ? choice->grants : claim->grants;
+        struct device_grants grants =
+            choice && !claim->is_allocated ? choice->grants : claim->grants;
         FOR_EACH (grant, grants)
             if (grant->ask && !grant->is_admin)
                 add_devices(footprint, grant->ask, 1,

@@ -139,7 +139,7 @@ static struct device_reach decode_reach(struct decoder *decoder, const struct tr
 {
     const struct tree *terms = tree_at(map, "nodeSelector.nodeSelectorTerms");
     struct device_reach reach = {.node_name = decode_symbol(decoder, map, "nodeName"),
-.selector =                                  node_selector_decode(decoder, map, "nodeSelector")};
+                                 .selector = node_selector_decode(decoder, map, "nodeSelector")};
     if (tree_count(terms) == 1)
         reach.term = tree_copy(&decoder->arena, tree_first(terms));
     else if (reach.selector.present)

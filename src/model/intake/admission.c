@@ -223,12 +223,14 @@ int anticipate_device_claims(struct intake *intake, const struct draft *draft,
         return 0;
 
     SCOPED(arena_free) struct arena arena = {0};
-    const char *key = arena_printf(&arena, "%s/%s", namespace_of(pod), tree_text_at(pod, "metadata.name"));
+    const char *key =
+        arena_printf(&arena, "%s/%s", namespace_of(pod), tree_text_at(pod, "metadata.name"));
     const struct pod *made = cluster_get(intake->cluster, KIND_POD, key);
     for (size_t i = 0; made && i < made->claims.count; i++) {
         const struct claim_use *use = &made->claims.items[i];
         const struct tree *claim = claim_imagine(&arena, intake->cluster, made, use);
-        const char *path = arena_printf(&arena, "ResourceClaimTemplate %s: spec.", symbol_text(use->template_name));
+        const char *path = arena_printf(&arena, "ResourceClaimTemplate %s: spec.",
+                                        symbol_text(use->template_name));
         if (claim && intake_put_derived(intake, draft, path, KIND_DEVICE_CLAIM, claim, err) < 0)
             return -1;
     }

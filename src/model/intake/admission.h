@@ -16,7 +16,8 @@ int anticipate_ephemeral_claims(struct intake *intake, const struct draft *draft
                                 const struct tree *pod, struct error *err);
 
 /* Likewise the ResourceClaims, from those of its templates that are known. */
-int anticipate_device_claims(struct intake *intake, const struct draft *draft, const struct tree *pod, struct error *err);
+int anticipate_device_claims(struct intake *intake, const struct draft *draft,
+                             const struct tree *pod, struct error *err);
 
 /* Makes the object of that kind and name the controller of the one with this metadata. */
 void set_controller(struct arena *arena, struct tree *metadata, const char *kind, const char *name);

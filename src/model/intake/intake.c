@@ -289,7 +289,8 @@ static int finish_kind(struct intake *intake, enum kind wanted, struct error *er
         (kind == KIND_POD ? admit_pod : admit_claim)(intake, draft->tree);
         if (intake_put_derived(intake, draft, "", kind, draft->tree, err) < 0)
             return -1;
-        if (kind == KIND_POD && (anticipate_ephemeral_claims(intake, draft, draft->tree, err) < 0 || anticipate_device_claims(intake, draft, draft->tree, err) < 0))
+        if (kind == KIND_POD && (anticipate_ephemeral_claims(intake, draft, draft->tree, err) < 0 ||
+                                 anticipate_device_claims(intake, draft, draft->tree, err) < 0))
             return -1;
     }
     return 0;

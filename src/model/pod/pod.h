@@ -30,7 +30,7 @@ struct pod {
     const struct membership *membership;
     const struct pod *declarer; /* only of a stand-in: the pod that declares its task group */
     const struct pod_volumes *volumes; /* NULL if none matter */
-    struct claim_uses claims; /* its ResourceClaims */
+    struct claim_uses claims;          /* its ResourceClaims */
     const struct pod_waiting *waiting; /* NULL once it has a node */
     struct allocation allocation;      /* as recorded, and not to be trusted */
     struct scope_traits traits;        /* only of a pod that asks for cards */

@@ -122,7 +122,10 @@ void holdings_add(struct holdings *holdings, const struct footprint *footprint, 
 {
     usage_add(&holdings->usage, &footprint->resources, sign);
     if (footprint->class_count > 0)
-        usage_add(&holdings->usage, &(struct resources){.others = {(struct amount *)footprint->classes, footprint->class_count}}, sign);
+        usage_add(&holdings->usage,
+                  &(struct resources){
+                      .others = {(struct amount *)footprint->classes, footprint->class_count}},
+                  sign);
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
         for (enum gpu_measure measure = 0; measure < MEASURE_COUNT; measure++)
             holdings->shares.of[vendor][measure] += footprint->shares.of[vendor][measure] * sign;

@@ -34,8 +34,7 @@ static struct occupancy occupancy_of(struct cluster *cluster, const struct host 
         }
         struct tenants *tenants =
             queue_of_resident(cluster, *resident) ? &occupancy.own : &occupancy.foreign;
-        struct footprint footprint =
-            footprint_of_resident(cluster, host, *resident);
+        struct footprint footprint = footprint_of_resident(cluster, host, *resident);
         holdings_add(&tenants->holdings, &footprint, 1);
         VEC_PUSH(tenants->pods, (struct placed_pod){*resident, host});
     }
