@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "explain/message.h"
+#include "model/dra/template.h"
 
 void inquiry_free(struct inquiry *inquiry)
 {
@@ -41,11 +42,26 @@ struct owner inquiry_owner(struct inquiry *inquiry, const struct pod *pod)
     return owner_of(&inquiry->arena, inquiry->records, records_of(inquiry->records, &pod->meta));
 }
 
+/* The claims from its templates enter the cluster, where they take nothing until it is placed. */
+static const struct pod *with_claims(struct cluster *cluster, const struct pod *pod)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    FOR_EACH (use, pod->claims) {
+        const struct tree *tree = claim_imagine(&arena, cluster, pod, use);
+        if (!tree)
+            continue;
+        AUTO(object_release)
+        const struct object *claim = object_decode(&cluster->catalog, KIND_DEVICE_CLAIM, tree);
+        cluster_put(cluster, claim);
+    }
+    return pod;
+}
+
 const struct pod *inquiry_imagine(struct inquiry *inquiry, const struct tree *tree)
 {
     const struct object *object = object_decode(&inquiry->cluster->catalog, KIND_POD, tree);
     VEC_PUSH(inquiry->kept, object);
-    return (const struct pod *)object;
+    return with_claims(inquiry->cluster, (const struct pod *)object);
 }
 
 const struct pod *inquiry_imagine_as(struct inquiry *inquiry, const struct tree *template,

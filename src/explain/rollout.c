@@ -1,7 +1,6 @@
 #include "explain/rollout.h"
 
 #include "explain/blockers.h"
-#include "model/dra/template.h"
 
 struct play {
     struct inquiry *inquiry;
@@ -52,20 +51,6 @@ static const struct pod *make_pod(struct play *play)
                               key + strlen(rollout->ns) + 1);
 }
 
-static const struct pod *with_claims(struct cluster *cluster, const struct pod *pod)
-{
-    SCOPED(arena_free) struct arena arena = {0};
-    FOR_EACH (use, pod->claims) {
-        const struct tree *tree = claim_imagine(&arena, cluster, pod, use);
-        if (!tree)
-            continue;
-        AUTO(object_release)
-        const struct object *claim = object_decode(&cluster->catalog, KIND_DEVICE_CLAIM, tree);
-        cluster_put(cluster, claim);
-    }
-    return pod;
-}
-
 static void scale_up(struct play *play)
 {
     const struct rollout *rollout = &play->rollout;
@@ -73,7 +58,7 @@ static void scale_up(struct play *play)
     int64_t most =
         LESSER(rollout->replicas, rollout->replicas + rollout->surge - (int64_t)play->old.count);
     for (; made < most; made++)
-        VEC_PUSH(play->waiting, with_claims(play->inquiry->cluster, make_pod(play)));
+        VEC_PUSH(play->waiting, make_pod(play));
 }
 
 /* They are alike, so the first that does not fit speaks for the rest. */

@@ -211,7 +211,7 @@ void body_claim_release(struct buffer *out, const struct pod *pod, const struct 
     begin_patch(&json, claim, claim->meta.version);
     json_end_object(&json);
     json_begin_object(&json, "status");
-    if (claim->consumers.count > 1) {
+    if (claim->consumers.count > 1 || !claim->has_finalizer) {
         write_consumer(&json, &pod->meta, true);
     } else {
         json_string(&json, "allocation", NULL);

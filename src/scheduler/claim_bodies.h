@@ -12,6 +12,6 @@ void body_claim_reservation(struct buffer *out, const struct hold *hold,
                             const struct device_claim *claim, const char *version);
 
 /* Of the status: takes the pod out of reservedFor, and the allocation with it if nobody else is
- * there. Fails if the claim has changed. */
+ * there and a scheduler made it. Fails if the claim has changed. */
 void body_claim_release(struct buffer *out, const struct pod *pod,
                         const struct device_claim *claim);

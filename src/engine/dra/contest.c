@@ -23,9 +23,9 @@ static bool is_overdrawn(const struct device_stock *stock, const struct device *
     return false;
 }
 
-bool devices_are_contested(const struct device_stock *stock, const struct device_claim *claim)
+bool devices_are_contested(const struct device_stock *stock, struct device_grants grants)
 {
-    FOR_EACH (grant, claim->grants) {
+    FOR_EACH (grant, grants) {
         const struct device *device = stock_find_device(stock, grant->id);
         if (!grant->is_admin &&
             (has_rival(stock, grant) || (device && is_overdrawn(stock, device))))

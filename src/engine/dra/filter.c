@@ -80,7 +80,7 @@ static const struct device_claim *find_claim(struct query *query, const struct c
         return object(query, REASON_DEVICES_UNSUPPORTED,
                       "a device with bindingConditions (ResourceClaim %s)", key);
     if (query->settings->live && !stock_claim_runs(stock, key) &&
-        devices_are_contested(stock, claim))
+        devices_are_contested(stock, claim->grants))
         return object(query, REASON_DEVICE_CLAIM,
                       "a device of ResourceClaim %s was allocated to another claim too", key);
     return is_sound(query, &claim->meta) ? claim : NULL;
@@ -117,6 +117,20 @@ static struct resolved_ask resolve_ask(struct query *query, const struct device_
     add_selectors(query, &resolved, found->selectors, &found->meta);
     add_selectors(query, &resolved, ask->selectors, &claim->meta);
     return resolved;
+}
+
+/* A choice is not followed once its devices have gone, or gone to another claim. */
+static const struct hold *find_chooser(const struct device_stock *stock,
+                                       const struct device_claim *claim)
+{
+    const struct hold *hold = claim->is_allocated ? NULL : stock_find_chooser(stock, claim);
+    if (!hold)
+        return NULL;
+    struct device_grants grants = device_choices_find(hold->devices, claim->meta.key)->grants;
+    FOR_EACH (grant, grants)
+        if (!stock_find_device(stock, grant->id))
+            return NULL;
+    return devices_are_contested(stock, grants) ? NULL : hold;
 }
 
 static bool needs_devices(const struct wanted_claim *wanted)
@@ -164,8 +178,8 @@ static const void *prepare(struct query *query)
         const struct device_claim *claim = find_claim(query, &query->pod->claims.items[i]);
         if (!claim)
             return NULL;
-        wanted->claims.items[i] = (struct wanted_claim){
-            claim, claim->is_allocated ? NULL : stock_find_chooser(&query->cluster->stock, claim)};
+        wanted->claims.items[i] =
+            (struct wanted_claim){claim, find_chooser(&query->cluster->stock, claim)};
         requests += claim->requests.count;
     }
     if (requests > MOST_REQUESTS || has_too_many_classes(wanted))

@@ -39,5 +39,5 @@ struct search_result {
 struct search_result devices_search(struct arena *arena, const struct device_stock *stock,
                                     const struct host *host, struct resolved_requests requests);
 
-/* Whether another claim has been given a device of this one's, or more of it than there is. */
-bool devices_are_contested(const struct device_stock *stock, const struct device_claim *claim);
+/* Whether another claim has been given one of these devices, or more is taken than there is. */
+bool devices_are_contested(const struct device_stock *stock, struct device_grants grants);
