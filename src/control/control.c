@@ -55,7 +55,7 @@ void control_free(struct control *control)
     arena_free(&control->arena);
     gangs_free(&control->gangs);
     eviction_free(control);
-    devices_free(control);
+    devices_forget_withdrawals(control);
     backlog_free(&control->backlog);
     engine_free(control->engine);
     VEC_FREE(control->actions);

@@ -24,7 +24,7 @@ void devices_note_claim(struct control *control, const char *key, const struct o
         devices_forget_withdrawal(control, key);
 }
 
-void devices_free(struct control *control)
+void devices_forget_withdrawals(struct control *control)
 {
     MAP_FOR_EACH (const struct object, sent, &control->withdrawn)
         object_release(sent);

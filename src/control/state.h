@@ -143,7 +143,7 @@ void devices_forget_withdrawal(struct control *control, const char *key);
 
 /* `claim` is what now has the key, or NULL. */
 void devices_note_claim(struct control *control, const char *key, const struct object *claim);
-void devices_free(struct control *control);
+void devices_forget_withdrawals(struct control *control);
 
 /* eviction.c */
 struct preemption_terms eviction_terms(struct control *control);

@@ -38,7 +38,7 @@ void cluster_free(struct cluster *cluster)
     index_free(&cluster->quotas);
     index_free(&cluster->gangs);
     index_free(&cluster->stand_ins);
-    stock_free(&cluster->stock);
+    device_stock_free(&cluster->stock);
     VEC_FREE(cluster->nodes);
     VEC_FREE(cluster->promised);
     VEC_FREE(cluster->priorities);
@@ -150,10 +150,10 @@ static void apply(struct cluster *cluster, const struct object *object, enum dir
     if (!is_claim)
         devices_charge_dependents(cluster, object, TAKE_OUT);
     if (direction == PUT_IN)
-        stock_apply(&cluster->stock, object, PUT_IN);
+        device_stock_apply(&cluster->stock, object, PUT_IN);
     apply_own(cluster, object, direction);
     if (direction == TAKE_OUT)
-        stock_apply(&cluster->stock, object, TAKE_OUT);
+        device_stock_apply(&cluster->stock, object, TAKE_OUT);
     if (!is_claim)
         devices_charge_dependents(cluster, object, PUT_IN);
 }

@@ -90,8 +90,13 @@ def test_all_needs_every_match_free_and_the_pool_complete():
 
 
 def test_first_available_falls_back():
-    result = plan([*site(), template("t", [ask(3), ask(1)]), *(user(n, template="t") for n in "ab")])
-    assert [d["request"] for p in result.values() for d in p["devices"]] == [*["r0/s0"] * 3, "r0/s1"]
+    result = plan(
+        [*site(), template("t", [ask(3), ask(1)]), *(user(n, template="t") for n in "ab")]
+    )
+    assert [d["request"] for p in result.values() for d in p["devices"]] == [
+        *["r0/s0"] * 3,
+        "r0/s1",
+    ]
 
 
 @pytest.mark.parametrize(

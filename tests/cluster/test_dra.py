@@ -1,4 +1,4 @@
-"""ResourceClaims are allocated and reserved before their pod is bound, and released if it is not."""
+"""ResourceClaims are written before their pod is bound, and released if it is not."""
 
 import os
 

@@ -60,7 +60,7 @@ static void add_slice(struct shelf *shelf, const struct device_slice *slice,
         shelf->offers.count = before;
 }
 
-void shelf_fill(struct shelf *shelf, const struct host *host)
+void offers_gather(struct shelf *shelf, const struct host *host)
 {
     AUTO_VEC VEC(const struct device_slice *) slices = {0};
     for (const char *const *key = WORDS(host->name->text, ""); *key; key++)
@@ -72,7 +72,7 @@ void shelf_fill(struct shelf *shelf, const struct host *host)
         add_slice(shelf, *slice, host);
 }
 
-void shelf_free(struct shelf *shelf)
+void offers_free(struct shelf *shelf)
 {
     VEC_FREE(shelf->offers);
     map_free(&shelf->counters);
@@ -192,7 +192,7 @@ static void consider(struct shelf *shelf, const struct resolved_ask *resolved, s
     }
 }
 
-struct shortlist shelf_shortlist(struct shelf *shelf, const struct resolved_ask *resolved)
+struct shortlist offers_shortlist(struct shelf *shelf, const struct resolved_ask *resolved)
 {
     const struct device_ask *ask = resolved->ask;
     struct shortlist list = {.needed = (size_t)ask->count};

@@ -33,6 +33,6 @@ struct shortlist {
     const char *error;                     /* that cut the list short, or NULL */
 };
 
-void shelf_fill(struct shelf *shelf, const struct host *host);
-void shelf_free(struct shelf *shelf);
-struct shortlist shelf_shortlist(struct shelf *shelf, const struct resolved_ask *resolved);
+void offers_gather(struct shelf *shelf, const struct host *host);
+void offers_free(struct shelf *shelf);
+struct shortlist offers_shortlist(struct shelf *shelf, const struct resolved_ask *resolved);

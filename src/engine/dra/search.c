@@ -23,7 +23,7 @@ struct search {
 
 static void search_free(struct search *search)
 {
-    shelf_free(&search->shelf);
+    offers_free(&search->shelf);
     VEC_FREE(search->picks);
 }
 
@@ -45,7 +45,7 @@ static const struct shortlist *list_of(struct search *search, size_t request, si
             arena_alloc(search->shelf.arena, resolved->asks.count, sizeof(struct shortlist));
     struct shortlist *list = &search->lists[request][ask];
     if (list->needed == 0)
-        *list = shelf_shortlist(&search->shelf, &resolved->asks.items[ask]);
+        *list = offers_shortlist(&search->shelf, &resolved->asks.items[ask]);
     return list;
 }
 
@@ -249,7 +249,7 @@ struct search_result devices_search(struct arena *arena, const struct device_sto
 
     SCOPED(search_free) struct search search = {{arena, .stock = stock}, .requests = requests};
     search.lists = arena_alloc(arena, requests.count, sizeof(struct shortlist *));
-    shelf_fill(&search.shelf, host);
+    offers_gather(&search.shelf, host);
     const char *lack = count_out(&search);
     if (!lack && meet_from(&search, 0))
         return (struct search_result){SEARCH_FOUND, .grants = grant_picks(&search)};

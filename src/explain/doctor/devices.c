@@ -2,8 +2,8 @@
 
 #include "explain/doctor/rule.h"
 
-struct device {
-    const struct device *next; /* on the same node */
+struct listed_device {
+    const struct listed_device *next; /* on the same node */
     const char *driver, *type;
     const struct record *holder;
 };
@@ -71,10 +71,10 @@ static void index_slice(struct doctor *doctor, const struct tree *spec)
         doctor_text(doctor, "devices of %s", text_or(tree_text_at(spec, "nodeName"), ""));
     TREE_FOR_EACH (entry, tree_get(spec, "devices")) {
         const struct tree *traits = tree_get(entry, "basic") ? tree_get(entry, "basic") : entry;
-        struct device *device = ARENA_NEW(doctor->arena, struct device);
-        *device = (struct device){map_get(&doctor->memos, node),
-                                  text_or(tree_text_at(spec, "driver"), "?"),
-                                  .type = tree_text_at(traits, "attributes.type.string")};
+        struct listed_device *device = ARENA_NEW(doctor->arena, struct listed_device);
+        *device = (struct listed_device){map_get(&doctor->memos, node),
+                                         text_or(tree_text_at(spec, "driver"), "?"),
+                                         .type = tree_text_at(traits, "attributes.type.string")};
         map_put(&doctor->memos, node, device);
         map_put(&doctor->memos,
                 identify(doctor, device->driver, tree_text_at(spec, "pool.name"),
@@ -89,7 +89,7 @@ static void index_devices(struct doctor *doctor)
         index_slice(doctor, record_at(*slice, "spec"));
     FOR_EACH (claim, doctor->records->of[KIND_DEVICE_CLAIM]) {
         TREE_FOR_EACH (result, record_at(*claim, "status.allocation.devices.results")) {
-            struct device *device =
+            struct listed_device *device =
                 map_get(&doctor->memos,
                         identify(doctor, tree_text_at(result, "driver"),
                                  tree_text_at(result, "pool"), tree_text_at(result, "device")));
@@ -99,7 +99,7 @@ static void index_devices(struct doctor *doctor)
     }
 }
 
-static const struct device *devices_of(struct doctor *doctor, const struct host *host)
+static const struct listed_device *devices_of(struct doctor *doctor, const struct host *host)
 {
     if (!map_put(&doctor->memos, "devices are indexed", doctor))
         index_devices(doctor);
@@ -109,7 +109,7 @@ static const struct device *devices_of(struct doctor *doctor, const struct host 
 
 bool devices_published(struct doctor *doctor, const struct host *host)
 {
-    const struct device *device = devices_of(doctor, host);
+    const struct listed_device *device = devices_of(doctor, host);
     while (device && text_mentions_any(device->driver, WORDS("net", "rdma", "sriov", "cpu",
                                                              "memory", "compute-domain")))
         device = device->next;
@@ -124,7 +124,7 @@ static bool quotes(const char *expression, const char *word)
     return false;
 }
 
-static bool selects(const struct record *class, const struct device *device)
+static bool selects(const struct record *class, const struct listed_device *device)
 {
     const char *expression =
         text_or(tree_text_at(tree_first(record_at(class, "spec.selectors")), "cel.expression"), "");
@@ -135,11 +135,11 @@ static bool selects(const struct record *class, const struct device *device)
 static struct count count_devices(struct doctor *doctor, const char *class_name,
                                   const struct host *host, const struct record *claim)
 {
-    const struct device *first = devices_of(doctor, host);
+    const struct listed_device *first = devices_of(doctor, host);
     const struct record *class =
         records_find(doctor->records, KIND_DEVICE_CLASS, "", first ? class_name : NULL);
     struct count count = {0};
-    for (const struct device *device = first; device; device = device->next) {
+    for (const struct listed_device *device = first; device; device = device->next) {
         if (selects(class, device)) {
             count.total++;
             count.free += !device->holder;

@@ -28,7 +28,7 @@ struct resident stock_resident(const struct object *object)
     return (struct resident){object->kind == KIND_POD && pod_is_resident(pod) ? pod : NULL, NULL};
 }
 
-void stock_apply(struct device_stock *stock, const struct object *object, int sign)
+void device_stock_apply(struct device_stock *stock, const struct object *object, int sign)
 {
     struct resident resident = stock_resident(object);
     if (object->kind == KIND_DEVICE_SLICE)
@@ -44,7 +44,7 @@ void stock_apply(struct device_stock *stock, const struct object *object, int si
                 update(&stock->users, use->key->text, object, sign);
 }
 
-void stock_free(struct device_stock *stock)
+void device_stock_free(struct device_stock *stock)
 {
     index_free(&stock->slices);
     index_free(&stock->pools);

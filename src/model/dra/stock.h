@@ -13,8 +13,8 @@ struct device_stock {
 };
 
 /* Only the cluster calls these. `sign` is 1 or -1. */
-void stock_apply(struct device_stock *stock, const struct object *object, int sign);
-void stock_free(struct device_stock *stock);
+void device_stock_apply(struct device_stock *stock, const struct object *object, int sign);
+void device_stock_free(struct device_stock *stock);
 
 /* Of a pod or a hold; with no pod for anything else, or if it takes no room. */
 struct resident stock_resident(const struct object *object);
