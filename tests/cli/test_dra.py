@@ -108,6 +108,12 @@ def test_constraints(test, expected):
     assert given([*site(roots), *wanted]) == {"p": expected}
 
 
+@pytest.mark.parametrize(("scheduler", "count"), [("berth", 4), ("default-scheduler", 1)])
+def test_kube_schedulers_misreading_of_a_later_all_is_only_predicted(scheduler, count):
+    wanted = claim("p", [ask(where="false"), ask(None)])
+    assert len(given([*site(), wanted, user("p", schedulerName=scheduler)])["p"]) == count
+
+
 def test_admin_access_neither_waits_nor_occupies():
     watchers = [*asking("a", ask(None, adminAccess=True)), holding("gpu-1", adminAccess=True)]
     assert given([*site(gpus(2)), holding("gpu-0"), *watchers, *asking("b")]) == {

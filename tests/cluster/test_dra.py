@@ -8,7 +8,6 @@ from tests.cluster.access import scheduler_account
 from tests.cluster.scenery import requirement, settle, wait_message
 from tests.support import ControlPlane, node, node_of, pod, wait_until
 from tests.support.dra import (
-    DRIVER,
     allocated,
     ask,
     claim,
@@ -40,7 +39,7 @@ def start(cluster, api, proxy, scheduler, tmp_path):
     """Creates the objects, and starts a scheduler with the chart's rights behind the proxy."""
     scheduler_account(cluster, tmp_path / "kubeconfig")
     kubeconfig = proxy.kubeconfig(token=api.token("berth-scheduler", "kube-system"))
-    api.create_all([node("n"), device_class(config=[config("class")])])
+    api.create_all([node("n"), device_class(config=[config("class", {"size": 1})])])
 
     def start(*objects):
         api.create_all(objects)
@@ -49,8 +48,8 @@ def start(cluster, api, proxy, scheduler, tmp_path):
     return start
 
 
-def config(text, **fields):
-    return {"opaque": {"driver": DRIVER, "parameters": {"from": text}}, **fields}
+def config(driver, parameters=None, **fields):
+    return {"opaque": {"driver": driver, "parameters": parameters or {}}, **fields}
 
 
 def status(api, name):
@@ -81,7 +80,7 @@ def test_the_claim_is_written_before_the_binding(api, proxy, start):
     assert found["metadata"]["finalizers"] == ["resource.kubernetes.io/delete-protection"]
     expected = allocated("n", "gpu-0", "gpu-1", request="r0/s1")
     expected["allocation"]["devices"]["config"] = [
-        config("class", source="FromClass", requests=["r0/s1"]),
+        config("class", {"size": 1}, source="FromClass", requests=["r0/s1"]),
         config("claim", source="FromClaim", requests=["r0"]),
     ]
     expected["reservedFor"] = [{"resource": "pods", "name": "p", "uid": bound["metadata"]["uid"]}]

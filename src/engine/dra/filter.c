@@ -140,6 +140,8 @@ static bool needs_devices(const struct wanted_claim *wanted)
 
 static void resolve_requests(struct query *query, struct wanted_devices *wanted, size_t most)
 {
+    wanted->requests.predicts_kube_scheduler =
+        !query->settings->live && symbol_is(query->pod->scheduler_name, DEFAULT_SCHEDULER);
     wanted->requests.items = arena_alloc(query->arena, most, sizeof(struct resolved_request));
     FOR_EACH (each, wanted->claims) {
         for (size_t i = 0; needs_devices(each) && i < each->claim->requests.count; i++) {

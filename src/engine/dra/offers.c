@@ -185,8 +185,9 @@ static void consider(struct shelf *shelf, const struct resolved_ask *resolved, s
                                    ask->name, offer->device->id, err.message);
     if (result <= 0 || !measure(shelf->arena, ask, offer->device, &candidate.consumed))
         return;
-    list->needed += ask->count == 0;
+    list->matches += ask->count == 0;
     if (is_free && is_usable(shelf, ask, offer->device)) {
+        list->has_first_match |= list->matches == 1;
         open_amounts(shelf, offer);
         list->devices.items[list->devices.count++] = candidate;
     }
@@ -206,7 +207,7 @@ struct shortlist offers_shortlist(struct shelf *shelf, const struct resolved_ask
         if (!list.error)
             consider(shelf, resolved, offer, &list);
 
-    if (ask->count == 0 && (list.error || list.needed == 0))
-        list.needed = list.devices.count + 1;
+    if (ask->count == 0)
+        list.needed = list.error || list.matches == 0 ? list.devices.count + 1 : list.matches;
     return list;
 }

@@ -30,7 +30,9 @@ struct candidate_device {
 struct shortlist {
     SPAN(struct candidate_device) devices; /* that suit the ask and may be free for it */
     size_t needed;                         /* more than there are, if it cannot be met */
-    const char *error;                     /* that cut the list short, or NULL */
+    size_t matches;                        /* of an ask for all, free or not */
+    bool has_first_match;
+    const char *error; /* that cut the list short, or NULL */
 };
 
 void offers_gather(struct shelf *shelf, const struct host *host);

@@ -162,6 +162,29 @@ static bool could_meet(struct search *search, size_t request, const struct short
     return left >= list->needed && in_claim <= MOST_DEVICE_GRANTS;
 }
 
+static bool is_misread(const struct search *search, size_t request, size_t ask)
+{
+    return search->requests.predicts_kube_scheduler && ask > 0 &&
+           search->requests.items[request].asks.items[ask].ask->count == 0;
+}
+
+/* Of a later subrequest for all devices, kube-scheduler 1.34 takes only the first. It then loses
+ * its place, and goes on from the second device of the first subrequest. */
+static bool meet_as_misread(struct search *search, struct pick pick, const struct shortlist *list)
+{
+    const struct resolved_ask *best = search->requests.items[pick.request].asks.items;
+    const struct shortlist *rest = list_of(search, pick.request, 0);
+    pick.candidate = list->devices.items;
+    if (list->error || !list->has_first_match || (best->ask->count == 0 && rest->matches == 0) ||
+        !take(search, pick))
+        return false;
+    if (pick_from(search, (struct pick){pick.request, best, NULL}, rest, rest->has_first_match,
+                  rest->needed - 1))
+        return true;
+    consume(&VEC_POP(search->picks), -1);
+    return false;
+}
+
 static bool meet_from(struct search *search, size_t request)
 {
     if (request == search->requests.count)
@@ -171,8 +194,10 @@ static bool meet_from(struct search *search, size_t request)
         const struct shortlist *list = list_of(search, request, i);
         struct pick pick = {request, &resolved->asks.items[i], NULL};
         search->steps++;
-        if (could_meet(search, request, list, pick.resolved->ask->is_admin) &&
-            pick_from(search, pick, list, 0, list->needed))
+        if (is_misread(search, request, i)
+                ? meet_as_misread(search, pick, list)
+                : could_meet(search, request, list, pick.resolved->ask->is_admin) &&
+                      pick_from(search, pick, list, 0, list->needed))
             return true;
         search->error = text_or(search->error, list->error);
     }
@@ -197,7 +222,8 @@ static const char *count_out(struct search *search)
         const struct resolved_request *resolved = &search->requests.items[request];
         const struct shortlist *list = list_of(search, request, 0);
         size_t ask = 0;
-        while (!list->error && list->devices.count < list->needed && ++ask < resolved->asks.count)
+        while (!list->error && list->devices.count < list->needed &&
+               !is_misread(search, request, ask) && ++ask < resolved->asks.count)
             list = list_of(search, request, ask);
         if (list->error)
             return NULL;

@@ -20,6 +20,7 @@ struct resolved_request {
 struct resolved_requests {
     struct resolved_request *items;
     size_t count;
+    bool predicts_kube_scheduler; /* down to where it departs from the API */
 };
 
 enum search_outcome {
