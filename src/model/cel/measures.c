@@ -105,7 +105,6 @@ const struct cel_function cel_measure_functions[] = {
     {".minor", "v", version_part, 1},
     {".patch", "v", version_part, 2},
     {"sign", "q", sign, 0},
-    {".sign", "q", sign, 0},
     {".asInteger", "q", as_integer, CONVERT},
     {".isInteger", "q", as_integer, TEST},
     {".asApproximateFloat", "q", as_double, 0},

@@ -6,6 +6,7 @@
 enum {
     MOST_REPEATS = 1000,
     MOST_NESTING = 50,
+    MOVES_PER_STEP = 32, /* moving steps takes room too, so that room bounds time */
     UNBOUNDED = -1
 };
 
@@ -24,9 +25,10 @@ static int compile_alternatives(struct compiler *compiler);
 
 static int insert(struct compiler *compiler, size_t index, struct regex_step step)
 {
-    if (compiler->room == 0)
+    size_t price = 1 + (compiler->steps.count - index) / MOVES_PER_STEP;
+    if (compiler->room < price)
         return error_set(compiler->reader.err, "more than %d steps are needed", REGEX_MOST_STEPS);
-    compiler->room--;
+    compiler->room -= price;
     VEC_INSERT(compiler->steps, index, step);
     return 0;
 }

@@ -52,7 +52,6 @@ static bool takes(const struct regex_step *step, int32_t rune)
     return step->action == REGEX_RUNE && step->argument == rune;
 }
 
-/* What is written never overtakes what `take_character` has yet to read. */
 static void reach(struct matcher *matcher, uint32_t index)
 {
     if (matcher->visited_at[index] == matcher->position)
@@ -77,6 +76,7 @@ static bool spread(struct matcher *matcher)
     return false;
 }
 
+/* Works in place: a path gives at most one, so writing never overtakes reading. */
 static void take_character(struct matcher *matcher)
 {
     size_t count = matcher->count;

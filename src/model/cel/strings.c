@@ -73,8 +73,10 @@ static struct cel_value matches(const struct cel_call *call)
     size_t room = REGEX_MOST_STEPS;
     const struct regex *regex;
     struct error err;
+    if (!cel_spend(call->meter, pattern.length))
+        return CEL_TOO_COSTLY;
     int result = regex_compile(&arena, pattern.text, pattern.length, &room, &regex, &err);
-    cel_spend(call->meter, REGEX_MOST_STEPS - room + pattern.length);
+    cel_spend(call->meter, REGEX_MOST_STEPS - room);
     if (result < 0)
         return cel_fail(call->meter, "%s", err.message);
     return regex_match(call->meter, regex, call->args[0]);

@@ -94,8 +94,8 @@ static const char *const truths[] = {
     "isQuantity('1Gi') && !isQuantity('1GB') && !isQuantity('1\\000')",
     GPU ".driverVersion.isGreaterThan(semver('550.100.15')) && " GPU ".driverVersion.minor() == 86",
     "semver('1.0.0+a') == semver('1.0.0+b') && semver('v01.2', true) == semver('1.2.0')",
-    "cel.bind(v, ['0.9.9', '1.0.0-2', '1.0.0-11', '1.0.0-a', '1.0.0-a.1', '1.0.0-ab', '1.0.0'],"
-    " v.all(i, a, v.all(j, b, semver(a).isLessThan(semver(b)) == (i < j))))",
+    ("cel.bind(v, ['0.9.9', '1.0.0-2', '1.0.0-11', '1.0.0-a', '1.0.0-a.1', '1.0.0-ab', '1.0.0'],"
+     " v.all(i, a, v.all(j, b, semver(a).isLessThan(semver(b)) == (i < j))))"),
     "['1.0', 'v1.0.0', '01.0.0', '1.0.0-', '1.0.0-01', '1.0.0+', ''].all(v, !isSemver(v))",
     /* Patterns */
     "'A100'.matches('(?i)^a\\\\d{2,3}$') && !'aB'.matches('(?i:A)b') && matches('ab', 'a' + '.')",
