@@ -84,6 +84,11 @@ static bool may_take(const struct control *control, const char *scope, const str
     return ticket->pod->priority > holder->pod->priority;
 }
 
+bool reservation_is_on_offer(const struct control *control)
+{
+    return control->settings.reserves && !map_get(&control->bookings, NODES_SCOPE);
+}
+
 /* Whatever fills a limit of a job that has its nodes may be backfill, which will be gone in time.
  */
 static const char *choose_scope(struct control *control, const struct ticket *ticket,
@@ -200,7 +205,8 @@ void reservation_consider(struct control *control, const struct party *party,
         return;
     }
 
-    struct reservation reservation = engine_reserve(control->engine, party->lead->pod, alone);
+    struct reservation reservation =
+        engine_reserve(control->engine, party->lead->pod, alone, !text_equal(scope, NODES_SCOPE));
     if (reservation.holds.count > 0) {
         book(control, party, scope, reservation, is_renewal);
     } else {

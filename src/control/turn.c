@@ -85,22 +85,25 @@ static struct decision *keep_refusal(struct control *control, const struct decis
 static void block(struct control *control, const struct party *party, struct action refusal,
                   int64_t due_ms)
 {
+    struct lack lack = triage_lack_of(control, party, &refusal.decision->diagnosis);
     FOR_EACH (each, party->tickets) {
         struct ticket *ticket = *each;
+        ticket->lack = lack;
         const struct hold *hold = control_hold_of(control, ticket);
         refusal.pod = ticket->pod;
         refusal.hold = hold && hold->purpose == HOLD_NOMINATED ? hold : NULL;
         if (ticket->precedence != PRECEDENCE_OWED)
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
-        const struct diagnosis *diagnosis = &refusal.decision->diagnosis;
-        bool withdraws = devices_withdraw(control, ticket->pod, diagnosis);
-        if (withdraws)
+        unsigned cures = refusal.decision->diagnosis.cures | CHANGE_QUEUES;
+        if (devices_withdraw(control, ticket->pod, &refusal.decision->diagnosis)) {
+            cures |= CHANGE_DEVICE_CLAIM;
             due_by(&due_ms, control->now_ms + RETRY_WRITE_MS);
-        if (ticket->stage != STAGE_BACKING_OFF)
-            backlog_block(&control->backlog, ticket,
-                          diagnosis->cures | CHANGE_QUEUES | (withdraws ? CHANGE_DEVICE_CLAIM : 0),
-                          due_ms);
+        }
+        if (triage_speaks_for_peers(control, ticket, refusal.decision))
+            backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
+        else if (ticket->stage != STAGE_BACKING_OFF)
+            backlog_block(&control->backlog, ticket, cures, due_ms);
         VEC_PUSH(control->actions, refusal);
     }
 }
