@@ -19,8 +19,9 @@ static symbol shared_application(const struct pod *pod)
 static bool is_plain(const struct pod *pod)
 {
     const struct affinity *affinity = &pod->shape->affinity;
-    return !pod->membership->gang && !pod->volumes && !pod->waiting->nominated_node &&
-           pod->meta.created_ms && affinity->terms.count + affinity->spreads.count == 0;
+    return !pod->membership->gang && !pod->volumes && pod->claims.count == 0 &&
+           !pod->waiting->nominated_node && pod->meta.created_ms &&
+           affinity->terms.count + affinity->spreads.count == 0;
 }
 
 /* In all that the key leaves out. */

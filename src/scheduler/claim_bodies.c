@@ -27,7 +27,11 @@ void body_claim_finalizer(struct buffer *out, const struct device_claim *claim)
 {
     struct json_writer json = {.out = out};
     begin_patch(&json, claim, claim->meta.version);
-    write_only_string(&json, "finalizers", DEVICE_FINALIZER);
+    json_begin_array(&json, "finalizers");
+    FOR_EACH (finalizer, claim->finalizers)
+        json_string(&json, NULL, symbol_text(*finalizer));
+    json_string(&json, NULL, DEVICE_FINALIZER);
+    json_end_array(&json);
     json_end_object(&json);
     json_end_object(&json);
 }

@@ -246,8 +246,9 @@ static void patch_claim(struct write *write, const struct buffer *body, const ch
                         void (*on_done)(void *context, const struct kube_response *response))
 {
     send_write(write,
-               (struct kube_request){"PATCH", .content_type = KUBE_STRATEGIC_PATCH,
-                                     .body = body->bytes, .on_done = on_done},
+               (struct kube_request){
+                   "PATCH", .content_type = *subresource ? KUBE_STRATEGIC_PATCH : KUBE_MERGE_PATCH,
+                   .body = body->bytes, .on_done = on_done},
                &write->action.claim->meta, subresource);
 }
 

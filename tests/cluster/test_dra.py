@@ -19,10 +19,11 @@ from tests.support.dra import (
     user,
 )
 from tests.support.proxy import Fault
-from tests.support.queues import queue, queued, queues
+from tests.support.queues import queue, queued, queues, task, task_group
 
 CLAIM = "ResourceClaim"
 BIND, WRITE = "create pods/binding", "patch resourceclaims/status"
+UNSORTED = {"kind": "Config", "apiVersion": "example.com/v1"}
 GATES = "DRAConsumableCapacity=true,DRADeviceTaints=true"
 
 
@@ -69,19 +70,23 @@ def consumers(api, name):
 
 
 def test_the_claim_is_written_before_the_binding(api, proxy, start):
-    configs = [config("unused", requests=["r0/s0"]), config("claim", requests=["r0"])]
+    configs = [config("unused", requests=["r0/s0"]), config("claim", UNSORTED, requests=["r0"])]
     wanted = claim("p", [ask(3), ask(2)], config=configs)
+    wanted["metadata"]["finalizers"] = ["example.com/other"]
     start(device_slice("n", gpus(2)), wanted, user("p"))
     bound = api.wait_bound("p")
 
     writes = [r.what for r in proxy.requests() if r.what in (BIND, WRITE, "patch resourceclaims")]
     assert writes == ["patch resourceclaims", WRITE, BIND]
     found = api.get(CLAIM, "p")
-    assert found["metadata"]["finalizers"] == ["resource.kubernetes.io/delete-protection"]
+    assert found["metadata"]["finalizers"] == [
+        "example.com/other",
+        "resource.kubernetes.io/delete-protection",
+    ]
     expected = allocated("n", "gpu-0", "gpu-1", request="r0/s1")
     expected["allocation"]["devices"]["config"] = [
         config("class", {"size": 1}, source="FromClass", requests=["r0/s1"]),
-        config("claim", source="FromClaim", requests=["r0"]),
+        config("claim", UNSORTED, source="FromClaim", requests=["r0"]),
     ]
     expected["reservedFor"] = [{"resource": "pods", "name": "p", "uid": bound["metadata"]["uid"]}]
     assert found["status"] == expected
@@ -132,6 +137,19 @@ def test_a_burst_shares_claims_and_keeps_to_its_queue(api, start):
     assert not node_of(api.get("Pod", "z"))
     api.delete("Pod", "s2")
     api.wait_bound("z")
+
+
+def test_a_gang_gets_its_devices_together(api, proxy, start):
+    members = [task(user(name), "job", "all", task_group("all", 2)) for name in "ab"]
+    start(device_slice("n", gpus(1)), claim("a"), claim("b"), *members)
+    wait_message(api, "a", "cannot allocate all claims")
+    assert not proxy.requests("patch resourceclaims")
+
+    proxy.inject(Fault(WRITE, status=409, times=1))
+    api.create(device_slice("n", gpus(2), generation=2))
+    api.wait_bound("a")
+    api.wait_bound("b")
+    assert sorted(devices(api, "a") + devices(api, "b")) == ["gpu-0", "gpu-1"]
 
 
 def with_namespace(config_map):

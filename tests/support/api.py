@@ -79,7 +79,7 @@ class Api:
     ) -> str:
         """Sends any request. An answer other than 2xx raises ApiError."""
         connection = self._connection()
-        payload = None if body is None else json.dumps(body).encode()
+        payload = None if body is None else json.dumps(body, separators=(",", ":")).encode()
         connection.request(method, path, payload, self._headers | {"Content-Type": content_type})
         response = connection.getresponse()
         answer = response.read().decode()

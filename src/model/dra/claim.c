@@ -178,6 +178,7 @@ void device_claim_decode(struct decoder *decoder, const struct tree *tree, struc
     const struct tree *owner = object_controller(tree);
     claim->owner_uid = decode_symbol(decoder, owner, "uid");
     claim->owner_name = decode_symbol(decoder, owner, "name");
+    claim->finalizers = decode_symbols(decoder, tree_get(tree, "metadata"), "finalizers");
     claim->has_finalizer = tree_lists(tree_at(tree, "metadata.finalizers"), DEVICE_FINALIZER);
     decode_spec(decoder, claim, decode_map(decoder, tree, "spec"));
     decode_status(decoder, claim, decode_map(decoder, tree, "status"));

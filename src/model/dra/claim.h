@@ -66,7 +66,8 @@ struct device_claim {
     SPAN(struct device_constraint) constraints;
     const struct tree *config; /* a list, or NULL */
     symbol owner_uid, owner_name;
-    bool has_finalizer;
+    struct symbols finalizers;
+    bool has_finalizer; /* the scheduler's */
 
     bool is_allocated;
     bool has_binding_conditions;
