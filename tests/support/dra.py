@@ -44,7 +44,7 @@ def device_slice(
 
 def ask(count: int | None = 1, where: str = "", **fields: Any) -> Object:
     """A count of None asks for all that match."""
-    amount = {"count": count} if count else {"allocationMode": "All"}
+    amount: Object = {"count": count} if count else {"allocationMode": "All"}
     chosen = {"selectors": selectors(where)} if where else {}
     return {"deviceClassName": DRIVER, **amount, **chosen, **fields}
 
