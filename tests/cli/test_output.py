@@ -57,7 +57,7 @@ def test_plan_as_json():
         {"name": "b", "node": "cards", "gpus": share, "message": ""},
         {"name": "d", "node": None, "gpus": [], "message": NO_CPU},
     ]
-    pods = [{"namespace": "default", "evicts": [], **p} for p in expected]
+    pods = [{"namespace": "default", "evicts": [], "devices": [], **p} for p in expected]
     assert result == {"pods": pods, "rollouts": []}
 
 

@@ -298,5 +298,5 @@ def test_unsupported_constraints_wait_and_say_so(api, scheduler):
     scheduler()
     assert "not supported" in wait_refusal(api, "gang", group)["message"]
 
-    api.patch("Pod", "gang", {"metadata": {"labels": {group: None}}})
+    api.patch("Pod", "gang", {"metadata": {"annotations": {group: None}}})
     api.wait_bound("gang")
