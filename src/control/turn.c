@@ -96,6 +96,10 @@ static void block(struct control *control, const struct party *party, struct act
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
         unsigned cures = refusal.decision->diagnosis.cures | CHANGE_QUEUES;
+        if (devices_withdraw(control, ticket->pod, &refusal.decision->diagnosis)) {
+            cures |= CHANGE_DEVICE_CLAIM;
+            due_by(&due_ms, control->now_ms + RETRY_WRITE_MS);
+        }
         if (triage_speaks_for_peers(control, ticket, refusal.decision))
             backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
         else if (ticket->stage != STAGE_BACKING_OFF)

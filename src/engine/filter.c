@@ -20,6 +20,7 @@ static const struct filter *const FILTERS[] = {
     &FILTER_SPREAD,
     &FILTER_POD_AFFINITY,
     &FILTER_ALIGNMENT,
+    &FILTER_DEVICES,
     &FILTER_GANG_DOMAIN,
     &FILTER_QUEUE,
     &FILTER_QUOTA,

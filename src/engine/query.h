@@ -48,6 +48,7 @@ struct query {
     struct refusal objection; /* to the pod as a whole */
     struct queue_refusal queue_refusal;
     SPAN(struct resolved_claim) claims;
+    const struct wanted_devices *devices; /* NULL if it has no ResourceClaims to judge */
     struct probe *probes;
     const struct quotas *quotas; /* NULL if none can concern the pod */
     struct zone_views *zones;    /* NULL if no NUMA topology can */

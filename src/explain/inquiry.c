@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "explain/message.h"
+#include "model/dra/template.h"
 
 void inquiry_free(struct inquiry *inquiry)
 {
@@ -41,11 +42,26 @@ struct owner inquiry_owner(struct inquiry *inquiry, const struct pod *pod)
     return owner_of(&inquiry->arena, inquiry->records, records_of(inquiry->records, &pod->meta));
 }
 
+/* The claims from its templates enter the cluster, where they take nothing until it is placed. */
+static const struct pod *with_claims(struct cluster *cluster, const struct pod *pod)
+{
+    SCOPED(arena_free) struct arena arena = {0};
+    FOR_EACH (use, pod->claims) {
+        const struct tree *tree = claim_imagine(&arena, cluster, pod, use);
+        if (!tree)
+            continue;
+        AUTO(object_release)
+        const struct object *claim = object_decode(&cluster->catalog, KIND_DEVICE_CLAIM, tree);
+        cluster_put(cluster, claim);
+    }
+    return pod;
+}
+
 const struct pod *inquiry_imagine(struct inquiry *inquiry, const struct tree *tree)
 {
     const struct object *object = object_decode(&inquiry->cluster->catalog, KIND_POD, tree);
     VEC_PUSH(inquiry->kept, object);
-    return (const struct pod *)object;
+    return with_claims(inquiry->cluster, (const struct pod *)object);
 }
 
 const struct pod *inquiry_imagine_as(struct inquiry *inquiry, const struct tree *template,
@@ -120,8 +136,9 @@ const struct hold *inquiry_place(struct inquiry *inquiry, const struct pod *pod)
     struct placement placement = engine_decide(inquiry->engine, pod, NULL)->placement;
     if (!placement.host)
         return NULL;
-    const struct hold *hold =
-        hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes);
+    const struct hold *hold = hold_with_devices(
+        hold_new(HOLD_BINDING, pod, placement.host->name, placement.allocation, placement.volumes),
+        placement.devices);
     cluster_put(inquiry->cluster, &hold->meta);
     object_release(&hold->meta);
     return hold;
@@ -133,6 +150,9 @@ void inquiry_remove(struct inquiry *inquiry, const struct pod *pod)
 
     cluster_remove(inquiry->cluster, KIND_HOLD, pod->meta.key);
     cluster_remove(inquiry->cluster, KIND_POD, pod->meta.key);
+    FOR_EACH (use, pod->claims) /* those made from templates go with a pod that has run */
+        if (use->template_name && use->key && pod->node_name)
+            cluster_remove(inquiry->cluster, KIND_DEVICE_CLAIM, use->key->text);
 }
 
 void inquiry_set_cordon(struct inquiry *inquiry, const struct host *host, bool cordoned)

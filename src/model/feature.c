@@ -33,6 +33,9 @@ static const struct right WRITES[] = {
     {"events.k8s.io", "events", "create"},
     {"", "persistentvolumeclaims", "patch"},
     {"", "persistentvolumes", "patch"},
+    {"resource.k8s.io", "resourceclaims", "patch"},
+    {"resource.k8s.io", "resourceclaims/status", "patch"},
+    {"resource.k8s.io", "resourceclaims/binding", "patch"}, /* which 1.36 asks for with the status */
     {"scheduling.volcano.sh", "podgroups", "patch"},
     {"scheduling.volcano.sh", "podgroups/status", "patch"},
     {"scheduling.x-k8s.io", "podgroups", "patch"},

@@ -21,6 +21,10 @@ enum kind {
     KIND_VOLCANO_GROUP,
     KIND_PLUGINS_GROUP,
     KIND_TOPOLOGY,
+    KIND_DEVICE_CLASS,
+    KIND_DEVICE_CLAIM,
+    KIND_DEVICE_TEMPLATE,
+    KIND_DEVICE_SLICE,
     KIND_PRIORITY_CLASS,
     KIND_RUNTIME_CLASS,
     KIND_LIMIT_RANGE,
@@ -44,10 +48,6 @@ enum kind {
     KIND_VALIDATING_HOOKS,
     KIND_CLUSTER_ROLE,
     KIND_CLUSTER_BINDING,
-    KIND_DEVICE_CLASS,
-    KIND_DEVICE_CLAIM,
-    KIND_DEVICE_TEMPLATE,
-    KIND_DEVICE_SLICE,
     KIND_CLUSTER_POLICY,
     KIND_DEVICE_CONFIG,
     KIND_VOLCANO_QUEUE,
@@ -115,7 +115,10 @@ const char *kind_field_selector(enum kind kind);
 /* Its resource, with what tells it from other kinds of the same resource. */
 const char *kind_label(enum kind kind);
 
-/* Whether it is a custom resource, which most clusters lack. */
+/* Whether it is of resource.k8s.io. Only v1 of that is decoded; other versions are records. */
+bool kind_is_of_devices(enum kind kind);
+
+/* Whether it is a custom resource, or another that many clusters lack. */
 bool kind_is_custom(enum kind kind);
 
 const char *kind_state_name(enum kind_state state);

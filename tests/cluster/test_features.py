@@ -71,9 +71,10 @@ def test_forbidden_resources_name_their_rules_and_are_picked_up(cluster, api, pr
 
 
 def test_no_right_is_needed_to_an_api_that_is_not_served(private_cluster, scheduler, tmp_path):
-    api = private_cluster.api
+    cluster = private_cluster()
+    api = cluster.api
     token = grant(api, without=["noderesourcetopologies", "podgroups"])
-    kubeconfig = private_cluster.write_kubeconfig(tmp_path / "config", token)
+    kubeconfig = cluster.write_kubeconfig(tmp_path / "config", token)
     running = scheduler("--leader-elect=false", kubeconfig=kubeconfig)
     api.create_all([node("a", gpus=1), pod("trains", gpus=1)])
     api.wait_bound("trains")

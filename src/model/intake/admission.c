@@ -1,5 +1,7 @@
 #include "model/intake/admission.h"
 
+#include "model/dra/template.h"
+
 static const struct tree *kept_tree(const struct intake *intake, enum kind kind, const char *name)
 {
     const struct kept *kept = cluster_get(intake->cluster, kind, name);
@@ -209,6 +211,27 @@ int anticipate_ephemeral_claims(struct intake *intake, const struct draft *draft
         const char *name =
             arena_printf(&intake->arena, "%s-%s", tree_text_at(pod, "metadata.name"), volume_name);
         if (anticipate_claim(intake, draft, pod, name, template, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int anticipate_device_claims(struct intake *intake, const struct draft *draft,
+                             const struct tree *pod, struct error *err)
+{
+    if (!tree_at(pod, "spec.resourceClaims"))
+        return 0;
+
+    SCOPED(arena_free) struct arena arena = {0};
+    const char *key =
+        arena_printf(&arena, "%s/%s", namespace_of(pod), tree_text_at(pod, "metadata.name"));
+    const struct pod *made = cluster_get(intake->cluster, KIND_POD, key);
+    for (size_t i = 0; made && i < made->claims.count; i++) {
+        const struct claim_use *use = &made->claims.items[i];
+        const struct tree *claim = claim_imagine(&arena, intake->cluster, made, use);
+        const char *path = arena_printf(&arena, "ResourceClaimTemplate %s: spec.",
+                                        symbol_text(use->template_name));
+        if (claim && intake_put_derived(intake, draft, path, KIND_DEVICE_CLAIM, claim, err) < 0)
             return -1;
     }
     return 0;

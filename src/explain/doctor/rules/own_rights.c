@@ -29,9 +29,8 @@ static bool is_served(const struct doctor *doctor, const struct need *need)
 {
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
         enum kind_state state = doctor->seen[kind];
-        bool is_optional = kind_is_custom(kind) || need->feature == FEATURE_DRA;
         if (text_equal(KINDS[kind].group, need->right.group) &&
-            (state == STATE_ABSENT || (state == STATE_OMITTED && is_optional)))
+            (state == STATE_ABSENT || (state == STATE_OMITTED && kind_is_custom(kind))))
             return false;
     }
     return true;
