@@ -323,6 +323,8 @@ spec:
   imagePullPolicy: IfNotPresent
   sharing:
     enabled: false
+  topology:
+    enabled: false
 ---
 # Source: berth/templates/operator-rbac.yaml
 # With no spec, so that an upgrade leaves its holder alone.
@@ -561,6 +563,28 @@ spec:
 # Source: berth/templates/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
+metadata: {name: berth-agent-topology}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [topology.node.k8s.io]
+        apiVersions: ["*"]
+        resources: [noderesourcetopologies]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: by-an-agent
+      expression: "request.userInfo.username in [\"system:serviceaccount:kube-system:berth-agent\"]"
+  validations:
+    - expression: >-
+        object.metadata.name in
+          request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+      reason: Forbidden
+      message: an agent may write only the topology of the node that its token names
+---
+# Source: berth/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
 metadata: {name: berth-agent-eviction-label}
 spec:
   failurePolicy: Fail
@@ -623,6 +647,12 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata: {name: berth-agent}
 spec: {policyName: berth-agent, validationActions: [Deny]}
+---
+# Source: berth/templates/policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-agent-topology}
+spec: {policyName: berth-agent-topology, validationActions: [Deny]}
 ---
 # Source: berth/templates/policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -59,6 +59,9 @@ fleet:
   enabled: true
   sharing:
     enabled: false
+  # Publish NodeResourceTopology, and give the agents that right. The CRD is not part of the chart.
+  topology:
+    enabled: false
 
 # Serve AMD's DeviceConfig resources in these namespaces, which must exist.
 deviceConfigs:

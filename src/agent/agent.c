@@ -135,6 +135,8 @@ static void make_pass(void *context)
         loop_stop(agent->loop);
     if (agent->publisher && publisher_node(agent->publisher) && !has_twin(agent))
         publish(agent);
+    if (agent->zone_report)
+        zone_report_update(agent->zone_report);
     if (agent->closing_ms && closing_is_done(agent))
         begin_stopping(agent);
 }
@@ -232,6 +234,8 @@ static void start(struct agent *agent, struct loop *loop, const struct agent_opt
     agent->lister = (struct lister){
         loop, sysroot_locate(root, "%s/pod-resources/kubelet.sock", options->kubelet_directory),
         on_listed, .context = agent};
+    agent->kubelet =
+        (struct kubelet){agent->lister.socket, .given_arguments = options->kubelet_arguments};
     agent->runtime =
         runtime_make(loop, options->host_root, options->runtime_socket, agent_wake, agent);
     if (agent_has_role(agent, AGENT_DEVICE_PLUGIN))
@@ -272,6 +276,7 @@ static void finish(struct agent *agent, int status)
         VEC_FREE(supply->plugins);
         VEC_FREE(supply->checks);
     }
+    zone_report_free(agent->zone_report);
     if (agent->publisher)
         publisher_free(agent->publisher);
     announcer_free(&agent->announcer);
@@ -310,6 +315,8 @@ int agent_run(const struct kube_config *config, const struct agent_options *opti
     agent.publisher = publisher_start(client, options->node_name,
                                       (struct publisher_hooks){agent_wake, on_condition, &agent});
     agent.announcer = (struct announcer){client, .node_name = options->node_name};
+    if (agent_has_role(&agent, AGENT_TOPOLOGY))
+        agent.zone_report = zone_report_start(&agent, client);
     make_pass(&agent);
     loop_run(loop);
 

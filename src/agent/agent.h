@@ -1,4 +1,4 @@
-/* The daemon on each GPU node: device plugin, labeller, exporter and health. */
+/* The daemon on each GPU node: device plugin, labeller, exporter, health and topology. */
 #pragma once
 
 #include "gpu/gpu.h"
@@ -10,6 +10,7 @@ enum agent_role {
     AGENT_DEVICE_PLUGIN = 1 << 0,
     AGENT_LABELLER = 1 << 1,
     AGENT_EXPORTER = 1 << 2,
+    AGENT_TOPOLOGY = 1 << 3,
 };
 
 enum strategy {
@@ -24,7 +25,8 @@ struct agent_options {
     const char *node_name, *listen;
     const char *host_root; /* as in struct sysroot */
     const char *kubelet_directory, *state_directory;
-    const char *runtime_socket; /* NULL to look for one */
+    const char *runtime_socket;    /* NULL to look for one */
+    const char *kubelet_arguments; /* NULL to read its command line */
     enum strategy strategy;
     bool hides_profiles;
     const char *startup_taint;

@@ -132,6 +132,10 @@ static int serve_metrics(void *context, struct buffer *body)
     const struct agent *agent = context;
     SCOPED(arena_free) struct arena arena = {0};
     put_own(agent, body);
+    if (agent->zone_report)
+        metric_sample(metric_begin(body, "berth_topology_failing", METRIC_GAUGE,
+                                   "1 while the NodeResourceTopology cannot be kept current."),
+                      zone_report_failure(agent->zone_report) != NULL, NULL);
     FOR_EACH_SUPPLY (supply, agent)
         if (agent_has_role(agent, AGENT_EXPORTER) && offers_have_driver(supply))
             put_vendors(&(struct exposition){body, supply, hardware_set(supply->hardware), &arena});

@@ -7,8 +7,10 @@
 #include "agent/handover/handover.h"
 #include "agent/hardware.h"
 #include "agent/kubelet/lister.h"
+#include "agent/kubelet/settings.h"
 #include "agent/publisher.h"
 #include "agent/stock.h"
+#include "agent/topology/zone_report.h"
 #include "net/http_server.h"
 #include "net/lookout.h"
 
@@ -64,10 +66,12 @@ struct agent {
     struct error health_failure; /* of its file */
     struct runtime runtime;
     struct lister lister;
+    struct kubelet kubelet;
     struct handover handover;
     VEC(struct card_health *) to_tell_holders;
 
-    struct publisher *publisher; /* NULL when it only inspects */
+    struct publisher *publisher;     /* NULL when it only inspects */
+    struct zone_report *zone_report; /* NULL without the role topology */
     struct announcer announcer;
     char *cleared; /* the value of CLEAR_ANNOTATION that has been carried out, or NULL */
     struct text_list unknown_cards; /* that annotations name */

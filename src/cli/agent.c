@@ -29,7 +29,8 @@ static int parse(struct invocation *invocation, struct agent_flags *given, struc
          .truth = &given->inspects},
         {"output", 'o', "text|json", "For --inspect: text for people (the default), or JSON.",
          .choice = &given->output},
-        {"roles", 0, "A,B", "Any of device-plugin, labeller and exporter. Default: all.",
+        {"roles", 0, "A,B",
+         "Any of device-plugin, labeller, exporter and topology. Default: the first three.",
          .text = &given->roles},
         {"node-name", 0, "NAME", "Default: NODE_NAME, or else the host's name.",
          .text = &options->node_name},
@@ -37,6 +38,9 @@ static int parse(struct invocation *invocation, struct agent_flags *given, struc
          .text = &options->host_root},
         {"kubelet-dir", 0, "DIR", "On the host. Default: /var/lib/kubelet.",
          .text = &options->kubelet_directory},
+        {"kubelet-args", 0, "FLAGS",
+         "The kubelet's flags, where it is built into another program. Default: its command line.",
+         .text = &options->kubelet_arguments},
         {"state-dir", 0, "DIR", "On the host, for quarantines and grants. Default: /var/lib/berth.",
          .text = &options->state_directory},
         {"runtime-socket", 0, "FILE",
@@ -94,7 +98,7 @@ static int parse(struct invocation *invocation, struct agent_flags *given, struc
 
 static int read_roles(struct arena *arena, const char *list, unsigned *ret, struct error *err)
 {
-    static const char *const names[] = {"device-plugin", "labeller", "exporter"};
+    static const char *const names[] = {"device-plugin", "labeller", "exporter", "topology"};
     struct texts words = text_split(arena, list, ',');
     FOR_EACH (word, words) {
         size_t role = 0;
@@ -102,7 +106,8 @@ static int read_roles(struct arena *arena, const char *list, unsigned *ret, stru
             role++;
         if (role == COUNT_OF(names))
             return error_set(
-                err, "--roles: expected device-plugin, labeller or exporter, not \"%s\"", *word);
+                err, "--roles: expected device-plugin, labeller, exporter or topology, not \"%s\"",
+                *word);
         *ret |= 1U << role;
     }
     return *ret ? 0 : error_set(err, "--roles needs at least one role");

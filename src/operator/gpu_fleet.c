@@ -61,6 +61,7 @@ static void design(struct pass *pass, struct fleet *fleet)
         .selector = fleet->selector,
         .tolerations = fleet->tolerations,
         .resources = tree_get(spec, "resources"),
+        .publishes_topology = tree_true_at(spec, "topology.enabled"),
         .port = exports && !is_apart ? tree_int_at(exporter, "port", USUAL_PORT) : USUAL_PORT,
         .host_root = tree_text_at(spec, "hostRoot"),
         .arguments = list_arguments(arena, spec, arguments),
@@ -72,6 +73,7 @@ static void design(struct pass *pass, struct fleet *fleet)
 
     pod.port = tree_int_at(exporter, "port", USUAL_PORT);
     if (is_apart) {
+        pod.publishes_topology = false;
         pod.image = text_or(exporters_image, pod.image);
         pod.arguments = list_arguments(arena, spec, build(arena, "[]"));
         pods_add_agent(pass, fleet, arena_printf(arena, "berth-%s-exporter", fleet->id),

@@ -111,7 +111,9 @@ struct operand *pods_add_agent(struct pass *pass, struct fleet *fleet, const cha
 
     struct tree *arguments = tree_ensure(arena, container, "args", TREE_LIST);
     append_text(arena, arguments, "agent");
-    append_text(arena, arguments, arena_printf(arena, "--roles=%s", list_roles(arena, roles)));
+    append_text(arena, arguments,
+                arena_printf(arena, "--roles=%s%s", list_roles(arena, roles),
+                             design->publishes_topology ? ",topology" : ""));
     append_text(arena, arguments, "--host-root=/host");
     append_text(arena, arguments, arena_printf(arena, "--listen=:%" PRId64, design->port));
     TREE_FOR_EACH (argument, design->arguments)

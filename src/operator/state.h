@@ -165,7 +165,7 @@ void sources_start(struct operator_state *state, loop_callback *on_change);
 struct pod_design {
     const char *image, *pull_policy;
     const struct tree *pull_secrets, *selector, *tolerations, *resources, *annotations;
-    bool uses_host_network;
+    bool uses_host_network, publishes_topology;
     int64_t port;
     const char *host_root;        /* for berth's agent */
     const struct tree *arguments; /* a list, after the usual ones */

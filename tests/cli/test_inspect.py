@@ -347,7 +347,7 @@ def test_as_text(host):
     ("flag", "words"),
     [
         ("--host-root=/no/such", "no such directory"),
-        ("--roles=labeler", "expected device-plugin, labeller or exporter"),
+        ("--roles=labeler", "expected device-plugin, labeller, exporter or topology"),
         ("--roles=,", "at least one role"),
         ("--ignore-xids=13,x", 'not "x"'),
         ("--amd-metric-prefix=a-b", "cannot start a metric's name"),

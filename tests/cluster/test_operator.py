@@ -151,7 +151,7 @@ def test_a_fleet_becomes_a_daemon_set_and_a_service_and_then_nothing_is_written(
     first = start()
     api.create(
         gpu_fleet(
-            resources={"requests": {"cpu": "0.5"}}, kubeletDir="/k", extraArgs=["--interval=1m"]
+            resources={"requests": {"cpu": "0.5"}}, kubeletDir="/k", topology={"enabled": True}, extraArgs=["--interval=1m"]
         )
     )
     status = run_until(api, "Ready")["status"]
@@ -175,6 +175,7 @@ def test_a_fleet_becomes_a_daemon_set_and_a_service_and_then_nothing_is_written(
     made = daemon_set(api)
     assert container_of(made)["image"] == "berth:1"
     assert container_of(made)["args"][-2:] == ["--kubelet-dir=/k", "--interval=1m"]
+    assert "--roles=device-plugin,labeller,exporter,topology" in container_of(made)["args"]
     assert (
         api.get("Service", "berth-default-metrics", NS)["spec"]["selector"]
         == made["spec"]["selector"]["matchLabels"]

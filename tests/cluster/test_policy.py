@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from tests.cluster.access import account, agent_account, scheduler_account
+from tests.node import numa
 from tests.support import (
     ALLOCATION,
     INVENTORY,
@@ -32,7 +33,7 @@ RECORDS = pytest.mark.parametrize("record", [ALLOCATION, HAMI])
 QUEUE = "berth.dev/queue"
 WITH_QUEUE = pytest.mark.parametrize("record", [ALLOCATION, HAMI, QUEUE])
 RESOURCES = ["pods", "pods/status", "pods/binding", "pods/eviction", "bindings"]
-RESOURCES += ["nodes", "nodes/status"]
+RESOURCES += ["nodes", "nodes/status", "noderesourcetopologies"]
 NAMES = (f"pod-{number}" for number in count())
 
 
@@ -239,6 +240,21 @@ def test_agent_is_kept_to_its_node(site):
             assert "token names" in annotate(api, "Pod", name, ALLOCATION, "x", subresource)
         assert "evict only the pods" in evict(api, name)
         assert "must have the label" in evict(api, name, by=None)
+
+
+def test_agent_writes_the_topology_of_its_node_alone(site):
+    def create(api, name):
+        version = "topology.node.k8s.io/v1alpha2"
+        body = {"apiVersion": version, "kind": numa.KIND, "metadata": {"name": name}, "zones": []}
+        return denial(lambda: api.create(body))
+
+    name = site.admin.create(numa.definition())["metadata"]["name"]
+    site.cluster.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+    assert "token names" in create(site.agent, "b")
+    assert "token names" in create(site.nodeless, "a")
+    assert (create(site.agent, "a"), create(site.user, "b")) == ("", "")
+    assert annotate(site.agent, numa.KIND, "a", "note", "x") == ""
+    assert "token names" in annotate(site.agent, numa.KIND, "b", "note", "x")
 
 
 @pytest.mark.parametrize(

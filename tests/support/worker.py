@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from unittest import SkipTest
@@ -76,12 +76,14 @@ def pack_image(name: str, output: Path, entry: Path | None = None) -> None:
 class Worker:
     """Its processes end, at the latest, with the thread that booted it."""
 
-    def __init__(self, cluster: ControlPlane, number: int = 1) -> None:
+    def __init__(self, cluster: ControlPlane, number: int = 1, prepare: Callable[["Worker"], None] | None = None) -> None:
         self.cluster, self.name = cluster, f"node{number}"
         self.dir = Path(tempfile.mkdtemp(prefix="berth-node-"))
         run(_RIG, "make", self.dir, cluster.dir, number)
         pack_image(BASE_IMAGE, self.dir / "images" / "base.tar")
         self.host = Host(self.dir / "host")
+        if prepare:
+            prepare(self)
         self.boot()
 
     def __enter__(self) -> "Worker":

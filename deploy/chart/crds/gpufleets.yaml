@@ -113,6 +113,12 @@ spec:
                       description: Also write HAMi's records on nodes and pods.
                       type: boolean
                       default: false
+                topology:
+                  type: object
+                  properties:
+                    enabled:
+                      description: Publish each node's NodeResourceTopology. Leave it off where another exporter does.
+                      type: boolean
                 upgradePolicy: &policy
                   type: object
                   properties:

@@ -182,6 +182,32 @@ spec: {policyName: berth-agent, validationActions: [Deny]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
+metadata: {name: berth-agent-topology}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [topology.node.k8s.io]
+        apiVersions: ["*"]
+        resources: [noderesourcetopologies]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: by-an-agent
+      expression: {{ quote $byAnAgent }}
+  validations:
+    - expression: >-
+        object.metadata.name in
+          request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+      reason: Forbidden
+      message: an agent may write only the topology of the node that its token names
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: berth-agent-topology}
+spec: {policyName: berth-agent-topology, validationActions: [Deny]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
 metadata: {name: berth-agent-eviction-label}
 spec:
   failurePolicy: Fail

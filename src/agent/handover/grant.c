@@ -17,6 +17,8 @@ struct draft {
     bool is_running; /* so it is booked, and not judged */
     struct arena *scratch;
     struct error *err;
+    bool keeps_to_zones; /* of its slots */
+    bool may_join;       /* cards that others hold shares of */
 };
 
 const char *ticket_of(const struct checkpoint_entry *entry)
@@ -44,8 +46,10 @@ enum standing grant_standing(const struct applicant *applicant, const struct che
             return STANDING_SERVED;
         is_admitted &= entry || ask->count_implied;
     }
-    if (applicant->pod->allocation.count > 0)
-        return applicant->has_started ? STANDING_STARTED : STANDING_RECORDED;
+    if (applicant->pod->allocation.count > 0 && applicant->has_started)
+        return STANDING_STARTED;
+    if (applicant->pod->allocation.count > 0 && (is_admitted || applicant->zoning == ZONING_OFF))
+        return STANDING_RECORDED;
     return is_admitted ? STANDING_FOREIGN : STANDING_UNADMITTED;
 }
 
@@ -54,6 +58,22 @@ static bool has_share(const struct draft *draft, const struct gpu_ask *ask, cons
     FOR_EACH (share, draft->holding->shares)
         if (symbol_is(ask->container, share->container) && symbol_is(ware->card.uuid, share->uuid))
             return true;
+    return false;
+}
+
+/* A card or a slot with no NUMA node is at home anywhere. */
+static bool is_in_zone(const struct draft *draft, const struct gpu_ask *ask,
+                       const struct ware *ware)
+{
+    const struct checkpoint_entry *entry =
+        find_entry(draft->facts->checkpoint, draft->applicant, ask);
+    if (!draft->keeps_to_zones || !entry || ware->card.numa < 0)
+        return true;
+    FOR_EACH (id, entry->ids) {
+        const struct ware *owner = shelf_find_slot(draft->facts->shelf, *id);
+        if (!owner || owner->card.numa < 0 || owner->card.numa == ware->card.numa)
+            return true;
+    }
     return false;
 }
 
@@ -130,6 +150,9 @@ static int add_share(struct draft *draft, const struct gpu_ask *ask, const struc
                              "its record gives it %d MiB and %d%% of the cores, but its limits "
                              "come to %d MiB and %d%%",
                              record->memory_mib, record->cores, share.memory_mib, share.cores);
+        if (!is_in_zone(draft, ask, ware))
+            return error_set(draft->err, "the kubelet did not put it on NUMA node %d, where %s is",
+                             ware->card.numa, share.uuid);
         if (check_room(draft, ask, ware) < 0)
             return -1;
         if (takes_mask && !share.units)
@@ -205,29 +228,42 @@ static int follow_kubelet(struct draft *draft, const struct gpu_ask *ask)
     return 0;
 }
 
-static bool is_free(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)
+static bool is_promised(const struct draft *draft, const struct ware *ware)
 {
     const struct text_list *promised = &draft->facts->promised;
-    const struct card *card = &ware->card;
-    return card->vendor == ask->vendor && card->stray_mib == 0 &&
-           load_on(draft, ware).holders == 0 && !has_share(draft, ask, ware) &&
-           !texts_contain((struct texts){promised->items, promised->count}, card->uuid->text) &&
-           card_check_suits(card, &draft->applicant->pod->shape->gpus.rules[ask->vendor]) ==
-               REASON_NONE &&
-           card_check_room(card, (struct card_load){0}, ask, true) == REASON_NONE;
+    return texts_contain((struct texts){promised->items, promised->count}, ware->card.uuid->text);
 }
 
-/* The kubelet's choice is best, since it is what the Topology Manager and other tools go by. */
-static const struct ware *find_free(const struct draft *draft, const struct gpu_ask *ask)
+static bool is_free(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)
+{
+    const struct card *card = &ware->card;
+    struct card_load load = load_on(draft, ware);
+    return card->vendor == ask->vendor && card->stray_mib == 0 &&
+           (draft->may_join || (load.holders == 0 && !is_promised(draft, ware))) &&
+           !has_share(draft, ask, ware) && is_in_zone(draft, ask, ware) &&
+           card_check_suits(card, &draft->applicant->pod->shape->gpus.rules[ask->vendor]) ==
+               REASON_NONE &&
+           card_check_room(card, load, ask, true) == REASON_NONE;
+}
+
+/* The kubelet's choice is good, since it is what the Topology Manager and other tools go by. */
+static int rank_of(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)
 {
     const struct checkpoint_entry *entry =
         find_entry(draft->facts->checkpoint, draft->applicant, ask);
+    bool has_slot = false;
+    for (size_t i = 0; entry && i < entry->ids.count; i++)
+        has_slot |= slot_is_of(entry->ids.items[i], ware->id);
+    bool is_own = holding_peak(draft->holding, ware->card.uuid->text).holders > 0;
+    return 4 * is_own + 2 * !is_promised(draft, ware) + has_slot;
+}
+
+static const struct ware *find_free(const struct draft *draft, const struct gpu_ask *ask)
+{
     const struct ware *best = NULL;
-    int best_rank = 0;
+    int best_rank = -1;
     FOR_EACH (ware, draft->facts->shelf->wares) {
-        int rank = 1 + 2 * (holding_peak(draft->holding, ware->card.uuid->text).holders > 0);
-        for (size_t i = 0; entry && i < entry->ids.count; i++)
-            rank += rank % 2 && slot_is_of(entry->ids.items[i], ware->id);
+        int rank = rank_of(draft, ask, ware);
         if (rank > best_rank && is_free(draft, ask, ware))
             best = ware, best_rank = rank;
     }
@@ -238,6 +274,11 @@ static int take_free_cards(struct draft *draft, const struct gpu_ask *ask)
 {
     for (int32_t found = 0; found < ask->count; found++) {
         const struct ware *ware = find_free(draft, ask);
+        if (!ware && draft->keeps_to_zones)
+            return error_set(draft->err,
+                             "it needs %d card%s on the NUMA node where the kubelet put it, and "
+                             "there is room on %d",
+                             ask->count, plural(ask->count), found);
         if (!ware)
             return error_set(
                 draft->err,
@@ -249,35 +290,64 @@ static int take_free_cards(struct draft *draft, const struct gpu_ask *ask)
     return 0;
 }
 
+static int attempt(struct draft draft, int (*find_cards)(struct draft *, const struct gpu_ask *),
+                   struct holding **ret)
+{
+    const struct pod *pod = draft.applicant->pod;
+    AUTO(holding_free)
+    struct holding *holding =
+        holding_new(draft.applicant->uid, symbol_text(pod->meta.ns), pod->meta.name);
+    draft.holding = holding;
+    FOR_EACH (ask, pod->shape->gpus.asks)
+        if (find_cards(&draft, ask) < 0)
+            return error_prefix(draft.err, "container %s", ask->container->text);
+    if (find_cards == follow_record && !draft.is_running &&
+        !holding_matches(holding, pod->allocation))
+        return error_set(draft.err, "its record names cards that no container asks for");
+    *ret = MOVE(holding);
+    return 0;
+}
+
+/* The scheduler only predicts the zone, and pods that arrive together can be admitted in another
+ * order than it supposed. So a pod may have to move, and then so may the one whose card it took. */
+static int attempt_zoned(struct draft draft, struct holding **ret)
+{
+    draft.may_join = draft.applicant->pod->allocation.count > 0;
+    draft.keeps_to_zones = true;
+    if ((draft.may_join && attempt(draft, follow_record, ret) == 0) ||
+        attempt(draft, take_free_cards, ret) == 0)
+        return 0;
+    if (draft.applicant->zoning == ZONING_REQUIRED)
+        return -1;
+
+    draft.keeps_to_zones = false;
+    if (!draft.may_join)
+        return attempt(draft, take_free_cards, ret);
+    if (attempt(draft, follow_record, ret) == 0)
+        return 0;
+    draft.err = &(struct error){0}; /* what is wrong with the record says more */
+    return attempt(draft, take_free_cards, ret);
+}
+
 int grant_make(const struct grant_facts *facts, const struct applicant *applicant,
                struct holding **ret, struct error *err)
 {
     const struct pod *pod = applicant->pod;
     if (pod_is_unreadable(pod))
         return error_set(err, "%s", text_or(pod->meta.fault.text, "its request cannot be read"));
-
-    /* HAMi's plugin disregards the kubelet's choice, and every other follows it. */
     enum standing standing = grant_standing(applicant, facts->checkpoint);
     if (facts->unknown_holder && standing > STANDING_STARTED)
         return error_set(err, "%s is running, and which cards it has is unknown",
                          facts->unknown_holder);
-    bool is_served = standing == STANDING_SERVED,
-         has_record = pod->allocation.count > 0 && !applicant->takes_any_cards;
-    int (*find_cards)(struct draft *, const struct gpu_ask *) =
-        is_served && !pod->allocation.is_hamis ? follow_kubelet
-        : has_record                           ? follow_record
-                                               : take_free_cards;
 
     SCOPED(arena_free) struct arena scratch = {0};
-    AUTO(holding_free)
-    struct holding *holding =
-        holding_new(applicant->uid, symbol_text(pod->meta.ns), pod->meta.name);
-    struct draft draft = {facts, applicant, holding, standing <= STANDING_STARTED, &scratch, err};
-    FOR_EACH (ask, pod->shape->gpus.asks)
-        if (find_cards(&draft, ask) < 0)
-            return error_prefix(err, "container %s", ask->container->text);
-    if (standing == STANDING_RECORDED && has_record && !holding_matches(holding, pod->allocation))
-        return error_set(err, "its record names cards that no container asks for");
-    *ret = MOVE(holding);
-    return 0;
+    struct draft draft = {facts, applicant, .is_running = standing <= STANDING_STARTED, &scratch,
+                          err};
+    /* HAMi's plugin disregards the kubelet's choice, and every other follows it. */
+    if (standing == STANDING_SERVED && !pod->allocation.is_hamis)
+        return attempt(draft, follow_kubelet, ret);
+    if (!draft.is_running && applicant->zoning != ZONING_OFF)
+        return attempt_zoned(draft, ret);
+    bool has_record = pod->allocation.count > 0 && !applicant->takes_any_cards;
+    return attempt(draft, has_record ? follow_record : take_free_cards, ret);
 }

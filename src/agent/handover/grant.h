@@ -16,7 +16,14 @@ enum standing {
     STANDING_STARTED,    /* likewise, by a grant that has been forgotten */
     STANDING_RECORDED,   /* a scheduler chose its cards */
     STANDING_FOREIGN,    /* none did */
-    STANDING_UNADMITTED, /* none did, and the kubelet has yet to: too soon to judge */
+    STANDING_UNADMITTED, /* too soon to judge: it depends on slots that it has yet to get */
+};
+
+/* Whether a container's cards are to be in the NUMA nodes of its slots, which the kubelet chose. */
+enum zoning {
+    ZONING_OFF,
+    ZONING_PREFERRED,
+    ZONING_REQUIRED,
 };
 
 struct applicant {
@@ -24,6 +31,7 @@ struct applicant {
     const char *uid;      /* as the kubelet has it */
     bool has_started;     /* any of its GPU containers */
     bool takes_any_cards; /* that are free, whatever its record says */
+    enum zoning zoning;
 };
 
 struct grant_facts {

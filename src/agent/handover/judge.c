@@ -66,6 +66,12 @@ static bool lost_a_race(const struct books *books, const struct pod *pod)
     return has_lost && !symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER);
 }
 
+static void promise(struct grant_facts *facts, const struct pod *pod)
+{
+    FOR_EACH (grant, pod->allocation)
+        VEC_PUSH(facts->promised, grant->uuid->text);
+}
+
 static void judge(struct agent *agent, struct grant_facts *facts, struct turn turn)
 {
     struct applicant applicant = turn.tenant->applicant;
@@ -75,8 +81,7 @@ static void judge(struct agent *agent, struct grant_facts *facts, struct turn tu
     struct error err;
     if (grant_make(facts, &applicant, &holding, &err) < 0) {
         refuse(agent, turn.tenant, err.message);
-        FOR_EACH (grant, applicant.pod->allocation)
-            VEC_PUSH(facts->promised, grant->uuid->text);
+        promise(facts, applicant.pod);
         if (turn.standing <= STANDING_STARTED)
             facts->unknown_holder = applicant.pod->meta.key;
         return;
@@ -106,24 +111,36 @@ static void review(struct agent *agent, const struct shelf *shelf, struct tenant
         free(MOVE(tenant->refusal));
 }
 
+/* A slot's zone is worth a refusal only to a pod that has something else aligned with it. */
+static enum zoning choose_zoning(struct kubelet_settings settings, const struct tenant *tenant)
+{
+    bool is_tied = (settings.pins && tenant->is_guaranteed) || tenant->has_other_devices;
+    if (settings.policy >= ALIGN_RESTRICTED)
+        return is_tied ? ZONING_REQUIRED : ZONING_PREFERRED;
+    return settings.policy == ALIGN_BEST_EFFORT && is_tied ? ZONING_PREFERRED : ZONING_OFF;
+}
+
 void judge_tenants(struct agent *agent)
 {
     struct handover *handover = &agent->handover;
     SCOPED(shelf_free) struct shelf shelf = inventory_make_shelf(agent);
+    struct grant_facts facts = {&handover->books, &shelf, &handover->checkpoint,
+                                .limiter_failure =
+                                    text_or(handover->limiter_failure.message, NULL)};
     AUTO_VEC VEC(struct turn) turns = {0};
+    kubelet_refresh(&agent->kubelet);
     FOR_EACH (tenant, handover->tenants.list) {
+        (*tenant)->applicant.zoning = choose_zoning(agent->kubelet.settings, *tenant);
         const struct holding *holding = books_find(&handover->books, (*tenant)->applicant.uid);
         struct turn turn = {grant_standing(&(*tenant)->applicant, &handover->checkpoint), *tenant};
         if (holding)
             review(agent, &shelf, *tenant, holding);
-        else if (turn.standing != STANDING_UNADMITTED)
+        else if (turn.standing == STANDING_UNADMITTED)
+            promise(&facts, (*tenant)->applicant.pod);
+        else
             VEC_PUSH(turns, turn);
     }
     SORT(turns, compare_turns);
-
-    struct grant_facts facts = {&handover->books, &shelf, &handover->checkpoint,
-                                .limiter_failure =
-                                    text_or(handover->limiter_failure.message, NULL)};
     FOR_EACH (turn, turns)
         judge(agent, &facts, *turn);
     VEC_FREE(facts.promised);

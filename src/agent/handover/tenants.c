@@ -16,9 +16,9 @@ static const char *annotation(const struct tree *pod, const char *key)
 }
 
 /* A static pod's is a hash. It has no dash, so it cannot be made to pass for another pod's. */
-static const char *kubelets_uid(const struct tree *pod)
+const char *kubelets_uid(const struct tree *pod)
 {
-    const char *mirrored = annotation(pod, "kubernetes.io/config.mirror");
+    const char *mirrored = annotation(pod, MIRROR_POD_ANNOTATION);
     return mirrored && !strchr(mirrored, '-') ? mirrored
                                               : text_or(tree_text_at(pod, "metadata.uid"), "");
 }
@@ -44,6 +44,18 @@ static struct texts list_containers(struct arena *arena, const struct tree *pod)
     struct texts result;
     SPAN_COPY(arena, result, names);
     return result;
+}
+
+static bool has_other_devices(const struct tree *pod)
+{
+    enum vendor vendor;
+    for (const char *const *list = WORDS("spec.initContainers", "spec.containers"); *list; list++)
+        TREE_FOR_EACH (container, tree_at(pod, *list))
+            TREE_FOR_EACH (limit, tree_at(container, "resources.limits"))
+                if (strchr(limit->key, '/') &&
+                    !text_starts_with(text_or(vendor_suffix(limit->key, &vendor), ""), "gpu"))
+                    return true;
+    return false;
 }
 
 static void end_pause(void *context)
@@ -96,6 +108,8 @@ static bool put(struct tenants *tenants, const struct tree *tree, bool is_remove
                                            .has_started = has_started(tree, pod)};
     tenant->containers = list_containers(&tenant->arena, tree);
     tenant->hamis_record = hamis ? arena_strdup(&tenant->arena, hamis) : NULL;
+    tenant->is_guaranteed = tree_is_at(tree, "status.qosClass", "Guaranteed");
+    tenant->has_other_devices = has_other_devices(tree);
     tenant->was_listed = true;
     return true;
 }

@@ -4,10 +4,13 @@
 #include "agent/handover/grant.h"
 #include "kube/client.h"
 
+#define MIRROR_POD_ANNOTATION "kubernetes.io/config.mirror"
+
 struct tenant {
     struct applicant applicant;
     struct texts containers;  /* all their names, init containers first */
     const char *hamis_record; /* as it stands, or NULL */
+    bool is_guaranteed, has_other_devices;
 
     /* For the user of this module. */
     char *refusal; /* the last, or NULL; freed with the tenant */
@@ -41,6 +44,9 @@ struct tenants {
 /* Does nothing if it has started. */
 void tenants_start(struct tenants *tenants, struct kube_client *client, const char *node_name);
 void tenants_free(struct tenants *tenants);
+
+/* The UID that the kubelet has for a pod. */
+const char *kubelets_uid(const struct tree *pod);
 
 /* By the kubelet's UID; NULL if there is none. */
 struct tenant *tenants_find(const struct tenants *tenants, const char *uid);

@@ -63,7 +63,17 @@ static const struct tenant *guess_next(const struct supply *supply, size_t count
     return oldest;
 }
 
-/* Of the devices that the next container was granted or, failing that, of those that are idle. */
+static bool is_recorded(struct allocation record, const char *container,
+                        const struct gpu_device *device)
+{
+    FOR_EACH (grant, record)
+        if (symbol_is(grant->container, container) && symbol_is(grant->uuid, device->uuid))
+            return true;
+    return false;
+}
+
+/* Of the devices that the next container was granted, or has on record; failing that, of those that
+ * are idle. The kubelet offers only slots of the zone that it has chosen. */
 static void list_candidates(const struct supply *supply, size_t count, struct texts available,
                             struct text_list *ids)
 {
@@ -71,10 +81,16 @@ static void list_candidates(const struct supply *supply, size_t count, struct te
     const char *container = NULL;
     const struct tenant *next = guess_next(supply, count, &container);
     const struct holding *holding = next ? books_find(books, next->applicant.uid) : NULL;
-    FOR_EACH (device, hardware_set(supply->hardware)->devices)
-        if (find_slot(available, device) &&
+    const struct gpu_set *set = hardware_set(supply->hardware);
+    FOR_EACH (device, set->devices)
+        if (next && find_slot(available, device) &&
             (holding ? find_share(holding, container, device) != NULL
-                     : books_load_on(books, device->uuid).holders == 0))
+                     : is_recorded(next->applicant.pod->allocation, container, device)))
+            VEC_PUSH(*ids, device->id);
+    if (holding || ids->count > 0)
+        return;
+    FOR_EACH (device, set->devices)
+        if (find_slot(available, device) && books_load_on(books, device->uuid).holders == 0)
             VEC_PUSH(*ids, device->id);
 }
 
