@@ -17,8 +17,8 @@ struct draft {
     bool is_running; /* so it is booked, and not judged */
     struct arena *scratch;
     struct error *err;
-    bool keeps_to_zones; /* of its slots */
-    bool may_join;       /* cards that others hold shares of */
+    enum zoning least_heeded;
+    bool may_join; /* cards that others hold shares of */
 };
 
 const char *ticket_of(const struct checkpoint_entry *entry)
@@ -37,18 +37,19 @@ static const struct checkpoint_entry *find_entry(const struct checkpoint *checkp
                            VENDORS[ask->vendor].count);
 }
 
-enum standing grant_standing(const struct applicant *applicant, const struct checkpoint *checkpoint)
+enum standing grant_standing(const struct grant_facts *facts, const struct applicant *applicant)
 {
     bool is_admitted = true;
     FOR_EACH (ask, applicant->pod->shape->gpus.asks) {
-        const struct checkpoint_entry *entry = find_entry(checkpoint, applicant, ask);
+        const struct checkpoint_entry *entry = find_entry(facts->checkpoint, applicant, ask);
         if (entry && !ticket_of(entry))
             return STANDING_SERVED;
         is_admitted &= entry || ask->count_implied;
     }
     if (applicant->pod->allocation.count > 0 && applicant->has_started)
         return STANDING_STARTED;
-    if (applicant->pod->allocation.count > 0 && (is_admitted || applicant->zoning == ZONING_OFF))
+    if (applicant->pod->allocation.count > 0 &&
+        (is_admitted || facts->kubelet.policy == ALIGN_NONE))
         return STANDING_RECORDED;
     return is_admitted ? STANDING_FOREIGN : STANDING_UNADMITTED;
 }
@@ -61,20 +62,24 @@ static bool has_share(const struct draft *draft, const struct gpu_ask *ask, cons
     return false;
 }
 
-/* A card or a slot with no NUMA node is at home anywhere. */
+static struct slotting slotting_of(const struct draft *draft, const struct gpu_ask *ask)
+{
+    const struct grant_facts *facts = draft->facts;
+    return (struct slotting){facts->kubelet, facts->shelf, facts->checkpoint, draft->applicant->pod,
+                             find_entry(facts->checkpoint, draft->applicant, ask)};
+}
+
+static bool keeps_to_zone(const struct draft *draft, const struct gpu_ask *ask)
+{
+    struct slotting slotting = slotting_of(draft, ask);
+    return zoning_of(&slotting) >= draft->least_heeded;
+}
+
 static bool is_in_zone(const struct draft *draft, const struct gpu_ask *ask,
                        const struct ware *ware)
 {
-    const struct checkpoint_entry *entry =
-        find_entry(draft->facts->checkpoint, draft->applicant, ask);
-    if (!draft->keeps_to_zones || !entry || ware->card.numa < 0)
-        return true;
-    FOR_EACH (id, entry->ids) {
-        const struct ware *owner = shelf_find_slot(draft->facts->shelf, *id);
-        if (!owner || owner->card.numa < 0 || owner->card.numa == ware->card.numa)
-            return true;
-    }
-    return false;
+    struct slotting slotting = slotting_of(draft, ask);
+    return !keeps_to_zone(draft, ask) || zoning_admits(&slotting, ware);
 }
 
 static struct card_load load_on(const struct draft *draft, const struct ware *ware)
@@ -274,11 +279,14 @@ static int take_free_cards(struct draft *draft, const struct gpu_ask *ask)
 {
     for (int32_t found = 0; found < ask->count; found++) {
         const struct ware *ware = find_free(draft, ask);
-        if (!ware && draft->keeps_to_zones)
+        if (!ware && keeps_to_zone(draft, ask))
             return error_set(draft->err,
                              "it needs %d card%s on the NUMA node where the kubelet put it, and "
                              "there is room on %d",
                              ask->count, plural(ask->count), found);
+        if (!ware && draft->may_join)
+            return error_set(draft->err,
+                             "its record cannot be followed, and no other card has room");
         if (!ware)
             return error_set(
                 draft->err,
@@ -313,20 +321,21 @@ static int attempt(struct draft draft, int (*find_cards)(struct draft *, const s
 static int attempt_zoned(struct draft draft, struct holding **ret)
 {
     draft.may_join = draft.applicant->pod->allocation.count > 0;
-    draft.keeps_to_zones = true;
-    if ((draft.may_join && attempt(draft, follow_record, ret) == 0) ||
-        attempt(draft, take_free_cards, ret) == 0)
-        return 0;
-    if (draft.applicant->zoning == ZONING_REQUIRED)
-        return -1;
+    for (draft.least_heeded = ZONING_PREFERRED; draft.least_heeded <= ZONING_REQUIRED;
+         draft.least_heeded++)
+        if ((draft.may_join && attempt(draft, follow_record, ret) == 0) ||
+            attempt(draft, take_free_cards, ret) == 0)
+            return 0;
+    return -1;
+}
 
-    draft.keeps_to_zones = false;
-    if (!draft.may_join)
-        return attempt(draft, take_free_cards, ret);
-    if (attempt(draft, follow_record, ret) == 0)
-        return 0;
-    draft.err = &(struct error){0}; /* what is wrong with the record says more */
-    return attempt(draft, take_free_cards, ret);
+/* Under best-effort, a pod with nothing to be near is judged as if there were no zones. */
+static bool is_zoned(const struct draft *draft)
+{
+    FOR_EACH (ask, draft->applicant->pod->shape->gpus.asks)
+        if (keeps_to_zone(draft, ask))
+            return true;
+    return false;
 }
 
 int grant_make(const struct grant_facts *facts, const struct applicant *applicant,
@@ -335,18 +344,18 @@ int grant_make(const struct grant_facts *facts, const struct applicant *applican
     const struct pod *pod = applicant->pod;
     if (pod_is_unreadable(pod))
         return error_set(err, "%s", text_or(pod->meta.fault.text, "its request cannot be read"));
-    enum standing standing = grant_standing(applicant, facts->checkpoint);
+    enum standing standing = grant_standing(facts, applicant);
     if (facts->unknown_holder && standing > STANDING_STARTED)
         return error_set(err, "%s is running, and which cards it has is unknown",
                          facts->unknown_holder);
 
     SCOPED(arena_free) struct arena scratch = {0};
-    struct draft draft = {facts, applicant, .is_running = standing <= STANDING_STARTED, &scratch,
-                          err};
+    struct draft draft = {facts,    applicant, .is_running = standing <= STANDING_STARTED,
+                          &scratch, err,       ZONING_PREFERRED};
     /* HAMi's plugin disregards the kubelet's choice, and every other follows it. */
     if (standing == STANDING_SERVED && !pod->allocation.is_hamis)
         return attempt(draft, follow_kubelet, ret);
-    if (!draft.is_running && applicant->zoning != ZONING_OFF)
+    if (!draft.is_running && is_zoned(&draft))
         return attempt_zoned(draft, ret);
     bool has_record = pod->allocation.count > 0 && !applicant->takes_any_cards;
     return attempt(draft, has_record ? follow_record : take_free_cards, ret);

@@ -111,28 +111,18 @@ static void review(struct agent *agent, const struct shelf *shelf, struct tenant
         free(MOVE(tenant->refusal));
 }
 
-/* A slot's zone is worth a refusal only to a pod that has something else aligned with it. */
-static enum zoning choose_zoning(struct kubelet_settings settings, const struct tenant *tenant)
-{
-    bool is_tied = (settings.pins && tenant->is_guaranteed) || tenant->has_other_devices;
-    if (settings.policy >= ALIGN_RESTRICTED)
-        return is_tied ? ZONING_REQUIRED : ZONING_PREFERRED;
-    return settings.policy == ALIGN_BEST_EFFORT && is_tied ? ZONING_PREFERRED : ZONING_OFF;
-}
-
 void judge_tenants(struct agent *agent)
 {
     struct handover *handover = &agent->handover;
     SCOPED(shelf_free) struct shelf shelf = inventory_make_shelf(agent);
-    struct grant_facts facts = {&handover->books, &shelf, &handover->checkpoint,
-                                .limiter_failure =
-                                    text_or(handover->limiter_failure.message, NULL)};
-    AUTO_VEC VEC(struct turn) turns = {0};
     kubelet_refresh(&agent->kubelet);
+    struct grant_facts facts = {
+        &handover->books, &shelf, &handover->checkpoint, agent->kubelet.settings,
+        .limiter_failure = text_or(handover->limiter_failure.message, NULL)};
+    AUTO_VEC VEC(struct turn) turns = {0};
     FOR_EACH (tenant, handover->tenants.list) {
-        (*tenant)->applicant.zoning = choose_zoning(agent->kubelet.settings, *tenant);
         const struct holding *holding = books_find(&handover->books, (*tenant)->applicant.uid);
-        struct turn turn = {grant_standing(&(*tenant)->applicant, &handover->checkpoint), *tenant};
+        struct turn turn = {grant_standing(&facts, &(*tenant)->applicant), *tenant};
         if (holding)
             review(agent, &shelf, *tenant, holding);
         else if (turn.standing == STANDING_UNADMITTED)

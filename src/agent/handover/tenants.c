@@ -46,18 +46,6 @@ static struct texts list_containers(struct arena *arena, const struct tree *pod)
     return result;
 }
 
-static bool has_other_devices(const struct tree *pod)
-{
-    enum vendor vendor;
-    for (const char *const *list = WORDS("spec.initContainers", "spec.containers"); *list; list++)
-        TREE_FOR_EACH (container, tree_at(pod, *list))
-            TREE_FOR_EACH (limit, tree_at(container, "resources.limits"))
-                if (strchr(limit->key, '/') &&
-                    !text_starts_with(text_or(vendor_suffix(limit->key, &vendor), ""), "gpu"))
-                    return true;
-    return false;
-}
-
 static void end_pause(void *context)
 {
     struct tenant *tenant = context;
@@ -108,8 +96,6 @@ static bool put(struct tenants *tenants, const struct tree *tree, bool is_remove
                                            .has_started = has_started(tree, pod)};
     tenant->containers = list_containers(&tenant->arena, tree);
     tenant->hamis_record = hamis ? arena_strdup(&tenant->arena, hamis) : NULL;
-    tenant->is_guaranteed = tree_is_at(tree, "status.qosClass", "Guaranteed");
-    tenant->has_other_devices = has_other_devices(tree);
     tenant->was_listed = true;
     return true;
 }

@@ -10,7 +10,6 @@ struct tenant {
     struct applicant applicant;
     struct texts containers;  /* all their names, init containers first */
     const char *hamis_record; /* as it stands, or NULL */
-    bool is_guaranteed, has_other_devices;
 
     /* For the user of this module. */
     char *refusal; /* the last, or NULL; freed with the tenant */

@@ -23,6 +23,8 @@ static int read_entry(struct arena *arena, const struct tree *item, struct check
     *ret = (struct checkpoint_entry){
         tree_text_at(item, "PodUID"), tree_text_at(item, "ContainerName"),
         tree_text_at(item, "ResourceName"), .ids = read_ids(arena, tree_get(item, "DeviceIDs"))};
+    TREE_FOR_EACH (list, tree_get(item, "DeviceIDs"))
+        ret->has_zone |= list->key && !text_equal(list->key, "-1");
     size_t length;
     const char *reply = base64_decode(arena, text_or(tree_text_at(item, "AllocResp"), ""), &length);
     if (!ret->pod_uid || !ret->container || !ret->resource || !reply)

@@ -9,6 +9,7 @@ struct checkpoint_entry {
     const char *pod_uid, *container, *resource;
     struct texts ids;
     struct texts cdi_devices; /* that Allocate returned */
+    bool has_zone;            /* any of its devices names a NUMA node */
 };
 
 /* Zeroed, it is empty and ready. */

@@ -11,8 +11,8 @@ enum {
     DEEPEST_DROP_IN = 8
 };
 
-const char *const ALIGNMENT_POLICIES[ALIGN_COUNT] = {"none", "best-effort", "restricted",
-                                                     "single-numa-node"};
+const char *const ALIGNMENT_POLICIES[ALIGN_UNKNOWN] = {"none", "best-effort", "restricted",
+                                                       "single-numa-node"};
 
 enum setting {
     POLICY,
@@ -103,12 +103,12 @@ int kubelet_settings_read(struct sysroot root, const char *directory, struct tex
     for (enum setting each = 0; each < SETTING_COUNT; each++)
         values[each] = text_or(find_flag(arguments, SETTINGS[each].flag), values[each]);
 
-    for (enum alignment_policy policy = 0; policy < ALIGN_COUNT; policy++) {
+    for (enum alignment_policy policy = 0; policy < ALIGN_UNKNOWN; policy++) {
         if (!text_equal(ALIGNMENT_POLICIES[policy], text_or(values[POLICY], "none")))
             continue;
         *ret = (struct kubelet_settings){policy, text_equal(values[SCOPE], "pod"),
-                                         text_equal(values[CPU_POLICY], "static") ||
-                                             text_equal(values[MEMORY_POLICY], "Static")};
+                                         text_equal(values[CPU_POLICY], "static"),
+                                         text_equal(values[MEMORY_POLICY], "Static")};
         return 0;
     }
     return error_set(err, "berth does not know the topology policy \"%s\"", values[POLICY]);

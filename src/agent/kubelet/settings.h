@@ -5,22 +5,15 @@
 #include <sys/stat.h>
 
 #include "gpu/sysroot.h"
-
-enum alignment_policy {
-    ALIGN_NONE,
-    ALIGN_BEST_EFFORT,
-    ALIGN_RESTRICTED,
-    ALIGN_SINGLE_NODE,
-    ALIGN_COUNT,
-};
+#include "model/numa/topology.h"
 
 /* As the kubelet spells them. */
-extern const char *const ALIGNMENT_POLICIES[ALIGN_COUNT];
+extern const char *const ALIGNMENT_POLICIES[ALIGN_UNKNOWN];
 
 struct kubelet_settings {
     enum alignment_policy policy;
     bool aligns_pods; /* as opposed to containers */
-    bool pins;        /* the CPUs or the memory of Guaranteed pods */
+    bool pins_cpus, pins_memory;
 };
 
 /* `root` is the kubelet's, and `directory` the one that it runs in. */

@@ -5,11 +5,10 @@
 #include "base/log.h"
 #include "format/rbac.h"
 
-#define GROUP "topology.node.k8s.io"
 #define VERSION "v1alpha2"
 #define RESOURCE "noderesourcetopologies"
 #define NO_CRD                                                                                     \
-    "the cluster does not serve " RESOURCE "." GROUP " at " VERSION                                \
+    "the cluster does not serve " RESOURCE "." TOPOLOGY_GROUP " at " VERSION                       \
     "; install the CRD from github.com/k8stopologyawareschedwg/noderesourcetopology-api"
 
 enum {
@@ -66,7 +65,7 @@ static void on_written(void *context, const struct kube_response *response)
     report->repeats += !response->failure;
 
     if (response->lacks_right)
-        error_format(failure, "%s", rbac_advise(GROUP, RESOURCE, "create,patch").text);
+        error_format(failure, "%s", rbac_advise(TOPOLOGY_GROUP, RESOURCE, "create,patch").text);
     else if (response->failure && response->status != HTTP_CONFLICT)
         error_format(failure, "%s", response->failure);
     else if (report->repeats > MOST_REPEATS)
@@ -87,7 +86,7 @@ static struct tree *design(struct arena *arena, const struct tree *picture, cons
     struct tree *metadata = tree_ensure_at(arena, object, "metadata");
     struct tree *owner =
         tree_append_map(arena, tree_ensure(arena, metadata, "ownerReferences", TREE_LIST));
-    tree_set_text(arena, object, "apiVersion", GROUP "/" VERSION);
+    tree_set_text(arena, object, "apiVersion", TOPOLOGY_GROUP "/" VERSION);
     tree_set_text(arena, object, "kind", "NodeResourceTopology");
     tree_set_text(arena, metadata, "name", tree_text_at(node, "metadata.name"));
     tree_set_text(arena, tree_ensure_at(arena, metadata, "labels"), "app.kubernetes.io/managed-by",
@@ -120,7 +119,7 @@ static void send(struct zone_report *report, struct arena *arena, struct tree *w
     report->last_written = xstrdup(text);
 
     SCOPED(buffer_free) struct buffer path = {0};
-    kube_put_versioned_path(&path, GROUP, VERSION, RESOURCE, NULL,
+    kube_put_versioned_path(&path, TOPOLOGY_GROUP, VERSION, RESOURCE, NULL,
                             tree_text_at(live, "metadata.name"));
     if (live)
         tree_set_text(arena, tree_ensure_at(arena, wanted, "metadata"), "resourceVersion",
@@ -176,7 +175,7 @@ struct zone_report *zone_report_start(struct agent *agent, struct kube_client *c
                                    .pause = timer_new(agent->loop, end_pause, report),
                                    FIRST_PAUSE_MS};
     report->objects =
-        mirror_start(client, (struct mirror_options){GROUP, VERSION, RESOURCE,
+        mirror_start(client, (struct mirror_options){TOPOLOGY_GROUP, VERSION, RESOURCE,
                                                      .field_selector = report->selector,
                                                      .on_change = pursue, report});
     return report;

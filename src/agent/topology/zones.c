@@ -49,13 +49,12 @@ static struct zone *find_zone(struct zones *zones, int64_t id)
     return NULL;
 }
 
-static struct zone_resource *resource_in(struct zones *zones, struct zone *zone, const char *name)
+static struct zone_amounts *resource_in(struct zones *zones, struct zone *zone, const char *name)
 {
     FOR_EACH (resource, zone->resources)
         if (text_equal(resource->name, name))
             return resource;
-    VEC_PUSH(zone->resources,
-             (struct zone_resource){.name = arena_strdup(zones->root.arena, name)});
+    VEC_PUSH(zone->resources, (struct zone_amounts){.name = arena_strdup(zones->root.arena, name)});
     return &zone->resources.items[zone->resources.count - 1];
 }
 
@@ -99,7 +98,7 @@ void zones_take_units(struct zones *zones, const Lister__Pod *pod)
     }
 }
 
-static void add_unit(struct zones *zones, struct zone_resource *resource, const char *key)
+static void add_unit(struct zones *zones, struct zone_amounts *resource, const char *key)
 {
     resource->allocatable++;
     resource->available += !map_get(&zones->taken, key);
@@ -109,7 +108,7 @@ static void fill_cpus(struct zones *zones, struct zone *zone, const Lister__Allo
 {
     AUTO_VEC struct cpus own =
         parse_cpus(zones->root.arena, sysroot_read(zones->root, ZONE_FILE("cpulist"), zone->id));
-    struct zone_resource *resource = resource_in(zones, zone, "cpu");
+    struct zone_amounts *resource = resource_in(zones, zone, "cpu");
     resource->capacity = (int64_t)own.count;
     FOR_EACH (cpu, own)
         for (size_t i = 0; i < all->n_cpus; i++)
@@ -127,7 +126,7 @@ static bool names_zone(const Lister__Topology *topology, const struct zone *zone
 
 static void fill_devices(struct zones *zones, struct zone *zone, const Lister__Devices *devices)
 {
-    struct zone_resource *resource = resource_in(zones, zone, devices->resource);
+    struct zone_amounts *resource = resource_in(zones, zone, devices->resource);
     resource->capacity += (int64_t)devices->n_ids;
     for (size_t i = 0; i < devices->n_ids; i++)
         add_unit(zones, resource, device_key(zones, devices->resource, devices->ids[i]));
@@ -158,7 +157,7 @@ static int64_t bytes_of(const Lister__Memory *memory)
 
 static void fill_memory(struct zones *zones, struct zone *zone, const Lister__Memory *memory)
 {
-    struct zone_resource *resource = resource_in(zones, zone, memory->resource);
+    struct zone_amounts *resource = resource_in(zones, zone, memory->resource);
     resource->available = resource->allocatable = bytes_of(memory);
     resource->capacity =
         GREATER(read_memory_bytes(zones->root, zone->id, memory->resource), resource->allocatable);
@@ -186,7 +185,7 @@ static void take_block(struct zones *zones, const Lister__Memory *block)
     FOR_EACH (zone, zones->list) {
         if (!names_zone(block->topology, zone))
             continue;
-        struct zone_resource *resource = resource_in(zones, zone, block->resource);
+        struct zone_amounts *resource = resource_in(zones, zone, block->resource);
         int64_t part = LESSER(left, resource->available);
         resource->available -= part;
         left -= part;
@@ -232,7 +231,7 @@ static void describe_costs(const struct zones *zones, const struct zone *zone, s
 
 static int compare_resources(const void *a, const void *b)
 {
-    return strcmp(((const struct zone_resource *)a)->name, ((const struct zone_resource *)b)->name);
+    return strcmp(((const struct zone_amounts *)a)->name, ((const struct zone_amounts *)b)->name);
 }
 
 static void describe_resources(struct arena *arena, struct zone *zone, struct tree *out)

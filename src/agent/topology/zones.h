@@ -7,14 +7,14 @@
 #include "format/tree.h"
 #include "gpu/sysroot.h"
 
-struct zone_resource {
+struct zone_amounts {
     const char *name;
     int64_t capacity, allocatable, available;
 };
 
 struct zone {
     int64_t id;
-    VEC(struct zone_resource) resources;
+    VEC(struct zone_amounts) resources;
 };
 
 /* Zero it, and set its first field. */

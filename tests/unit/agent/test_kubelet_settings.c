@@ -34,14 +34,14 @@ static void test_flags_beat_drop_ins_which_beat_the_file(void **state)
         const char *arguments, *failure;
         struct kubelet_settings settings;
     } cases[] = {
-        {"kubelet --config", NULL, {ALIGN_NONE, false, false}},
-        {"--config /k/main.yaml", NULL, {ALIGN_BEST_EFFORT, false, true}},
-        {"--config=main.json", NULL, {ALIGN_NONE, true, true}},
-        {"--config-dir=d --config=main.yaml", NULL, {ALIGN_RESTRICTED, true, true}},
+        {"kubelet --config", NULL, {ALIGN_NONE, false, false, false}},
+        {"--config /k/main.yaml", NULL, {ALIGN_BEST_EFFORT, false, true, false}},
+        {"--config=main.json", NULL, {ALIGN_NONE, true, false, true}},
+        {"--config-dir=d --config=main.yaml", NULL, {ALIGN_RESTRICTED, true, true, false}},
         {"--topology-manager-policy single-numa-node --topology-manager-policy-options=a=b "
          "--config-dir=d",
          NULL,
-         {ALIGN_SINGLE_NODE, true, false}},
+         {ALIGN_SINGLE_ZONE, true, false, false}},
         {"--config=absent", "cannot read /k/absent", {0}},
         {"--config=broken.yaml", "/k/broken.yaml: line", {0}},
         {"--topology-manager-policy=new", "policy \"new\"", {0}},
@@ -59,7 +59,8 @@ static void test_flags_beat_drop_ins_which_beat_the_file(void **state)
         assert_contains(err.message, text_or(cases[i].failure, ""));
         assert_int_equal(found.policy, cases[i].settings.policy);
         assert_int_equal(found.aligns_pods, cases[i].settings.aligns_pods);
-        assert_int_equal(found.pins, cases[i].settings.pins);
+        assert_int_equal(found.pins_cpus, cases[i].settings.pins_cpus);
+        assert_int_equal(found.pins_memory, cases[i].settings.pins_memory);
     }
     nftw(directory, remove_one, 8, FTW_DEPTH | FTW_PHYS);
 }
