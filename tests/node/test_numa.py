@@ -253,6 +253,6 @@ def test_a_card_in_another_zone_than_its_slot_is_exchanged(make_site):
     assert [zones_of(site, "first"), zones_of(site, "loose")] == [({0}, {0}), ({0}, {1})]
     site.api.delete("Pod", "first")
     bind("tied", guaranteed(gpumem=1000), 0)
-    assert "on the NUMA node where the kubelet" in site.wait_event("tied", "GPUNotGranted")["note"]
+    assert "on the NUMA node where the kubelet" in site.wait_event("tied", "GPUNotGranted")["message"]
     site.api.delete("Pod", "loose")
     wait_aligned(site, "tied")

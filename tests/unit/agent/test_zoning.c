@@ -1,7 +1,7 @@
 /* Grants on a node with the cards 0 and 1 in zone 0, and 2 and 3 in zone 1. */
 #include "agent/cdi.h"
 #include "agent/handover/grant.h"
-#include "objects.h"
+#include "format/json.h"
 #include "unit.h"
 
 #define GPUS(count) "'nvidia.com/gpu':'" #count "'"
@@ -32,18 +32,26 @@ static struct shelf make_shelf(struct symbol_table *symbols)
     return shelf;
 }
 
-static const struct object *make_pod(struct cluster *cluster, const struct scene *scene)
+static const struct object *make_pod(struct catalog *catalog, const struct scene *scene)
 {
     SCOPED(buffer_free) struct buffer record = {0};
     for (const char *card = scene->recorded; *card; card++)
-        buffer_printf(&record, "%s{`container`:`c`,`uuid`:`%c`,`memoryMiB`:1000,`cores`:100}",
-                      record.length ? "," : "", *card);
+        buffer_printf(
+            &record,
+            "%s{\\'container\\':\\'c\\',\\'uuid\\':\\'%c\\',\\'memoryMiB\\':1000,\\'cores\\':100}",
+            record.length ? "," : "", *card);
     AUTO_FREE char *text = xasprintf(
         "{'kind':'Pod','metadata':{'namespace':'n','name':'p','uid':'u',"
         "'annotations':{'berth.dev/allocation':'[%s]'}},"
         "'spec':{'nodeName':'a','containers':[{'name':'c','resources':{'limits':{%s}}}]}}",
         buffer_text(&record), scene->limits);
-    return parse_object(cluster, text);
+    for (char *c = text; *c; c++)
+        if (*c == '\'')
+            *c = '"';
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *tree;
+    assert_int_equal(json_parse(&arena, text, &tree, &(struct error){0}), 0);
+    return object_decode(catalog, KIND_POD, tree);
 }
 
 static struct checkpoint make_checkpoint(const struct scene *scene)
@@ -73,9 +81,9 @@ static struct books make_books(const char *held)
 
 static void play(const struct scene *scene, size_t row)
 {
-    AUTO(cluster_free) struct cluster *cluster = cluster_new();
-    AUTO(object_release) const struct object *pod = make_pod(cluster, scene);
-    SCOPED(shelf_free) struct shelf shelf = make_shelf(&cluster->catalog.symbols);
+    SCOPED(catalog_free) struct catalog catalog = {0};
+    AUTO(object_release) const struct object *pod = make_pod(&catalog, scene);
+    SCOPED(shelf_free) struct shelf shelf = make_shelf(&catalog.symbols);
     SCOPED(checkpoint_free) struct checkpoint checkpoint = make_checkpoint(scene);
     SCOPED(books_free) struct books books = make_books(scene->held);
     SCOPED(buffer_free) struct buffer granted = {0};
