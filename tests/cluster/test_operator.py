@@ -151,7 +151,10 @@ def test_a_fleet_becomes_a_daemon_set_and_a_service_and_then_nothing_is_written(
     first = start()
     api.create(
         gpu_fleet(
-            resources={"requests": {"cpu": "0.5"}}, kubeletDir="/k", topology={"enabled": True}, extraArgs=["--interval=1m"]
+            resources={"requests": {"cpu": "0.5"}},
+            kubeletDir="/k",
+            topology={"enabled": True},
+            extraArgs=["--interval=1m"],
         )
     )
     status = run_until(api, "Ready")["status"]

@@ -8,6 +8,7 @@ import yaml
 from tests.node.site import NVIDIA, Site
 from tests.node.witness import witness, witness_pod
 from tests.support import wait_until
+from tests.support.control_plane import run
 from tests.support.data import data_path
 
 KIND = "NodeResourceTopology"
@@ -41,6 +42,9 @@ def split_in_two(worker, **settings):
         (worker.host / f"{where}/hugepages").mkdir()
         for cpu in cpus:
             worker.host.link(f"{where}/cpu{cpu}", f"../../cpu/cpu{cpu}")
+    gate = "KubeletPodResourcesListUseActivePods"
+    if gate in run(worker.dir / "bin" / "kubelet", "--help"):
+        configure(worker, featureGates={gate: False})
     configure(worker, cpuManagerPolicy="static", reservedSystemCPUs=f"0-{last - 1}", **settings)
 
 

@@ -1,4 +1,4 @@
-"""NUMA alignment, on a kubelet that is shown two NUMA nodes with two cards each."""
+"""NUMA alignment, on a kubelet that is shown two NUMA nodes."""
 
 import json
 import os
@@ -38,11 +38,11 @@ def make_site(sealed):
     with ExitStack() as stack:
         stack.callback(sealed.empty)
 
-        def make(policy, **settings):
+        def make(policy, cards=4, **settings):
             settings["topologyManagerPolicy"] = policy
             worker = stack.enter_context(Worker(sealed, 1, lambda w: split_in_two(w, **settings)))
             site = NumaSite(worker, agent_account(sealed, worker.dir / "agent.kubeconfig"), stack)
-            site.gpus = Nvidia(site.host, 4).install()
+            site.gpus = Nvidia(site.host, cards).install()
             return site
 
         yield make
@@ -59,12 +59,17 @@ def grant_rights(site):
     site.api.patch("ClusterRole", "berth-agent", {"rules": rules})
 
 
-def publish(site, slots=1):
+def enable(site):
     define(site)
     grant_rights(site)
+
+
+def start_agent(site, slots=1):
+    """Its interval is long, so only a change makes it look."""
+    count = len(site.gpus.cards) * slots
     agent = site.agent(ROLES, f"--slots={slots}", "--interval=1m")
-    site.wait_offer(4 * slots)
-    site.wait_amounts([2 * slots] * 2)
+    site.wait_offer(count)
+    site.wait_amounts([count // 2] * 2)
     return agent
 
 
@@ -78,12 +83,20 @@ def test_the_object_waits_for_its_right_and_its_crd_and_then_follows_the_node(ma
     assert "install the CRD" in agent.wait_log("cannot publish the topology")["error"]
     define(site)
     site.wait_amounts([2, 2])
-    assert len(agent.logs("cannot publish the topology") + agent.logs("a resource is out of sight")) == 2
+    assert (
+        len(agent.logs("cannot publish the topology") + agent.logs("a resource is out of sight"))
+        == 2
+    )
     assert agent.metrics()["berth_topology_failing"] == 0
 
     found = site.topology()
-    assert [o["uid"] for o in found["metadata"]["ownerReferences"]] == [site.worker.node()["metadata"]["uid"]]
-    assert [(z["name"], z["type"]) for z in found["zones"]] == [("node-0", "Node"), ("node-1", "Node")]
+    assert [o["uid"] for o in found["metadata"]["ownerReferences"]] == [
+        site.worker.node()["metadata"]["uid"]
+    ]
+    assert [(z["name"], z["type"]) for z in found["zones"]] == [
+        ("node-0", "Node"),
+        ("node-1", "Node"),
+    ]
     assert [[c["value"] for c in z["costs"]] for z in found["zones"]] == [[10, 21], [21, 10]]
     assert {a["name"]: a["value"] for a in found["attributes"]} == {
         "topologyManagerPolicy": "single-numa-node",
@@ -102,6 +115,13 @@ def test_the_object_waits_for_its_right_and_its_crd_and_then_follows_the_node(ma
     wait_until(lambda: site.attribute(FINGERPRINT) != OF_NO_POD)
     assert (site.amounts(), site.amounts("cpu")) == ([2, 0], [0, 0])
     assert site.amounts("memory") == [memory - (100 << 20), memory - (64 << 20)]
+
+    # This kubelet goes on listing a finished pod, as all did before 1.34.
+    before = site.attribute(FINGERPRINT)
+    ending = witness(gpus=1, ends=True)
+    site.api.create(witness_pod("done", ending, node="node1", restartPolicy="Never"))
+    wait_until(lambda: site.api.get("Pod", "done")["status"]["phase"] == "Succeeded")
+    wait_until(lambda: (site.attribute(FINGERPRINT), site.amounts()) == (before, [2, 0]))
 
     def count_writes():
         return sum(
@@ -125,25 +145,25 @@ def test_the_object_waits_for_its_right_and_its_crd_and_then_follows_the_node(ma
     site.wait_amounts([1, 2])
 
 
-def cards(*counts):
+def asking(*counts):
     return [witness(f"c{index}", gpus=count) for index, count in enumerate(counts)]
 
 
 ON_AN_EMPTY_NODE = {
-    "two": (cards(2), []),
-    "three": (cards(3), []),
-    "one-and-two": (cards(1, 2), []),
+    "two": (asking(2), []),
+    "three": (asking(3), []),
+    "one-and-two": (asking(1, 2), []),
     "cpu-and-two": ([guaranteed(gpus=2)], []),
     "cpu-and-three": ([guaranteed(gpus=3)], []),
     "half-a-cpu-and-three": ([guaranteed(cpu="500m", gpus=3)], []),
-    "init-one-then-two": (cards(2), [witness("init", gpus=1)]),
-    "sidecar-and-two": (cards(2), [witness("side", gpus=1, restartPolicy="Always")]),
+    "init-one-then-two": (asking(2), [witness("init", gpus=1)]),
+    "sidecar-and-two": (asking(2), [witness("side", gpus=1, restartPolicy="Always")]),
     "memory-of-two-zones": ([guaranteed(cpu="500m", memory="5Gi", gpus=1)], []),
 }
 WITH_ONE_CARD_FREE_IN_EACH_ZONE = {
-    "one": (cards(1), []),
-    "two-apart": (cards(2), []),
-    "one-and-one": (cards(1, 1), []),
+    "one": (asking(1), []),
+    "two-apart": (asking(2), []),
+    "one-and-one": (asking(1, 1), []),
 }
 
 
@@ -160,7 +180,8 @@ def admit(site, name):
 def compare(site, cases):
     """The names of the cases that the kubelet refuses, once berth has agreed on all."""
     site.api.create_all(
-        dormant(name, *containers, initContainers=init) for name, (containers, init) in cases.items()
+        dormant(name, *containers, initContainers=init)
+        for name, (containers, init) in cases.items()
     )
     said = run_berth("why", "-o", "json", "--kubeconfig", site.worker.cluster.kubeconfig).json()
     verdicts = {each["name"]: each for each in said["pods"]}
@@ -179,7 +200,8 @@ def compare(site, cases):
 @pytest.mark.parametrize("policy", ["single-numa-node", "restricted"])
 def test_the_filter_foretells_the_kubelet(make_site, policy):
     site = make_site(policy, **STATIC_MEMORY)
-    publish(site)
+    enable(site)
+    start_agent(site)
     for scope in ("container", "pod"):
         if scope == "pod":
             with site.worker.without("kubelet"):
@@ -190,7 +212,7 @@ def test_the_filter_foretells_the_kubelet(make_site, policy):
         refused = compare(site, ON_AN_EMPTY_NODE)
         assert ("three" in refused) == (policy == "single-numa-node")
 
-        site.api.create_all([dormant("low", *cards(1)), dormant("high", guaranteed(gpus=1))])
+        site.api.create_all([dormant("low", *asking(1)), dormant("high", guaranteed(gpus=1))])
         assert [admit(site, "low"), admit(site, "high")] == [None, None]
         assert site.amounts() == [1, 1]
         refused = compare(site, WITH_ONE_CARD_FREE_IN_EACH_ZONE)
@@ -204,32 +226,55 @@ def zones_of(site, name):
     """Those of the pod's slots, and those of its cards."""
     pod = site.api.get("Pod", name)
     entries = json.loads((site.host / CHECKPOINT).read_text())["Data"]["PodDeviceEntries"]
-    own = [entry for entry in entries if entry["PodUID"] == pod["metadata"]["uid"]]
+    own = [entry for entry in entries or [] if entry["PodUID"] == pod["metadata"]["uid"]]
     numa = {card["uuid"]: card["numa"] for card in site.inventory()}
     slots = {int(zone) for entry in own for zone in entry["DeviceIDs"]}
     return slots, {numa[grant["uuid"]] for grant in allocation(pod)}
 
 
 def wait_aligned(site, name):
+    def look():
+        slots, granted = zones_of(site, name)
+        return name in site.holders() and slots == granted
+
+    wait_until(look, f"the cards of {name} to be in the zone of its slots")
+
+
+def check_container(site, name):
     site.wait_running(name)
-    wait_until(lambda: (zones := zones_of(site, name))[0] == zones[1], f"{name} to be aligned")
-    assert check_runs(site, site.api.get("Pod", name), site.gpus.cards) == []
+    wait_until(lambda: check_runs(site, site.api.get("Pod", name), site.gpus.cards) == [])
+
+
+def burst(site, pods):
+    """The scheduler meets them all at once. Returns those that it binds, which fill the node."""
+    for each in pods:
+        site.api.create(each)
+    with site.scheduler():
+        site.wait_amounts([0, 0])
+    found = site.api.list("Pod", "default")
+    assert [each["status"] for each in found if each["status"]["phase"] == "Failed"] == []
+    return [each["metadata"]["name"] for each in found if "nodeName" in each["spec"]]
 
 
 def test_a_burst_is_admitted_and_each_card_is_in_the_zone_of_its_slot(make_site):
-    site = make_site("single-numa-node")
-    agent = publish(site, slots=3)
-    site.scheduler()
-    asks = [witness(gpus=1 + n % 2, gpumem=1001 + n) for n in range(9)]
-    asks[1] = guaranteed(gpus=2, gpumem=1000)
-    site.api.create_all(witness_pod(f"p{n}", ask) for n, ask in enumerate(asks))
-    wait_until(lambda: sum(site.amounts()) <= 1, "11 of the 12 slots to be taken", 60)
+    site = make_site("single-numa-node", cards=6)
+    enable(site)
+    with start_agent(site):
+        # The node has the cards for a third pair, but no zone has.
+        asks = [*[witness(gpus=2)] * 3, guaranteed(gpus=1), witness(gpus=1)]
+        bound = burst(site, [witness_pod(f"p{n}", ask) for n, ask in enumerate(asks)])
+        assert bound == ["p0", "p1", "p3", "p4"]
+        for name in bound:
+            wait_aligned(site, name)
+            check_container(site, name)
+        for n in range(len(asks)):
+            site.api.delete("Pod", f"p{n}")
+        wait_until(lambda: site.holders() == [])
 
-    pods = site.api.list("Pod", "default")
-    bound = [each["metadata"]["name"] for each in pods if "nodeName" in each["spec"]]
-    for name in bound:
+    start_agent(site, slots=2)
+    shares = [dormant(f"s{n}", witness(gpumem=1001 + n)) for n in range(12)]
+    for name in burst(site, shares):
         wait_aligned(site, name)
-    assert agent.logs("refused") == []
 
 
 def test_a_card_in_another_zone_than_its_slot_is_exchanged(make_site):
@@ -242,17 +287,20 @@ def test_a_card_in_another_zone_than_its_slot_is_exchanged(make_site):
     site.wait_offer(40)
     bind("moved", guaranteed(gpumem=1000), 0)
     wait_aligned(site, "moved")
+    check_container(site, "moved")
     assert zones_of(site, "moved") == ({1}, {1})
     site.api.delete("Pod", "moved")
     wait_until(lambda: site.holders() == [])
 
     # Zone 0 has slots left and no room. A pod with nothing else there can do with any card.
-    for name, count in (("first", 2), ("loose", 2)):
-        site.api.create(dormant(name, witness(gpus=count), node="node1"))
+    for name in ("first", "loose"):
+        site.api.create(dormant(name, witness(gpus=2), node="node1"))
         wait_until(lambda name=name: allocation(site.api.get("Pod", name)))
     assert [zones_of(site, "first"), zones_of(site, "loose")] == [({0}, {0}), ({0}, {1})]
     site.api.delete("Pod", "first")
     bind("tied", guaranteed(gpumem=1000), 0)
-    assert "on the NUMA node where the kubelet" in site.wait_event("tied", "GPUNotGranted")["message"]
+    assert (
+        "on the NUMA node where the kubelet" in site.wait_event("tied", "GPUNotGranted")["message"]
+    )
     site.api.delete("Pod", "loose")
     wait_aligned(site, "tied")

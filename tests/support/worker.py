@@ -76,7 +76,12 @@ def pack_image(name: str, output: Path, entry: Path | None = None) -> None:
 class Worker:
     """Its processes end, at the latest, with the thread that booted it."""
 
-    def __init__(self, cluster: ControlPlane, number: int = 1, prepare: Callable[["Worker"], None] | None = None) -> None:
+    def __init__(
+        self,
+        cluster: ControlPlane,
+        number: int = 1,
+        prepare: Callable[["Worker"], None] | None = None,
+    ) -> None:
         self.cluster, self.name = cluster, f"node{number}"
         self.dir = Path(tempfile.mkdtemp(prefix="berth-node-"))
         run(_RIG, "make", self.dir, cluster.dir, number)

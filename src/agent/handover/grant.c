@@ -248,7 +248,7 @@ static bool is_free(const struct draft *draft, const struct gpu_ask *ask, const 
            !has_share(draft, ask, ware) && is_in_zone(draft, ask, ware) &&
            card_check_suits(card, &draft->applicant->pod->shape->gpus.rules[ask->vendor]) ==
                REASON_NONE &&
-           card_check_room(card, load, ask, true) == REASON_NONE;
+           card_check_room(card, load, ask, !draft->may_join) == REASON_NONE;
 }
 
 /* The kubelet's choice is good, since it is what the Topology Manager and other tools go by. */

@@ -79,15 +79,14 @@ static const struct tree *read_cpu_state(struct sysroot root, const char *kubele
     return text && json_parse(root.arena, text, &state, &(struct error){0}) == 0 ? state : NULL;
 }
 
-static void add_withdrawn_slots(struct agent *agent, struct zones *zones)
+static void add_own_slots(struct agent *agent, struct zones *zones)
 {
     FOR_EACH_SUPPLY (supply, agent)
         FOR_EACH (card, supply->stock.cards)
             FOR_EACH (device, card->devices)
-                if (!supply->rival.title && offers_find_plugin(supply, device->resource) &&
-                    offers_find_withdrawal(supply, card))
-                    zones_add_capacity(zones, card->card.numa, device->resource,
-                                       handover_slots(supply, device->resource));
+                if (!supply->rival.title && offers_find_plugin(supply, device->resource))
+                    zones_add_offer(zones, card->card.numa, device->resource,
+                                    handover_slots(supply, device->resource));
 }
 
 /* Before 1.34 the kubelet also lists finished pods, with what they once had. */
@@ -105,7 +104,7 @@ static void count(struct zone_survey *survey, const Lister__Pods *pods, struct z
             take_unlisted(survey, zones, cpu_state, kubelets_uid(known));
     }
     zones_fill(zones, survey->allocatable);
-    add_withdrawn_slots(agent, zones);
+    add_own_slots(agent, zones);
     for (size_t i = 0; i < pods->n_pods; i++)
         if (!is_finished(find_known(survey, pods->pods[i])))
             zones_take_memory(zones, pods->pods[i]);

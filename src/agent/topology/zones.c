@@ -199,11 +199,11 @@ void zones_take_memory(struct zones *zones, const Lister__Pod *pod)
             take_block(zones, pod->containers[i]->memory[j]);
 }
 
-void zones_add_capacity(struct zones *zones, int64_t id, const char *resource, int64_t count)
+void zones_add_offer(struct zones *zones, int64_t id, const char *resource, int64_t count)
 {
     struct zone *zone = find_zone(zones, id);
     if (zone)
-        resource_in(zones, zone, resource)->capacity += count;
+        resource_in(zones, zone, resource)->offered += count;
 }
 
 static const char *number(struct arena *arena, int64_t value)
@@ -241,7 +241,8 @@ static void describe_resources(struct arena *arena, struct zone *zone, struct tr
         struct tree *item = tree_append_map(arena, tree_ensure(arena, out, "resources", TREE_LIST));
         tree_set_text(arena, item, "allocatable", number(arena, resource->allocatable));
         tree_set_text(arena, item, "available", number(arena, resource->available));
-        tree_set_text(arena, item, "capacity", number(arena, resource->capacity));
+        tree_set_text(arena, item, "capacity",
+                      number(arena, GREATER(resource->capacity, resource->offered)));
         tree_set_text(arena, item, "name", resource->name);
     }
 }

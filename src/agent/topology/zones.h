@@ -10,6 +10,7 @@
 struct zone_amounts {
     const char *name;
     int64_t capacity, allocatable, available;
+    int64_t offered; /* by this agent, healthy or not */
 };
 
 struct zone {
@@ -38,8 +39,8 @@ void zones_take_cpus(struct zones *zones, const char *list); /* such as "0-3,8" 
 void zones_fill(struct zones *zones, const struct Lister__Allocatable *allocatable);
 void zones_take_memory(struct zones *zones, const struct Lister__Pod *pod);
 
-/* For unhealthy devices, which the kubelet counts but does not list. */
-void zones_add_capacity(struct zones *zones, int64_t id, const char *resource, int64_t count);
+/* The kubelet counts unhealthy devices in a zone's capacity, but does not list them. */
+void zones_add_offer(struct zones *zones, int64_t id, const char *resource, int64_t count);
 
 /* The "zones" of a NodeResourceTopology. */
 struct tree *zones_describe(struct zones *zones);

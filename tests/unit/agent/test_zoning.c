@@ -7,6 +7,7 @@
 #define GPUS(count) "'nvidia.com/gpu':'" #count "'"
 #define WHOLE_CPU ",'cpu':'1','memory':'1Gi'"
 #define HALF_A_CPU ",'cpu':'500m','memory':'1Gi'"
+#define SHARE ",'nvidia.com/gpumem':'100'"
 #define NIC ",'example.com/nic':'1'"
 
 static const char *const CARDS[] = {"0", "1", "2", "3"};
@@ -69,13 +70,16 @@ static struct checkpoint make_checkpoint(const struct scene *scene)
     return checkpoint;
 }
 
-static struct books make_books(const char *held)
+/* Card 3 has a share too, if the pod asks for one. */
+static struct books make_books(const char *held, bool has_share)
 {
     struct books books = {0};
     VEC_PUSH(books.holdings, holding_new("other", "n", "other"));
     for (; *held; held++)
         holding_add(books.holdings.items[0], (struct share){"c", CARDS[*held - '0'], 1000,
                                                             WHOLE_CARD_CORES, .is_whole = true});
+    if (has_share)
+        holding_add(books.holdings.items[0], (struct share){"c", CARDS[3], .memory_mib = 100});
     return books;
 }
 
@@ -85,7 +89,8 @@ static void play(const struct scene *scene, size_t row)
     AUTO(object_release) const struct object *pod = make_pod(&catalog, scene);
     SCOPED(shelf_free) struct shelf shelf = make_shelf(&catalog.symbols);
     SCOPED(checkpoint_free) struct checkpoint checkpoint = make_checkpoint(scene);
-    SCOPED(books_free) struct books books = make_books(scene->held);
+    SCOPED(books_free)
+    struct books books = make_books(scene->held, strstr(scene->limits, "gpumem"));
     SCOPED(buffer_free) struct buffer granted = {0};
     AUTO(holding_free) struct holding *holding = NULL;
     struct grant_facts facts = {&books, &shelf, &checkpoint,
@@ -116,6 +121,7 @@ static void test_cards_follow_the_zone_of_the_slots(void **state)
         {ALIGN_SINGLE_ZONE, GPUS(1), "0", "3", "", "3", false},
         {ALIGN_SINGLE_ZONE, GPUS(1), "0", "3", "023", "1", false},
         {ALIGN_SINGLE_ZONE, GPUS(3) WHOLE_CPU, "012", "000", "", NULL, false},
+        {ALIGN_SINGLE_ZONE, GPUS(1) SHARE WHOLE_CPU, "0", "2", "2", "3", false},
         {ALIGN_RESTRICTED, GPUS(3) WHOLE_CPU, "012", "000", "", "012", false},
         {ALIGN_RESTRICTED, GPUS(3) WHOLE_CPU, "123", "012", "", "123", false},
         {ALIGN_BEST_EFFORT, GPUS(1), "0", "3", "", "0", false},
