@@ -17,7 +17,7 @@ enum {
 };
 
 struct booking {
-    char *scope; /* the path of a queue, or NODES_SCOPE */
+    char *scope;        /* the path of a queue, or NODES_SCOPE */
     uint64_t seniority; /* which the job keeps from one scope to the next */
     int64_t planned_ms, needed_ms;
     VEC(struct ticket *) tickets;
@@ -82,6 +82,11 @@ static bool may_take(const struct control *control, const char *scope, const str
     if ((holder->precedence == PRECEDENCE_OWED) != (ticket->precedence == PRECEDENCE_OWED))
         return ticket->precedence == PRECEDENCE_OWED;
     return ticket->pod->priority > holder->pod->priority;
+}
+
+bool reservation_is_on_offer(const struct control *control)
+{
+    return control->settings.reserves && !map_get(&control->bookings, NODES_SCOPE);
 }
 
 /* Whatever fills a limit of a job that has its nodes may be backfill, which will be gone in time.
@@ -198,7 +203,8 @@ void reservation_consider(struct control *control, const struct party *party,
         return;
     }
 
-    struct reservation reservation = engine_reserve(control->engine, party->lead->pod, alone);
+    struct reservation reservation =
+        engine_reserve(control->engine, party->lead->pod, alone, !text_equal(scope, NODES_SCOPE));
     if (reservation.holds.count > 0) {
         book(control, party, scope, reservation, is_renewal);
     } else {
