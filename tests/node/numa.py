@@ -74,8 +74,3 @@ class NumaSite(Site):
 
     def wait_amounts(self, wanted, resource=NVIDIA, field="available"):
         wait_until(lambda: self.amounts(resource, field) == wanted, f"{field} to be {wanted}")
-
-    def wait_admission(self, name):
-        """Why the kubelet refused the pod, or None."""
-        wait_until(lambda: "startTime" in self.api.get("Pod", name)["status"], f"{name}'s turn")
-        return self.api.get("Pod", name)["status"].get("reason")

@@ -171,10 +171,13 @@ def admit(site, name):
     """Binds the pod by hand. Returns the kubelet's refusal, once the object counts the pod."""
     before = site.attribute(FINGERPRINT)
     site.api.bind(name, "node1")
-    if not (refusal := site.wait_admission(name)):
-        wait_until(lambda: site.attribute(FINGERPRINT) != before)
-        wait_until(lambda: allocation(site.api.get("Pod", name)), f"the cards of {name}")
-    return refusal
+
+    def look():
+        pod = site.api.get("Pod", name)
+        is_counted = allocation(pod) and site.attribute(FINGERPRINT) != before
+        return pod["status"] if is_counted or "reason" in pod["status"] else None
+
+    return wait_until(look, f"the kubelet's verdict on {name}").get("reason")
 
 
 def compare(site, cases):

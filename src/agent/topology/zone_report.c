@@ -23,7 +23,6 @@ struct zone_report {
     struct zone_survey *survey;
     char *selector;
     struct mirror *objects;
-    int64_t node_version;
 
     struct kube_call *call;
     char *last_written;
@@ -155,14 +154,9 @@ static void end_pause(void *context)
     pursue(context);
 }
 
-/* The Node changes when the kubelet's devices do, and when a card is withdrawn. */
 void zone_report_update(struct zone_report *report)
 {
-    int64_t version =
-        tree_int_at(publisher_node(report->agent->publisher), "metadata.resourceVersion", 0);
-    if (version != report->node_version)
-        zone_survey_hurry(report->survey);
-    report->node_version = version;
+    zone_survey_hurry(report->survey);
 }
 
 struct zone_report *zone_report_start(struct agent *agent, struct kube_client *client)

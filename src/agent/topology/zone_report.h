@@ -11,7 +11,7 @@ struct zone_report *zone_report_start(struct agent *agent, struct kube_client *c
 /* Takes NULL. */
 void zone_report_free(struct zone_report *report);
 
-/* To be called when the Node may have changed. */
+/* To be called when the Node, a card or a plugin's registration may have changed. */
 void zone_report_update(struct zone_report *report);
 
 /* Why the object is not being kept current, or NULL. */
