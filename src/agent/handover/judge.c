@@ -66,6 +66,12 @@ static bool lost_a_race(const struct books *books, const struct pod *pod)
     return has_lost && !symbol_is(pod->scheduler_name, DEFAULT_SCHEDULER);
 }
 
+static void promise(struct grant_facts *facts, const struct pod *pod)
+{
+    FOR_EACH (grant, pod->allocation)
+        VEC_PUSH(facts->promised, grant->uuid->text);
+}
+
 static void judge(struct agent *agent, struct grant_facts *facts, struct turn turn)
 {
     struct applicant applicant = turn.tenant->applicant;
@@ -75,8 +81,7 @@ static void judge(struct agent *agent, struct grant_facts *facts, struct turn tu
     struct error err;
     if (grant_make(facts, &applicant, &holding, &err) < 0) {
         refuse(agent, turn.tenant, err.message);
-        FOR_EACH (grant, applicant.pod->allocation)
-            VEC_PUSH(facts->promised, grant->uuid->text);
+        promise(facts, applicant.pod);
         if (turn.standing <= STANDING_STARTED)
             facts->unknown_holder = applicant.pod->meta.key;
         return;
@@ -110,20 +115,22 @@ void judge_tenants(struct agent *agent)
 {
     struct handover *handover = &agent->handover;
     SCOPED(shelf_free) struct shelf shelf = inventory_make_shelf(agent);
+    kubelet_refresh(&agent->kubelet);
+    struct grant_facts facts = {
+        &handover->books, &shelf, &handover->checkpoint, agent->kubelet.settings,
+        .limiter_failure = text_or(handover->limiter_failure.message, NULL)};
     AUTO_VEC VEC(struct turn) turns = {0};
     FOR_EACH (tenant, handover->tenants.list) {
         const struct holding *holding = books_find(&handover->books, (*tenant)->applicant.uid);
-        struct turn turn = {grant_standing(&(*tenant)->applicant, &handover->checkpoint), *tenant};
+        struct turn turn = {grant_standing(&facts, &(*tenant)->applicant), *tenant};
         if (holding)
             review(agent, &shelf, *tenant, holding);
-        else if (turn.standing != STANDING_UNADMITTED)
+        else if (turn.standing == STANDING_UNADMITTED)
+            promise(&facts, (*tenant)->applicant.pod);
+        else
             VEC_PUSH(turns, turn);
     }
     SORT(turns, compare_turns);
-
-    struct grant_facts facts = {&handover->books, &shelf, &handover->checkpoint,
-                                .limiter_failure =
-                                    text_or(handover->limiter_failure.message, NULL)};
     FOR_EACH (turn, turns)
         judge(agent, &facts, *turn);
     VEC_FREE(facts.promised);

@@ -16,9 +16,9 @@ static const char *annotation(const struct tree *pod, const char *key)
 }
 
 /* A static pod's is a hash. It has no dash, so it cannot be made to pass for another pod's. */
-static const char *kubelets_uid(const struct tree *pod)
+const char *kubelets_uid(const struct tree *pod)
 {
-    const char *mirrored = annotation(pod, "kubernetes.io/config.mirror");
+    const char *mirrored = annotation(pod, MIRROR_POD_ANNOTATION);
     return mirrored && !strchr(mirrored, '-') ? mirrored
                                               : text_or(tree_text_at(pod, "metadata.uid"), "");
 }
