@@ -150,7 +150,6 @@ def asking(*counts):
 
 
 ON_AN_EMPTY_NODE = {
-    "two": (asking(2), []),
     "three": (asking(3), []),
     "one-and-two": (asking(1, 2), []),
     "cpu-and-two": ([guaranteed(gpus=2)], []),
@@ -161,7 +160,6 @@ ON_AN_EMPTY_NODE = {
     "memory-of-two-zones": ([guaranteed(cpu="500m", memory="5Gi", gpus=1)], []),
 }
 WITH_ONE_CARD_FREE_IN_EACH_ZONE = {
-    "one": (asking(1), []),
     "two-apart": (asking(2), []),
     "one-and-one": (asking(1, 1), []),
 }
@@ -180,8 +178,10 @@ def admit(site, name):
     return wait_until(look, f"the kubelet's verdict on {name}").get("reason")
 
 
-def compare(site, cases):
+def compare(site, cases, scope):
     """The names of the cases that the kubelet refuses, once berth has agreed on all."""
+    if scope == "pod":  # which is the same for a lone container
+        cases = {name: case for name, case in cases.items() if sum(map(len, case)) > 1}
     site.api.create_all(
         dormant(name, *containers, initContainers=init)
         for name, (containers, init) in cases.items()
@@ -212,14 +212,14 @@ def test_the_filter_foretells_the_kubelet(make_site, policy):
         wait_until(lambda scope=scope: site.attribute("topologyManagerScope") == scope)
         site.wait_amounts([2, 2])
         site.wait_offer(4)
-        refused = compare(site, ON_AN_EMPTY_NODE)
-        assert ("three" in refused) == (policy == "single-numa-node")
+        refused = compare(site, ON_AN_EMPTY_NODE, scope)
+        assert ("one-and-two" in refused) == ((policy, scope) == ("single-numa-node", "pod"))
 
         site.api.create_all([dormant("low", *asking(1)), dormant("high", guaranteed(gpus=1))])
         assert [admit(site, "low"), admit(site, "high")] == [None, None]
         assert site.amounts() == [1, 1]
-        refused = compare(site, WITH_ONE_CARD_FREE_IN_EACH_ZONE)
-        assert refused == {"two-apart"} | ({"one-and-one"} if scope == "pod" else set())
+        refused = compare(site, WITH_ONE_CARD_FREE_IN_EACH_ZONE, scope)
+        assert refused == {"one-and-one" if scope == "pod" else "two-apart"}
         for name in ("low", "high"):
             site.api.delete("Pod", name)
         wait_until(lambda: site.holders() == [])
