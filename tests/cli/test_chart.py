@@ -80,6 +80,7 @@ def test_the_image_and_its_secrets_reach_every_pod_and_the_fleet():
         "imagePullPolicy": "Always",
         "imagePullSecrets": secrets,
         "sharing": {"enabled": False},
+        "topology": {"enabled": False},
     }
 
 

@@ -8,6 +8,7 @@
 #define WHOLE_CPU ",'cpu':'1','memory':'1Gi'"
 #define HALF_A_CPU ",'cpu':'500m','memory':'1Gi'"
 #define SHARE ",'nvidia.com/gpumem':'100'"
+#define FUSE ",'example.com/fuse':'1'"
 #define NIC ",'example.com/nic':'1'"
 
 static const char *const CARDS[] = {"0", "1", "2", "3"};
@@ -17,7 +18,6 @@ struct scene {
     enum alignment_policy policy;
     const char *limits, *recorded, *slots, *held;
     const char *granted; /* NULL if it is refused */
-    bool nic_has_zone;
 };
 
 static struct shelf make_shelf(struct symbol_table *symbols)
@@ -65,8 +65,10 @@ static struct checkpoint make_checkpoint(const struct scene *scene)
         ids.items[i] = slot_id(&checkpoint.arena, CARDS[scene->slots[i] - '0'], (int64_t)i);
     VEC_PUSH(checkpoint.entries,
              (struct checkpoint_entry){"u", "c", "nvidia.com/gpu", ids, {&ticket, 1}, true});
-    VEC_PUSH(checkpoint.entries, (struct checkpoint_entry){"u", "c", "example.com/nic",
-                                                           .has_zone = scene->nic_has_zone});
+    VEC_PUSH(checkpoint.entries,
+             (struct checkpoint_entry){"u", "c", "example.com/nic", .has_zone = true});
+    VEC_PUSH(checkpoint.entries,
+             (struct checkpoint_entry){"u", "c", "example.com/fuse", .has_zone = false});
     return checkpoint;
 }
 
@@ -108,25 +110,25 @@ static void test_cards_follow_the_zone_of_the_slots(void **state)
 {
     (void)state;
     static const struct scene scenes[] = {
-        {ALIGN_NONE, GPUS(1) WHOLE_CPU, "0", "3", "", "0", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "2", "3", "", "2", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "0", "3", "", "3", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "2", "2", "2", "3", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "0", "3", "23", NULL, false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "", "3", "3", "2", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "", "3", "23", NULL, false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) HALF_A_CPU, "1", "3", "23", "1", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) NIC, "1", "3", "23", "1", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) NIC, "1", "3", "23", NULL, true},
-        {ALIGN_SINGLE_ZONE, GPUS(1), "0", "3", "", "3", false},
-        {ALIGN_SINGLE_ZONE, GPUS(1), "0", "3", "023", "1", false},
-        {ALIGN_SINGLE_ZONE, GPUS(3) WHOLE_CPU, "012", "000", "", NULL, false},
-        {ALIGN_SINGLE_ZONE, GPUS(1) SHARE WHOLE_CPU, "0", "2", "2", "3", false},
-        {ALIGN_RESTRICTED, GPUS(3) WHOLE_CPU, "012", "000", "", "012", false},
-        {ALIGN_RESTRICTED, GPUS(3) WHOLE_CPU, "123", "012", "", "123", false},
-        {ALIGN_BEST_EFFORT, GPUS(1), "0", "3", "", "0", false},
-        {ALIGN_BEST_EFFORT, GPUS(1) WHOLE_CPU, "0", "3", "", "3", false},
-        {ALIGN_BEST_EFFORT, GPUS(1) WHOLE_CPU, "0", "3", "23", "0", false},
+        {ALIGN_NONE, GPUS(1) WHOLE_CPU, "0", "3", "", "0"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "2", "3", "", "2"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "0", "3", "", "3"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "2", "2", "2", "3"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "0", "3", "23", NULL},
+        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "", "3", "3", "2"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) WHOLE_CPU, "", "3", "23", NULL},
+        {ALIGN_SINGLE_ZONE, GPUS(1) HALF_A_CPU, "1", "3", "23", "1"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) FUSE, "1", "3", "23", "1"},
+        {ALIGN_SINGLE_ZONE, GPUS(1) NIC, "1", "3", "23", NULL},
+        {ALIGN_SINGLE_ZONE, GPUS(1), "0", "3", "", "3"},
+        {ALIGN_SINGLE_ZONE, GPUS(1), "0", "3", "023", "1"},
+        {ALIGN_SINGLE_ZONE, GPUS(3) WHOLE_CPU, "012", "000", "", NULL},
+        {ALIGN_SINGLE_ZONE, GPUS(1) SHARE WHOLE_CPU, "0", "2", "2", "3"},
+        {ALIGN_RESTRICTED, GPUS(3) WHOLE_CPU, "012", "000", "", "012"},
+        {ALIGN_RESTRICTED, GPUS(3) WHOLE_CPU, "123", "012", "", "123"},
+        {ALIGN_BEST_EFFORT, GPUS(1), "0", "3", "", "0"},
+        {ALIGN_BEST_EFFORT, GPUS(1) WHOLE_CPU, "0", "3", "", "3"},
+        {ALIGN_BEST_EFFORT, GPUS(1) WHOLE_CPU, "0", "3", "23", "0"},
     };
     for (size_t i = 0; i < COUNT_OF(scenes); i++)
         play(&scenes[i], i);
