@@ -22,7 +22,7 @@ GPUS_PER_NODE = 8
 HOUR = 3600
 BUSIEST = 28 * 24 * HOUR
 BASELINE = "no reservation"
-POLICIES = {
+POLICIES: dict[str, list[str]] = {
     BASELINE: ["--reserve=false"],
     "strict FIFO": ["--fifo", "--reserve=false"],
     "backfill, exact": [],

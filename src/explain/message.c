@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "explain/waiting.h"
-#include "model/feature.h"
 #include "explain/zones.h"
+#include "model/feature.h"
 
 /* clang-format off */
 static const char *const NODE_REASONS[REASON_NODE_COUNT] = {

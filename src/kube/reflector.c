@@ -160,12 +160,13 @@ static void on_discovered(void *context, const struct kube_response *response)
 static void discover(struct reflector *reflector, const char *refusal)
 {
     const struct reflector_options *options = &reflector->options;
-    AUTO_FREE char *path = xasprintf("/apis/%s/%s", options->group, text_or(options->version, "v1"));
+    AUTO_FREE char *path =
+        xasprintf("/apis/%s/%s", options->group, text_or(options->version, "v1"));
     set_text(&reflector->refusal, refusal);
     timer_stop(reflector->timer);
-    reflector->call = kube_send(reflector->client,
-                                &(struct kube_request){"GET", path, .timeout_ms = LIST_TIMEOUT_MS,
-                                                       .on_done = on_discovered, .context = reflector});
+    reflector->call = kube_send(
+        reflector->client, &(struct kube_request){"GET", path, .timeout_ms = LIST_TIMEOUT_MS,
+                                                  .on_done = on_discovered, .context = reflector});
 }
 
 static void on_done(void *context, const struct kube_response *response)

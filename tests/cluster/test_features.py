@@ -45,7 +45,9 @@ def missing_rights(running):
 
 
 @pytest.mark.parametrize("when", ["at the start", "later"])
-def test_forbidden_resources_name_their_rules_and_are_picked_up(cluster, api, proxy, scheduler, when):
+def test_forbidden_resources_name_their_rules_and_are_picked_up(
+    cluster, api, proxy, scheduler, when
+):
     define_groups(cluster, PLUGINS_API)
     optional = optional_resources()
     create_dependants(api)
