@@ -100,6 +100,8 @@ static void block(struct control *control, const struct party *party, struct act
             cures |= CHANGE_DEVICE_CLAIM;
             due_by(&due_ms, control->now_ms + RETRY_WRITE_MS);
         }
+        if (ticket->failures > 0 && ticket->pod->claims.count > 0)
+            cures |= CHANGE_DEVICE_CLAIM; /* a write that seemed lost may yet land */
         if (triage_speaks_for_peers(control, ticket, refusal.decision))
             backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
         else if (ticket->stage != STAGE_BACKING_OFF)

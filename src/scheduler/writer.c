@@ -139,7 +139,10 @@ static void on_bound(void *context, const struct kube_response *response)
 {
     struct write *write = context;
     write->writer->term->daemon->statistics.binds[outcome_of(response)]++;
-    conclude(write, "binding", outcome_of(response), response);
+
+    /* A conflict may mean that it is bound already, and then its claims must stay allocated. */
+    bool may_run = response->status == HTTP_CONFLICT && write->action.hold->devices.count > 0;
+    conclude(write, "binding", may_run ? OUTCOME_UNKNOWN : outcome_of(response), response);
 }
 
 static void on_volume_claimed(void *context, const struct kube_response *response)

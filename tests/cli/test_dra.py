@@ -4,6 +4,7 @@ import pytest
 
 from tests.cli.offline import (
     complaint,
+    created,
     feasible,
     node_term,
     placed,
@@ -211,6 +212,16 @@ def test_the_search_is_bounded():
     assert message([*site(gpus(30)), *asking("a", ask(16), ask(15))]) == NO_DEVICES
 
 
+def test_the_effort_of_one_decision_is_bounded():
+    nodes = [node(f"n{i:02}") for i in range(30)]
+    slices = [device_slice(f"n{i:02}", gpus(8)) for i in range(30)]
+    never = [{"requests": ["r7"], "matchAttribute": f"{DRIVER}/missing"}]
+    wanted = asking("a", *(ask() for _ in range(8)), constraints=never)
+    bare = node("z")  # which would count under another reason, were it still searched
+    text = message([*nodes, bare, device_class(), *slices, *wanted])
+    assert text == "0/31 nodes are available: 31 timed out trying to allocate devices."
+
+
 def test_a_workload_gets_a_claim_for_each_pod():
     objects = [*site(), template("t", ask(2))]
     job = workload("Deployment", "w", user("", template="t"), replicas=3)
@@ -307,6 +318,13 @@ def test_devices_count_in_queues(most, wanted):
     result = plan([*objects, *runs, *(queued(user(name, template="t"), "a") for name in "abc")])
     assert [each["node"] for each in result.values()] == ["n", "n", None]
     assert "root.a" in result["c"]["message"]
+
+
+def test_sharing_a_claim_with_a_pod_that_gathers_quota_does_not_pass_the_max():
+    runs = [holding("gpu-0"), queued(user("old", "has-gpu-0", node="n"), "a")]
+    sharers = [created(queued(user(name, "shared"), "a"), at) for at, name in ((0, "a"), (9, "b"))]
+    objects = [*site(), queues(queue("a", most=1)), claim("shared", ask()), *runs]
+    assert placed([*objects, *sharers]) == {"a": None, "b": None}
 
 
 @pytest.mark.parametrize("is_gang", [False, True])

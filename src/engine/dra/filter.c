@@ -142,6 +142,7 @@ static void resolve_requests(struct query *query, struct wanted_devices *wanted,
 {
     wanted->requests.predicts_kube_scheduler =
         !query->settings->live && symbol_is(query->pod->scheduler_name, DEFAULT_SCHEDULER);
+    wanted->requests.effort = ARENA_NEW(query->arena, uint64_t);
     wanted->requests.items = arena_alloc(query->arena, most, sizeof(struct resolved_request));
     FOR_EACH (each, wanted->claims) {
         for (size_t i = 0; needs_devices(each) && i < each->claim->requests.count; i++) {
@@ -219,6 +220,11 @@ static void check(const struct query *query, const void *prepared, const struct 
                                           [SEARCH_TOO_LONG] = REASON_DEVICES_TOO_HARD,
                                           [SEARCH_UNSURE] = REASON_DEVICES_UNSURE};
     const struct wanted_devices *wanted = prepared;
+    if (*wanted->requests.effort > MOST_DEVICE_EFFORT) {
+        refuse_for_good(judgement, (struct refusal){.reason = REASON_DEVICES_TOO_HARD});
+        return;
+    }
+
     SCOPED(arena_free) struct arena scratch = {0};
     struct search_result result = devices_search(judgement->details ? query->arena : &scratch,
                                                  &query->cluster->stock, host, wanted->requests);

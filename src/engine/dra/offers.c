@@ -146,11 +146,13 @@ static bool measure(struct arena *arena, const struct device_ask *ask, const str
     return true;
 }
 
-static int select_device(const struct resolved_ask *resolved, const struct device *device,
-                         struct error *err)
+static int select_device(struct shelf *shelf, const struct resolved_ask *resolved,
+                         const struct device *device, struct error *err)
 {
     FOR_EACH (selector, resolved->selectors) {
-        int result = device_selector_test(*selector, device, err);
+        if (shelf->spent > MOST_DEVICE_EFFORT)
+            return error_set(err, "the pod's selectors cost too much in all");
+        int result = device_selector_test(*selector, device, &shelf->spent, err);
         if (result <= 0)
             return result;
     }
@@ -179,7 +181,7 @@ static void consider(struct shelf *shelf, const struct resolved_ask *resolved, s
 
     struct error err;
     struct candidate_device candidate = {.offer = offer};
-    int result = select_device(resolved, offer->device, &err);
+    int result = select_device(shelf, resolved, offer->device, &err);
     if (result < 0)
         list->error = arena_printf(shelf->arena, "request %s: a selector fails on device %s: %s",
                                    ask->name, offer->device->id, err.message);

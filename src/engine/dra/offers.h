@@ -20,6 +20,7 @@ struct shelf {
     struct map counters;        /* what is left of each, by name */
     const char *unsettled_pool; /* one that is incomplete or invalid, or NULL */
     const char *doubt;          /* the first thing that had to be passed over, or NULL */
+    uint64_t spent;             /* on selectors */
 };
 
 struct candidate_device {

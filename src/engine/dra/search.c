@@ -3,7 +3,8 @@
 #include "engine/dra/offers.h"
 
 enum {
-    MOST_STEPS = 100 * 1000
+    MOST_STEPS = 100 * 1000,
+    EFFORT_OF_A_STEP = 25
 };
 
 struct pick {
@@ -23,6 +24,7 @@ struct search {
 
 static void search_free(struct search *search)
 {
+    *search->requests.effort += search->shelf.spent + (uint64_t)search->steps * EFFORT_OF_A_STEP;
     offers_free(&search->shelf);
     VEC_FREE(search->picks);
 }
@@ -78,6 +80,8 @@ static bool keeps(const struct search *search, const struct device_constraint *c
                        text_equal(other->text, own->text);
         if (is_same == constraint->must_differ)
             return false;
+        if (is_same)
+            return true; /* the earlier ones match each other */
     }
     return true;
 }
@@ -109,8 +113,9 @@ static bool consume(const struct pick *pick, int sign)
     offer->picks += sign;
     for (size_t i = 0; i < consumed.count; i++)
         fits &= (offer->capacity_left[i] -= consumed.items[i].milli * sign) >= 0;
-    for (size_t i = 0; is_only_user && i < counters.count; i++)
-        fits &= (*offer->counters_left[i] -= counters.items[i].milli * sign) >= 0;
+    for (size_t i = 0; i < counters.count; i++)
+        fits &=
+            (*offer->counters_left[i] -= is_only_user ? counters.items[i].milli * sign : 0) >= 0;
     return fits;
 }
 

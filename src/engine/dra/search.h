@@ -16,11 +16,17 @@ struct resolved_request {
     SPAN(struct resolved_ask) asks;
 };
 
+enum {
+    /* For one decision over all nodes, in the units of a selector's cost: under a second. */
+    MOST_DEVICE_EFFORT = 50 * 1000 * 1000
+};
+
 /* Those of one claim are next to each other. */
 struct resolved_requests {
     struct resolved_request *items;
     size_t count;
     bool predicts_kube_scheduler; /* down to where it departs from the API */
+    uint64_t *effort;             /* that their searches have taken so far */
 };
 
 enum search_outcome {

@@ -80,7 +80,7 @@ static struct slice_answers *open_answers(struct device_selector *selector,
 }
 
 int device_selector_test(struct device_selector *selector, const struct device *device,
-                         struct error *err)
+                         uint64_t *spent, struct error *err)
 {
     const struct device_slice *slice = device->slice;
     if (!selector->last || selector->last->serial != slice->serial)
@@ -88,7 +88,7 @@ int device_selector_test(struct device_selector *selector, const struct device *
 
     uint8_t *answer = &selector->last->of[device - slice->devices.items];
     if (*answer == ANSWER_UNKNOWN) {
-        int result = cel_select(selector->program, &device->facts, err);
+        int result = cel_select(selector->program, &device->facts, spent, err);
         if (result < 0)
             return -1;
         *answer = result ? ANSWER_YES : ANSWER_NO;

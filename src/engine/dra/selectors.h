@@ -15,4 +15,4 @@ const char *device_selector_fault(const struct device_selector *selector);
 
 /* As cel_select. */
 int device_selector_test(struct device_selector *selector, const struct device *device,
-                         struct error *err);
+                         uint64_t *spent, struct error *err);

@@ -51,11 +51,12 @@ static void report(const char *message, struct error *err)
     error_format(err, "%s", buffer_text(&printable));
 }
 
-int cel_select(const struct cel_program *program, const struct cel_device *device,
+int cel_select(const struct cel_program *program, const struct cel_device *device, uint64_t *spent,
                struct error *err)
 {
     struct cel_meter meter = {0};
     struct cel_value value = run(&meter, program, device);
+    *spent += (uint64_t)meter.cost;
     if (value.type == CEL_ERROR)
         report(value.text, err);
     else if (value.type != CEL_BOOL)

@@ -42,6 +42,6 @@ int cel_compile(const char *expression, struct cel_program **ret, struct error *
 void cel_program_free(struct cel_program *program);
 
 /* 1 if the device is selected and 0 if it is not. An error, such as an attribute that is missing or
- * a cost past the limit, is neither. */
-int cel_select(const struct cel_program *program, const struct cel_device *device,
+ * a cost past the limit, is neither. Adds what it cost to `spent`. */
+int cel_select(const struct cel_program *program, const struct cel_device *device, uint64_t *spent,
                struct error *err);

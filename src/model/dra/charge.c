@@ -44,10 +44,22 @@ static bool has_elder_sharer(const struct cluster *cluster, const struct pod *po
     return false;
 }
 
+static bool is_user(const struct cluster *cluster, const struct pod *pod, const char *key)
+{
+    INDEX_FOR_EACH (const struct object, user, &cluster->stock.users, key)
+        if (stock_resident(user).pod == pod)
+            return true;
+    return false;
+}
+
+/* A pod that is only promised room has not been admitted, and so pays for nobody else. */
 static bool pays(const struct cluster *cluster, const struct pod *pod, const struct claim_use *use,
                  bool is_placed)
 {
     const struct object *first = stock_first_user(&cluster->stock, use->key->text, NULL);
+    const struct hold *hold = first ? stock_resident(first).hold : NULL;
+    if (hold && hold_is_promise(hold) && !is_user(cluster, pod, use->key->text))
+        first = NULL;
     return first ? stock_resident(first).pod == pod
                  : is_placed || !has_elder_sharer(cluster, pod, use);
 }

@@ -185,7 +185,7 @@ static int judge(const char *expression, struct error *err)
     err->message[0] = '\0';
     if (cel_compile(expression, &program, err) < 0)
         return REFUSED;
-    int verdict = cel_select(program, &card, err);
+    int verdict = cel_select(program, &card, &(uint64_t){0}, err);
     cel_program_free(program);
     return verdict;
 }
@@ -219,8 +219,9 @@ static void test_malformed_version(void **state)
     struct cel_program *program;
     struct error err;
     assert_int_equal(cel_compile("true", &program, &err), 0);
-    assert_int_equal(cel_select(program, &(struct cel_device){0}, &err), 1);
-    assert_int_equal(cel_select(program, &(struct cel_device){.attributes = {&version, 1}}, &err),
+    assert_int_equal(cel_select(program, &(struct cel_device){0}, &(uint64_t){0}, &err), 1);
+    assert_int_equal(cel_select(program, &(struct cel_device){.attributes = {&version, 1}},
+                                &(uint64_t){0}, &err),
                      -1);
     assert_contains(err.message, "attribute firmware");
     cel_program_free(program);
