@@ -32,8 +32,8 @@ test:
 	@scripts/setup test
 	@$(MAKE) sanitize
 	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
-	$(PYTEST) tests/support tests/cli tests/limiter tests/cluster
 	$(PYTEST) tests/node # apart, since these move their process to a network of its own
+	$(PYTEST) tests/support tests/cli tests/limiter tests/cluster
 
 lint:
 	@scripts/setup lint

@@ -6,12 +6,19 @@ import pytest
 
 from tests.cluster.scenery import mounts
 from tests.cluster.tenants import define_groups
-from tests.support import node, pod, run_berth, wait_until
+from tests.support import ControlPlane, node, pod, run_berth, wait_until
 from tests.support.live import events, grant, settle, wait_refusal
 from tests.support.proxy import Fault
 from tests.support.queues import PLUGINS_API, member, queued
 
 FEATURES = "dra,numa,podgroups,queues,quotas,storage,preemption,events"
+
+
+@pytest.fixture(scope="module")
+def shared_cluster():
+    with ControlPlane() as cluster:
+        define_groups(cluster, PLUGINS_API)
+        yield cluster
 
 
 def watched(*flags):
@@ -45,10 +52,7 @@ def missing_rights(running):
 
 
 @pytest.mark.parametrize("when", ["at the start", "later"])
-def test_forbidden_resources_name_their_rules_and_are_picked_up(
-    cluster, api, proxy, scheduler, when
-):
-    define_groups(cluster, PLUGINS_API)
+def test_forbidden_resources_name_their_rules_and_are_picked_up(api, proxy, scheduler, when):
     optional = optional_resources()
     create_dependants(api)
     token = grant(api, without=optional if when == "at the start" else ())
@@ -72,11 +76,8 @@ def test_forbidden_resources_name_their_rules_and_are_picked_up(
     assert set(advice.values()) == {1}
 
 
-def test_no_right_is_needed_to_an_api_that_is_not_served(private_cluster, scheduler, tmp_path):
-    cluster = private_cluster()
-    api = cluster.api
-    token = grant(api, without=["noderesourcetopologies", "podgroups"])
-    kubeconfig = cluster.write_kubeconfig(tmp_path / "config", token)
+def test_no_right_is_needed_to_an_api_that_is_not_served(api, proxy, scheduler):
+    kubeconfig = proxy.kubeconfig(token=grant(api, without="noderesourcetopologies"))
     running = scheduler("--leader-elect=false", kubeconfig=kubeconfig)
     api.create_all([node("a", gpus=1), pod("trains", gpus=1)])
     api.wait_bound("trains")

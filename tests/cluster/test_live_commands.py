@@ -29,7 +29,8 @@ def lister(cluster, audit, tmp_path):
         return lambda *args, **more: run_berth(*args, "--kubeconfig", kubeconfig, **more)
 
     yield lister
-    assert audit.verbs("lister") == {"list"}
+    asked = audit.requests("lister") - {("get", None)}  # anyone may ask which APIs are served
+    assert {verb for verb, _ in asked} == {"list"}
 
 
 def by_name(result, field):

@@ -227,9 +227,9 @@ def post(site, body, path="/pods", method="POST", headers=None):
         return response.status, response.read()
 
 
-def review(obj, version="v1", **request):
+def review(obj, **request):
     request = {"uid": "u", "operation": "CREATE", "kind": {"kind": "Pod"}, "object": obj} | request
-    whole = {"apiVersion": f"admission.k8s.io/{version}", "kind": "AdmissionReview"}
+    whole = {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview"}
     return json.dumps(whole | {"request": request}).encode()
 
 
@@ -290,8 +290,8 @@ def test_any_field_of_a_call_for_a_stamp_may_have_the_wrong_type(site):
 
     whole = {"kind": {"kind": "Deployment"}, "userInfo": {"username": "a", "groups": ["b"]}}
     whole |= {"object": workload("new"), "oldObject": workload("old")}
-    bodies = [review(None, "v1beta1", **each) for each in spoil(whole) if isinstance(each, dict)]
-    assert {post(site, body)[0] for body in bodies} == {200, 400}
+    bodies = [review(None, **each) for each in spoil(whole) if isinstance(each, dict)]
+    assert {post(site, body, "/identity")[0] for body in bodies} == {200, 400}
 
 
 def test_any_field_of_a_pod_may_have_the_wrong_type(site):
