@@ -76,8 +76,9 @@ def test_forbidden_resources_name_their_rules_and_are_picked_up(api, proxy, sche
     assert set(advice.values()) == {1}
 
 
-def test_no_right_is_needed_to_an_api_that_is_not_served(api, proxy, scheduler):
-    kubeconfig = proxy.kubeconfig(token=grant(api, without="noderesourcetopologies"))
+def test_no_right_is_needed_to_an_api_that_is_not_served(cluster, api, scheduler, tmp_path):
+    token = grant(api, without="noderesourcetopologies")
+    kubeconfig = cluster.write_kubeconfig(tmp_path / "config", token)
     running = scheduler("--leader-elect=false", kubeconfig=kubeconfig)
     api.create_all([node("a", gpus=1), pod("trains", gpus=1)])
     api.wait_bound("trains")
