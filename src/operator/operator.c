@@ -31,13 +31,25 @@ static bool is_leading(const struct operator_state *state)
     return state->sources[SOURCE_FLEETS] && (!state->lease || lease_is_held(state->lease));
 }
 
+/* Even an optional source is waited for while it loads, or each new leader would report a fleet as
+ * not ready for a moment. */
+static bool knows_enough(const struct operator_state *state)
+{
+    for (enum source source = 0; source < SOURCE_COUNT; source++) {
+        const char *failure =
+            state->sources[source] ? mirror_failure(state->sources[source]) : NULL;
+        if (failure && (source < SOURCE_SCHEDULER || text_equal(failure, MIRROR_LOADING)))
+            return false;
+    }
+    return true;
+}
+
 static void make_pass(void *context)
 {
     struct operator_state *state = context;
     state->is_waking = false;
-    for (enum source source = 0; source < SOURCE_SCHEDULER; source++)
-        if (!is_leading(state) || mirror_failure(state->sources[source]))
-            return;
+    if (!is_leading(state) || !knows_enough(state))
+        return;
     int64_t started_ms = clock_steady_ms();
     pass_run(state);
     state->last_pass_ms = clock_steady_ms() - started_ms;
