@@ -75,7 +75,7 @@ def test_the_inventory_is_there_before_any_slot_is(site, gpus):
 
 
 def test_records_that_cannot_be_honoured_start_nothing_and_end_in_eviction(site, gpus):
-    site.agent("--slots=10", "--grant-timeout=6s")
+    site.agent("--slots=10", "--grant-timeout=20s")  # for the kubelet to report the wait first
     site.api.create(bound("holder", entry(1, 80000, 0), gpumem=80000))
     site.wait_running("holder")
     cases = {
