@@ -13,7 +13,9 @@ enum {
     HTTP_NOT_FOUND = 404,
     HTTP_CONFLICT = 409,
     HTTP_GONE = 410,
+    HTTP_UNPROCESSABLE = 422,
     HTTP_TOO_MANY_REQUESTS = 429,
+    HTTP_SERVER_ERROR = 500,
 };
 
 struct kube_response {

@@ -135,14 +135,19 @@ static void conclude(struct write *write, const char *what, enum outcome outcome
     write_free(write);
 }
 
+/* The API server calls any failure of a Binding's write a conflict, even a connection to etcd that
+ * broke after the commit. So none is a refusal, and the watch has to tell. */
 static void on_bound(void *context, const struct kube_response *response)
 {
     struct write *write = context;
-    write->writer->term->daemon->statistics.binds[outcome_of(response)]++;
-
-    /* A conflict may mean that it is bound already, and then its claims must stay allocated. */
-    bool may_run = response->status == HTTP_CONFLICT && write->action.hold->devices.count > 0;
-    conclude(write, "binding", may_run ? OUTCOME_UNKNOWN : outcome_of(response), response);
+    struct kube_response answer = *response;
+    if (answer.status == HTTP_CONFLICT) {
+        answer.had_no_effect = false;
+        if (!text_mentions_any(answer.body, WORDS("already assigned", "being deleted", "UID in")))
+            answer.status = HTTP_SERVER_ERROR;
+    }
+    write->writer->term->daemon->statistics.binds[outcome_of(&answer)]++;
+    conclude(write, "binding", outcome_of(&answer), &answer);
 }
 
 static void on_volume_claimed(void *context, const struct kube_response *response)

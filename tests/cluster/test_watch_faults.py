@@ -196,9 +196,12 @@ def test_api_server_restart_in_mid_burst(cluster, api, proxy, start):
 
 
 @pytest.mark.parametrize(
-    "loss", [{"lose_reply": True}, {"drop": True}, {"status": 504}], ids=["reply", "request", "504"]
+    "loss",
+    [{"lose_reply": True}, {"drop": True}, {"status": 504}, {"status": 409}],
+    ids=["reply", "request", "504", "409"],
 )
 def test_bind_in_doubt_keeps_its_card(api, proxy, start, loss):
+    """409 is also what the API server says when it loses etcd's answer to a Binding."""
     create_rivals(api)
     blind = proxy.stall("watch pods")
     lost = proxy.inject(Fault(BIND, name="first", **loss))
@@ -223,9 +226,10 @@ def test_bind_whose_reply_was_lost_still_gets_its_event(api, proxy, start):
     assert len(events(api, "p", "Scheduled")) == 1
 
 
-def test_bind_that_keeps_failing_says_so(api, proxy, start):
+@pytest.mark.parametrize("status", [500, 409], ids=["webhook is down", "etcd is full"])
+def test_bind_that_keeps_failing_says_so(api, proxy, start, status):
     api.create_all([node("a"), pod("p")])
-    outage = proxy.inject(Fault(BIND, status=500))  # as from an admission webhook that is down
+    outage = proxy.inject(Fault(BIND, status=status))
     start()
     assert wait_refusal(api, "p", "injected")["reason"] == "SchedulerError"
     outage.lift()
