@@ -8,11 +8,14 @@
 #include <sys/queue.h>
 
 #include "base/text.h"
+#include "net/clock.h"
+#include "net/proxy.h"
 
 enum {
     KEPT_CONNECTIONS = 64,
     CONNECT_TIMEOUT_MS = 10 * 1000,
     KEEPALIVE_S = 15,
+    LONGEST_IDLE_S = 118, /* libcurl's own */
     LARGEST_BODY_BYTES = 64 << 20,
 };
 
@@ -35,6 +38,7 @@ struct http_client {
     struct timer *timer;
     TAILQ_HEAD(, http_call) with_news;
     struct http_call *delivering;
+    int64_t silence_ms; /* when a request last timed out */
 };
 
 static void call_free(struct http_call *call)
@@ -105,6 +109,8 @@ static void drive(struct http_client *client, curl_socket_t socket, int events)
         curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, (char **)&call);
         call->finished = true;
         call->result = message->data.result;
+        if (call->result == CURLE_OPERATION_TIMEDOUT)
+            client->silence_ms = clock_steady_ms();
         note_news(call);
     }
     deliver(client);
@@ -238,17 +244,19 @@ static void set_tls(CURL *easy, const struct http_tls *tls)
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
 }
 
-static bool is_loopback(const char *host)
+/* A server that vanishes takes the whole pool with it, and libcurl would spend a timeout on each
+ * connection. So those that have been idle since the last timeout are not used again. */
+static long longest_idle_s(const struct http_client *client)
 {
-    return text_equal(host, "localhost") || text_equal(host, "[::1]") ||
-           text_starts_with(host, "127.");
+    return GREATER(LESSER((clock_steady_ms() - client->silence_ms) / 1000, LONGEST_IDLE_S), 1);
 }
 
 static void set_target(struct http_call *call, const struct http_request *request)
 {
     CURLU *url = curl_url();
-    char *host = NULL, *port = NULL, *renamed = NULL;
+    char *scheme = NULL, *host = NULL, *port = NULL, *renamed = NULL;
     curl_url_set(url, CURLUPART_URL, request->url, 0);
+    curl_url_get(url, CURLUPART_SCHEME, &scheme, 0);
     curl_url_get(url, CURLUPART_HOST, &host, 0);
     curl_url_get(url, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
 
@@ -262,12 +270,12 @@ static void set_target(struct http_call *call, const struct http_request *reques
     }
     curl_easy_setopt(call->easy, CURLOPT_URL, renamed ? renamed : request->url);
 
-    if (request->proxy) {
-        curl_easy_setopt(call->easy, CURLOPT_PROXY, request->proxy);
-        curl_easy_setopt(call->easy, CURLOPT_NOPROXY, "");
-    } else if (host && is_loopback(host)) {
-        curl_easy_setopt(call->easy, CURLOPT_NOPROXY, "*");
-    }
+    const char *proxy = request->proxy;
+    if (!proxy && host && port)
+        proxy = proxy_from_environment(scheme, host, port);
+    curl_easy_setopt(call->easy, CURLOPT_PROXY, text_or(proxy, ""));
+    curl_easy_setopt(call->easy, CURLOPT_NOPROXY, "");
+    curl_free(scheme);
     curl_free(host);
     curl_free(port);
     curl_free(renamed);
@@ -313,6 +321,11 @@ struct http_call *http_send(struct http_client *client, const struct http_reques
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_S);
+    curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, longest_idle_s(client));
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Or a call that ends while a name is being resolved makes the loop wait for the resolver. */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
 
     curl_easy_setopt(easy, CURLOPT_PRIVATE, call);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, call->error);

@@ -25,7 +25,7 @@ struct http_request {
     const char *method, *url;
     const char *content_type, *body;
     const char *bearer_token;
-    const char *proxy; /* NULL follows the environment, except for loopback */
+    const char *proxy; /* NULL follows the environment */
     struct http_tls tls;
     int64_t timeout_ms;
     bool compressed; /* asks for that */
