@@ -47,7 +47,7 @@ berth_layer(explain USES engine)
 berth_layer(net USES base LINKS PkgConfig::event PkgConfig::ssl PkgConfig::curl PkgConfig::nghttp2
                                  PkgConfig::protobuf Threads::Threads)
 berth_layer(kube USES net format LINKS PkgConfig::crypto)
-berth_layer(scheduler USES control explain kube)
+berth_layer(scheduler USES control explain kube LINKS protocols)
 berth_layer(gpu USES model LINKS ${CMAKE_DL_LIBS})
 berth_layer(agent USES gpu engine kube LINKS protocols)
 berth_layer(operator USES model kube)

@@ -4,6 +4,8 @@
 #include "kube/credentials.h"
 #include "net/http_client.h"
 
+#define RBAC_REFUSAL "\" cannot "
+
 enum {
     USUAL_TIMEOUT_MS = 30 * 1000
 };
@@ -56,7 +58,7 @@ static const char *describe_failure(struct kube_call *call, const struct http_re
     json_parse(&call->arena, response->body, &status, &(struct error){0});
     const char *message = tree_text_at(status, "message");
     if (!message)
-        message = response->body;
+        message = call->request.wants_protobuf ? "the request failed" : response->body;
     return arena_printf(&call->arena, "%.*s (HTTP %d)", (int)text_cut_length(message, 600), message,
                         response->status);
 }
@@ -76,9 +78,11 @@ static void on_done(void *context, const struct http_response *response)
             .status = response->status,
             .failure = describe_failure(call, response),
             .body = response->body,
+            .body_length = response->body_length,
             .had_no_effect = response->sends == 0 || (refused && response->sends == 1),
             .lacks_right =
-                response->status == HTTP_FORBIDDEN && strstr(response->body, "\" cannot "),
+                response->status == HTTP_FORBIDDEN &&
+                memmem(response->body, response->body_length, RBAC_REFUSAL, strlen(RBAC_REFUSAL)),
             .retry_after_ms = response->retry_after_ms,
         });
     call_free(call);
@@ -99,6 +103,8 @@ static void dispatch(struct kube_call *call)
             .url = arena_printf(&call->arena, "%s%s", config->server, request->path),
             .content_type = request->content_type ? request->content_type : "application/json",
             .body = request->body,
+            .body_length = request->body_length,
+            .accept = request->wants_protobuf ? KUBE_PROTOBUF : NULL,
             .bearer_token = secure ? credential.token : NULL,
             .proxy = config->proxy,
             .tls = {config->ca_pem, credential.certificate_pem, credential.key_pem,
@@ -171,7 +177,9 @@ struct kube_call *kube_send(struct kube_client *client, const struct kube_reques
     call->request.method = arena_strdup(&call->arena, request->method);
     call->request.path = arena_strdup(&call->arena, request->path);
     call->request.content_type = arena_strdup(&call->arena, request->content_type);
-    call->request.body = arena_strdup(&call->arena, request->body);
+    call->request.body = request->body_length
+                             ? arena_copy(&call->arena, request->body, request->body_length, 1)
+                             : arena_strdup(&call->arena, request->body);
 
     if (credentials_are_stale(client->credentials)) {
         call->refresh = client->refreshes + 1;

@@ -6,6 +6,7 @@
 
 #define KUBE_MERGE_PATCH "application/merge-patch+json"
 #define KUBE_STRATEGIC_PATCH "application/strategic-merge-patch+json"
+#define KUBE_PROTOBUF "application/vnd.kubernetes.protobuf"
 
 enum {
     HTTP_UNAUTHORIZED = 401,
@@ -22,6 +23,7 @@ struct kube_response {
     int status;          /* 0 if no answer came */
     const char *failure; /* in words; NULL after a whole answer of 2xx */
     const char *body;
+    size_t body_length;
     bool had_no_effect; /* it failed, and cannot still take effect */
     bool lacks_right;   /* it was forbidden by RBAC, as opposed to admission */
     int64_t retry_after_ms;
@@ -34,6 +36,8 @@ struct kube_request {
     const char *body;
     int64_t timeout_ms; /* 0 for the usual */
     bool compressed;
+    bool wants_protobuf;
+    size_t body_length; /* 0 if it is text */
     bool (*may_send)(void *context);
     void (*on_data)(void *context, const char *bytes, size_t length);
     void (*on_done)(void *context, const struct kube_response *response);

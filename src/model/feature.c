@@ -36,6 +36,10 @@ static const struct right WRITES[] = {
     {"resource.k8s.io", "resourceclaims", "patch"},
     {"resource.k8s.io", "resourceclaims/status", "patch"},
     {"resource.k8s.io", "resourceclaims/binding", "patch"}, /* which 1.36 asks for with the status */
+    {"resource.k8s.io", "resourceclaims", "get"}, /* these are for a claim that cannot be patched */
+    {"resource.k8s.io", "resourceclaims", "update"},
+    {"resource.k8s.io", "resourceclaims/status", "update"},
+    {"resource.k8s.io", "resourceclaims/binding", "update"},
     {"scheduling.volcano.sh", "podgroups", "patch"},
     {"scheduling.volcano.sh", "podgroups/status", "patch"},
     {"scheduling.x-k8s.io", "podgroups", "patch"},

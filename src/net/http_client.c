@@ -75,6 +75,7 @@ static void finish(struct http_call *call)
                               .status = call->status,
                               .error = call->result == CURLE_OK ? NULL : error,
                               .body = buffer_text(&call->received),
+                              .body_length = call->received.length,
                               .sends = call->sends,
                               .retry_after_ms = LESSER(retry_after_s, 60) * 1000,
                           });
@@ -284,12 +285,14 @@ static void set_target(struct http_call *call, const struct http_request *reques
 
 static void set_message(struct http_call *call, const struct http_request *request)
 {
-    add_line(&call->headers, xstrdup("Accept: application/json"));
+    add_line(&call->headers, xasprintf("Accept: %s", text_or(request->accept, "application/json")));
     add_line(&call->headers, xstrdup("Expect:"));
     if (request->bearer_token)
         add_line(&call->headers, xasprintf("Authorization: Bearer %s", request->bearer_token));
     if (request->body) {
         add_line(&call->headers, xasprintf("Content-Type: %s", request->content_type));
+        if (request->body_length)
+            curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, (long)request->body_length);
         curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->body);
     }
     if (request->compressed)

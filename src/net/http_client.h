@@ -16,7 +16,8 @@ struct http_response {
     int status;        /* 0 if no answer came */
     const char *error; /* NULL unless the exchange broke, which can be after the status */
     const char *body;  /* empty if it went to on_data */
-    int sends;         /* how often the request went out: a stale connection makes it twice */
+    size_t body_length;
+    int sends; /* how often the request went out: a stale connection makes it twice */
     int64_t retry_after_ms;
 };
 
@@ -24,6 +25,8 @@ struct http_response {
 struct http_request {
     const char *method, *url;
     const char *content_type, *body;
+    size_t body_length; /* 0 if it is text */
+    const char *accept; /* NULL for JSON */
     const char *bearer_token;
     const char *proxy; /* NULL follows the environment */
     struct http_tls tls;

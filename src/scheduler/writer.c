@@ -8,6 +8,7 @@
 #include "net/clock.h"
 #include "scheduler/bodies.h"
 #include "scheduler/claim_bodies.h"
+#include "scheduler/claim_update.h"
 #include "scheduler/reporter.h"
 
 static const struct event_class PREEMPTED = {"Normal", "Preempted", "Preempting"};
@@ -19,6 +20,7 @@ struct write {
     struct kube_call *call;
     struct rbac_advice advice; /* should that call be forbidden */
     size_t need;
+    enum claim_edit edit; /* that is being made to its claim */
     LIST_ENTRY(write) link;
 };
 
@@ -68,6 +70,15 @@ static bool may_send(void *context)
     return daemon_may_write(write->writer->term->daemon);
 }
 
+static const char *verb_of(const char *method)
+{
+    return text_equal(method, "POST")    ? "create"
+           : text_equal(method, "PATCH") ? "patch"
+           : text_equal(method, "PUT")   ? "update"
+           : text_equal(method, "GET")   ? "get"
+                                         : "delete";
+}
+
 /* The server gives up on a write before a rival could take the lease and list without seeing it. */
 static void send_write(struct write *write, struct kube_request request,
                        const struct object *object, const char *subresource)
@@ -81,9 +92,7 @@ static void send_write(struct write *write, struct kube_request request,
                   object->name);
     buffer_printf(&path, "%s?timeout=%dms", subresource, (int)timeout_ms);
     AUTO_FREE char *resource = xasprintf("%s%s", kind->resource, subresource);
-    const char *verb = text_equal(request.method, "POST") ? "create"
-                       : request.content_type             ? "patch"
-                                                          : "delete";
+    const char *verb = verb_of(request.method);
     write->advice = rbac_advise(kind->group, resource, verb);
     write->need = needs_find_write(kind->group, resource, verb);
     request.path = path.bytes;
@@ -248,34 +257,14 @@ static void start_volume_claim(struct write *write)
                choice->volume ? &choice->volume->meta : &choice->claim->meta, "");
 }
 
-static void on_claim_written(void *context, const struct kube_response *response)
-{
-    conclude(context, "writing a ResourceClaim", outcome_of(response), response);
-}
-
-static void patch_claim(struct write *write, const struct buffer *body, const char *subresource,
-                        void (*on_done)(void *context, const struct kube_response *response))
-{
-    send_write(write,
-               (struct kube_request){
-                   "PATCH", .content_type = *subresource ? KUBE_STRATEGIC_PATCH : KUBE_MERGE_PATCH,
-                   .body = body->bytes, .on_done = on_done},
-               &write->action.claim->meta, subresource);
-}
-
-static void send_reservation(struct write *write, const char *version)
-{
-    SCOPED(buffer_free) struct buffer body = {0};
-    body_claim_reservation(&body, write->action.hold, write->action.claim, version);
-    patch_claim(write, &body, "/status", on_claim_written);
-}
+static void send_reservation(struct write *write, const char *version);
 
 /* An answer that cannot be read leaves the old version, with which the next write fails. */
-static void on_claim_protected(void *context, const struct kube_response *response)
+static void on_claim_written(void *context, const struct kube_response *response)
 {
     struct write *write = context;
-    if (outcome_of(response) != OUTCOME_DONE) {
-        on_claim_written(write, response);
+    if (write->edit != CLAIM_ADD_FINALIZER || outcome_of(response) != OUTCOME_DONE) {
+        conclude(write, "writing a ResourceClaim", outcome_of(response), response);
         return;
     }
     SCOPED(arena_free) struct arena arena = {0};
@@ -283,6 +272,55 @@ static void on_claim_protected(void *context, const struct kube_response *respon
     json_parse(&arena, text_or(response->body, ""), &claim, &(struct error){0});
     send_reservation(write, text_or(tree_text_at(claim, "metadata.resourceVersion"),
                                     write->action.claim->meta.version));
+}
+
+static void send_to_claim(struct write *write, struct kube_request request)
+{
+    send_write(write, request, &write->action.claim->meta,
+               write->edit == CLAIM_ADD_FINALIZER ? "" : "/status");
+}
+
+static void on_claim_read(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    SCOPED(buffer_free) struct buffer body = {0};
+    if (response->failure || !claim_update_body(&body, response, write->edit, write->action.claim,
+                                                &write->action.pod->meta)) {
+        struct kube_response failed = *response;
+        failed.failure = text_or(response->failure, "the claim did not come in protobuf");
+        conclude(write, "reading a ResourceClaim", OUTCOME_REFUSED, &failed);
+        return;
+    }
+    daemon_note_write(write->writer->term->daemon, write->need, response);
+    send_to_claim(write,
+                  (struct kube_request){"PUT", .content_type = KUBE_PROTOBUF, .body = body.bytes,
+                                        .body_length = body.length, .on_done = on_claim_written});
+}
+
+static void on_claim_patched(void *context, const struct kube_response *response)
+{
+    struct write *write = context;
+    if (response->status == HTTP_UNPROCESSABLE && text_mentions(response->body, "is immutable"))
+        send_write(write,
+                   (struct kube_request){"GET", .wants_protobuf = true, .on_done = on_claim_read},
+                   &write->action.claim->meta, "");
+    else
+        on_claim_written(write, response);
+}
+
+static void patch_claim(struct write *write, const struct buffer *body, enum claim_edit edit)
+{
+    write->edit = edit;
+    const char *type = edit == CLAIM_ADD_FINALIZER ? KUBE_MERGE_PATCH : KUBE_STRATEGIC_PATCH;
+    send_to_claim(write, (struct kube_request){"PATCH", .content_type = type, .body = body->bytes,
+                                               .on_done = on_claim_patched});
+}
+
+static void send_reservation(struct write *write, const char *version)
+{
+    SCOPED(buffer_free) struct buffer body = {0};
+    body_claim_reservation(&body, write->action.hold, write->action.claim, version);
+    patch_claim(write, &body, CLAIM_ADD_CONSUMER);
 }
 
 static void start_reservation(struct write *write)
@@ -294,14 +332,14 @@ static void start_reservation(struct write *write)
     }
     SCOPED(buffer_free) struct buffer body = {0};
     body_claim_finalizer(&body, claim);
-    patch_claim(write, &body, "", on_claim_protected);
+    patch_claim(write, &body, CLAIM_ADD_FINALIZER);
 }
 
 static void start_release(struct write *write)
 {
     SCOPED(buffer_free) struct buffer body = {0};
     body_claim_release(&body, write->action.pod, write->action.claim);
-    patch_claim(write, &body, "/status", on_claim_written);
+    patch_claim(write, &body, CLAIM_DROP_CONSUMER);
 }
 
 static void start_binding(struct write *write)

@@ -1,5 +1,6 @@
 """ResourceClaims are written before their pod is bound, and released if it is not."""
 
+import json
 import os
 
 import pytest
@@ -90,6 +91,49 @@ def test_the_claim_is_written_before_the_binding(api, proxy, start):
     ]
     expected["reservedFor"] = [{"resource": "pods", "name": "p", "uid": bound["metadata"]["uid"]}]
     assert found["status"] == expected
+
+
+def as_python_sends(api, method, obj, *name):
+    """With the white space of json.dumps, which the API server keeps in opaque parameters."""
+    return api.request(method, api.resource(CLAIM).path("default", *name), json.dumps(obj).encode())
+
+
+def test_a_claim_whose_parameters_have_white_space(cluster, api, proxy, start):
+    wanted = claim("spaced", config=[config("claim", UNSORTED)])
+    wanted["metadata"] |= {"finalizers": ["example.com/other"], "labels": {"kept": "yes"}}
+    before = as_python_sends(api, "POST", wanted)
+    cluster.spare(before)  # whose finalizers no patch can remove either
+    start(device_slice("n", gpus(1)), user("p", "spaced"))
+    api.wait_bound("p")
+
+    assert [r.status for r in proxy.requests("patch resourceclaims")] == [422, 200]
+    after = api.get(CLAIM, "spaced")
+    assert (after["spec"], after["metadata"]["labels"]) == (before["spec"], {"kept": "yes"})
+    assert after["metadata"]["finalizers"] == [
+        "example.com/other",
+        "resource.kubernetes.io/delete-protection",
+    ]
+    assert (devices(api, "spaced"), consumers(api, "spaced")) == (["gpu-0"], ["p"])
+    api.patch_status(CLAIM, "spaced", {"allocation": None, "reservedFor": None})
+
+
+def test_joining_and_leaving_an_allocation_with_such_parameters(api, proxy, start):
+    theirs = allocated("n", "gpu-0")
+    theirs["allocation"]["devices"]["config"] = [config("claim", UNSORTED, source="FromClaim")]
+    theirs["reservedFor"] = [{"resource": "pods", "name": "first", "uid": "1"}]
+    as_python_sends(api, "PUT", api.create(claim("c")) | {"status": theirs}, "c", "status")
+    binding = proxy.inject(Fault(BIND, hold=True, status=403))
+    start(device_slice("n", gpus(1)), user("p", "c"))
+    binding.wait_met()
+    assert consumers(api, "c") == ["first", "p"]
+
+    proxy.inject(Fault("update resourceclaims/status", times=1))  # lets the leaving by
+    rejoining = proxy.inject(Fault("update resourceclaims/status", hold=True))
+    binding.lift()
+    wait_until(lambda: status(api, "c") == theirs)
+    rejoining.lift()
+    api.wait_bound("p")
+    assert consumers(api, "c") == ["first", "p"]
 
 
 def test_shares_of_a_device_that_several_nodes_reach(api, start):

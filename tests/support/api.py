@@ -77,9 +77,10 @@ class Api:
     def text(
         self, method: str, path: str, body: Any = None, content_type: str = "application/json"
     ) -> str:
-        """Sends any request. An answer other than 2xx raises ApiError."""
+        """Sends any request. Bytes go as they are. An answer other than 2xx raises ApiError."""
         connection = self._connection()
-        payload = None if body is None else json.dumps(body, separators=(",", ":")).encode()
+        is_ready = body is None or isinstance(body, bytes)
+        payload = body if is_ready else json.dumps(body, separators=(",", ":")).encode()
         connection.request(method, path, payload, self._headers | {"Content-Type": content_type})
         response = connection.getresponse()
         answer = response.read().decode()
