@@ -260,8 +260,14 @@ def test_a_driver_that_hangs(host):
     assert_first_failure(found, "library", "does not return")
 
 
-def test_a_card_that_the_driver_has_lost(host):
-    Nvidia(host, 3).install().set("1/error", nvidia.GPU_IS_LOST)
+def test_a_card_that_spoils_the_event_set_is_left_out_of_it(host):
+    Nvidia(host, 3).install().set("0/subscription.error", nvidia.UNKNOWN)
+    assert "1 of the cards report no Xids" in said(inspect(host), "warning")[0][1]
+
+
+@pytest.mark.parametrize("at", ["", "name.", "pci.", "minor.", "memory.", "mig."])
+def test_a_card_that_the_driver_has_lost(host, at):
+    Nvidia(host, 3).install().set(f"1/{at}error", nvidia.GPU_IS_LOST)
     found = inspect(host)
     assert [gpu["card"] for gpu in found["gpus"]] == [0, 2]
     assert "does not report the card at 0000:1b:00.0" in said(found, "warning")[0][1]

@@ -2,9 +2,9 @@
  * named like the library with ".d" after it: KEY for the system, CARD/KEY and CARD/migN/KEY for
  * devices. A missing file means "not supported".
  *
- * In any of those directories, a file "error" holds a code for every call, and a file "hang" stops
- * every call for as long as it exists. Lines of "CARD TYPE DATA" in the FIFO "events" are events.
- * "held" is locked from nvmlInit to nvmlShutdown. */
+ * In any of those directories, a file "error" holds a code for every call, "KEY.error" one for the
+ * calls that read KEY, and a file "hang" stops every call for as long as it exists. Lines of "CARD
+ * TYPE DATA" in the FIFO "events" are events. "held" is locked from nvmlInit to nvmlShutdown. */
 #include "../../src/gpu/nvidia/nvml.h"
 
 #include <dlfcn.h>
@@ -35,7 +35,7 @@ struct nvmlDevice_st {
 };
 
 struct nvmlEventSet_st {
-    int fd;
+    int fd, is_spoiled;
 };
 
 struct nvmlGpmSample_st {
@@ -74,6 +74,9 @@ __attribute__((format(scanf, 3, 4))) static unsigned answer(nvml_device device, 
 {
     char text[LONGEST_VALUE];
     unsigned code = held < 0 ? NV_ERROR_UNINITIALIZED : obstacle(device);
+    snprintf(text, sizeof(text), "%s.error", key);
+    if (!code && read_text(device, text, text))
+        code = (unsigned)strtoul(text, NULL, 10);
     if (code || !read_text(device, key, text))
         return code ? code : NV_ERROR_NOT_SUPPORTED;
     va_list targets;
@@ -270,7 +273,7 @@ unsigned nvmlGpmMetricsGet(nvml_gpm_request *request)
 
 unsigned nvmlEventSetCreate(nvml_event_set *set)
 {
-    *set = malloc(sizeof(**set));
+    *set = calloc(1, sizeof(**set));
     (*set)->fd = open_file(NULL, "events", O_RDWR);
     return NV_SUCCESS;
 }
@@ -284,8 +287,10 @@ unsigned nvmlEventSetFree(nvml_event_set set)
 
 unsigned nvmlDeviceRegisterEvents(nvml_device device, unsigned long long types, nvml_event_set set)
 {
-    (void)types, (void)set;
-    return obstacle(device);
+    (void)types;
+    unsigned code = answer(device, "subscription", "%*s");
+    set->is_spoiled |= code == NV_ERROR_UNKNOWN;
+    return set->is_spoiled ? NV_ERROR_UNKNOWN : code == NV_ERROR_NOT_SUPPORTED ? NV_SUCCESS : code;
 }
 
 unsigned nvmlEventSetWait_v2(nvml_event_set set, nvml_event *event, unsigned timeout_ms)

@@ -14,7 +14,8 @@ from tests.support.nvidia import Nvidia, card, mig_device, partitioned
     ("root", "choice"), [("", "kubelet"), ("", "scheduler"), ("run/nvidia/driver/", "scheduler")]
 )
 def test_nvidia_pods_see_exactly_their_own_cards(site, root, choice):
-    Nvidia(site.host, 4).install(root=root)
+    gpus = Nvidia(site.host, 4).install(root=root)
+    site.host.write(f"{gpus.lib}/libnvidia-nvvm70.so.4", "unversioned")
     site.agent("--card-choice", choice)
     one, two, none = site.start("one"), site.start("two", 2), site.start("none", 0)
     assert one > COMMON_NODES and two > COMMON_NODES and none == set()
@@ -24,6 +25,7 @@ def test_nvidia_pods_see_exactly_their_own_cards(site, root, choice):
 
     assert site.shell("one", "nvidia-smi; echo $NVIDIA_VISIBLE_DEVICES") == "Success\nvoid\n"
     assert site.shell("one", "cmp /usr/lib64/libcuda.so.1 /usr/lib/*-gnu/libcuda.so.580.*") == ""
+    assert site.shell("one", "cat /usr/lib64/libnvidia-nvvm70.so.4").strip() == "unversioned"
     assert "Read-only" in site.shell("one", "touch /usr/lib64/libcuda.so.1 2>&1 || true")
 
 

@@ -21,7 +21,7 @@ Card = dict[str, object]  # the fake's files
 MIB = 1 << 20
 MAJOR, UVM_MAJOR, CAPS_MAJOR = 240, 241, 242  # set aside for experiments, so no driver has them
 XID, DOUBLE_BIT = 8, 2
-GPU_IS_LOST, MISMATCH = 15, 18
+NO_PERMISSION, GPU_IS_LOST, MISMATCH, UNKNOWN = 4, 15, 18, 999
 CAPABILITIES = {"Turing": "7 5", "Ampere": "8 0", "Ada Lovelace": "8 9", "Hopper": "9 0"}
 SOURCE = "https://github.com/NVIDIA/k8s-test-infra"
 

@@ -11,31 +11,37 @@ enum {
     CONTROL_MINOR = 255
 };
 
+/* False if a call fails. A guess could offer the card with no memory, or under another's node. */
+static bool read_card(const struct nvidia *nvidia, struct nvidia_card *card, nvml_pci *pci)
+{
+    nvml_memory memory = {0};
+    nvml_memory_v2 memory_v2 = {.version = NV_MEMORY_V2};
+    unsigned mode = 0, pending, code = NVML(nvidia, DeviceGetMemoryInfo, card->handle, &memory);
+    if (code != NV_SUCCESS)
+        code = NVML(nvidia, DeviceGetMemoryInfo_v2, card->handle, &memory_v2);
+    card->memory_mib = (int64_t)(GREATER(memory.total, memory_v2.total) >> 20);
+
+    unsigned mig_code = NVML(nvidia, DeviceGetMigMode, card->handle, &mode, &pending);
+    card->is_mig_capable = mig_code == NV_SUCCESS;
+    card->is_partitioned = mode != 0;
+    return !nvml_has_failed(code) && !nvml_has_failed(mig_code) &&
+           !nvml_has_failed(NVML(nvidia, DeviceGetPciInfo_v3, card->handle, pci)) &&
+           !nvml_has_failed(NVML(nvidia, DeviceGetMinorNumber, card->handle, &card->minor));
+}
+
 static void add_card(struct gpu_set *set, unsigned index, const struct gpu_options *options)
 {
     struct nvidia *nvidia = set->state;
-    struct nvidia_card card = {0};
+    struct nvidia_card card = {.minor = index}; /* where the driver has no such numbers */
+    nvml_pci pci = {0};
     char uuid[NV_DEVICE_UUID_V2_BUFFER_SIZE], model[NV_DEVICE_UUID_V2_BUFFER_SIZE] = "";
     if (NVML(nvidia, DeviceGetHandleByIndex_v2, index, &card.handle) != NV_SUCCESS ||
-        NVML(nvidia, DeviceGetUUID, card.handle, uuid, sizeof(uuid)) != NV_SUCCESS) {
+        NVML(nvidia, DeviceGetUUID, card.handle, uuid, sizeof(uuid)) != NV_SUCCESS ||
+        nvml_has_failed(NVML(nvidia, DeviceGetName, card.handle, model, sizeof(model))) ||
+        !read_card(nvidia, &card, &pci)) {
         set->is_provisional = true;
         return;
     }
-
-    nvml_pci pci = {0};
-    nvml_memory memory = {0};
-    nvml_memory_v2 memory_v2 = {.version = NV_MEMORY_V2};
-    unsigned mode = 0, pending;
-    NVML(nvidia, DeviceGetName, card.handle, model, sizeof(model));
-    NVML(nvidia, DeviceGetPciInfo_v3, card.handle, &pci);
-    if (NVML(nvidia, DeviceGetMinorNumber, card.handle, &card.minor) != NV_SUCCESS)
-        card.minor = index;
-    if (NVML(nvidia, DeviceGetMemoryInfo, card.handle, &memory) != NV_SUCCESS)
-        NVML(nvidia, DeviceGetMemoryInfo_v2, card.handle, &memory_v2);
-    card.memory_mib = (int64_t)(GREATER(memory.total, memory_v2.total) >> 20);
-    card.is_mig_capable =
-        NVML(nvidia, DeviceGetMigMode, card.handle, &mode, &pending) == NV_SUCCESS;
-    card.is_partitioned = mode != 0;
     card.layout = nvidia_describe_layout(nvidia, card.handle, &set->arena);
 
     const char *bus_id = nvidia_bus_id(set, &pci),

@@ -7,10 +7,11 @@
 #define LIBRARY "libnvidia-ml.so.1"
 
 #if defined(__aarch64__)
-#define MULTIARCH "/usr/lib/aarch64-linux-gnu"
+#define MACHINE "aarch64"
 #else
-#define MULTIARCH "/usr/lib/x86_64-linux-gnu"
+#define MACHINE "x86_64"
 #endif
+#define MULTIARCH "/usr/lib/" MACHINE "-linux-gnu"
 
 /* clang-format off */
 /* The host's, a driver container's, and those of GKE and Talos. */
@@ -23,7 +24,8 @@ static const char *const PROGRAMS[] = {
     "nvidia-smi", "nvidia-debugdump", "nvidia-cuda-mps-control", "nvidia-cuda-mps-server", NULL};
 static const char *const SETTINGS[] = {
     "/etc/OpenCL/vendors/nvidia.icd", "/etc/vulkan/icd.d/nvidia_icd.json",
-    "/usr/share/vulkan/icd.d/nvidia_icd.json", "/usr/share/glvnd/egl_vendor.d/10_nvidia.json", NULL};
+    "/usr/share/vulkan/icd.d/nvidia_icd.json", "/usr/share/glvnd/egl_vendor.d/10_nvidia.json",
+    "/usr/share/vulkan/icd.d/nvidia_icd." MACHINE ".json", "/usr/share/nvidia/nvoptix.bin", NULL};
 /* clang-format on */
 
 /* The host's path of the very file, or NULL. A link stays inside its driver's root. */
@@ -154,7 +156,9 @@ static void add_libraries(struct gpu_set *set, const char *directory)
         const char *path = text_mentions_any(*name, WORDS("nv", "cuda"))
                                ? find_file(set, nvidia->driver_root, directory, *name)
                                : NULL;
-        if (!path || !text_ends_with(path, ending))
+        /* The compiler for older cards does not carry the driver's version. */
+        if (!path ||
+            !(text_ends_with(path, ending) || text_starts_with(*name, "libnvidia-nvvm70.so")))
             continue;
         add_mount(set, path, MULTIARCH "/", *name);
         add_mount(set, path, "/usr/lib64/", *name);

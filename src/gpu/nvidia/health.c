@@ -25,20 +25,36 @@ static const struct xid {
 };
 /* clang-format on */
 
-void nvidia_subscribe(struct gpu_set *set)
+/* Returns how many cards it has. An unknown error spoils the set, so it starts over without that
+ * card. */
+static size_t make_event_set(struct nvidia *nvidia, bool *is_left_out)
 {
-    struct nvidia *nvidia = set->state;
     size_t subscribed = 0;
     if (NVML(nvidia, EventSetCreate, &nvidia->events) != NV_SUCCESS)
         nvidia->events = NULL;
-    FOR_EACH (card, nvidia->cards) {
+    for (size_t card = 0; nvidia->events && card < nvidia->cards.count; card++) {
+        nvml_device handle = nvidia->cards.items[card].handle;
         unsigned long long types = 0;
-        NVML(nvidia, DeviceGetSupportedEventTypes, card->handle, &types);
+        NVML(nvidia, DeviceGetSupportedEventTypes, handle, &types);
         types &= NV_EVENT_XID | NV_EVENT_DOUBLE_BIT_ECC;
-        subscribed +=
-            nvidia->events && types &&
-            NVML(nvidia, DeviceRegisterEvents, card->handle, types, nvidia->events) == NV_SUCCESS;
+        if (!types || is_left_out[card])
+            continue;
+        unsigned code = NVML(nvidia, DeviceRegisterEvents, handle, types, nvidia->events);
+        if (code == NV_ERROR_UNKNOWN) {
+            is_left_out[card] = true;
+            NVML(nvidia, EventSetFree, nvidia->events);
+            return make_event_set(nvidia, is_left_out);
+        }
+        subscribed += code == NV_SUCCESS;
     }
+    return subscribed;
+}
+
+void nvidia_subscribe(struct gpu_set *set)
+{
+    struct nvidia *nvidia = set->state;
+    size_t subscribed =
+        make_event_set(nvidia, arena_alloc(&set->arena, nvidia->cards.count, sizeof(bool)));
     if (subscribed < nvidia->cards.count)
         gpu_check(set, STAGE_LIBRARY, CHECK_WARNING, NULL,
                   "%zu of the cards report no Xids, so their faults may go unseen",
@@ -100,9 +116,7 @@ void nvidia_probe(const struct gpu_set *set, size_t card, bool with_metrics,
     if (reading->is_stale)
         return;
 
-    /* A card in MIG mode keeps its total from those without privilege. */
-    if (code != NV_SUCCESS && code != NV_ERROR_NOT_SUPPORTED && code != NV_ERROR_NO_PERMISSION &&
-        code != NV_ERROR_FUNCTION_NOT_FOUND) {
+    if (nvml_has_failed(code)) {
         reading->fault =
             arena_printf(&reading->arena, "the driver says: %s", nvidia_error(nvidia, code));
         return;

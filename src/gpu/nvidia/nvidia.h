@@ -16,6 +16,14 @@ struct nvml {
 #define NVML(nvidia, name, ...)                                                                    \
     ((nvidia)->nvml.name ? (nvidia)->nvml.name(__VA_ARGS__) : NV_ERROR_FUNCTION_NOT_FOUND)
 
+/* Whether a call went wrong, as opposed to asking for what is not to be had. A card in MIG mode
+ * keeps its total from those without privilege. */
+static inline bool nvml_has_failed(unsigned code)
+{
+    return code != NV_SUCCESS && code != NV_ERROR_NOT_SUPPORTED && code != NV_ERROR_NO_PERMISSION &&
+           code != NV_ERROR_FUNCTION_NOT_FOUND;
+}
+
 struct nvidia_card {
     nvml_device handle;
     unsigned minor;
