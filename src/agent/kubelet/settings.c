@@ -37,14 +37,23 @@ struct reading {
     struct error *err;
 };
 
+/* What follows the flag in the argument, or NULL. The kubelet takes "_" for "-". */
+static const char *after_flag(const char *argument, const char *flag)
+{
+    for (; *flag; argument++, flag++)
+        if (*argument != *flag && !(*argument == '_' && *flag == '-'))
+            return NULL;
+    return argument;
+}
+
 /* The last of "--flag=VALUE" and "--flag VALUE", or NULL. */
 static const char *find_flag(struct texts arguments, const char *flag)
 {
     const char *value = NULL;
     for (size_t i = 0; i < arguments.count; i++) {
-        if (!text_starts_with(arguments.items[i], flag))
+        const char *rest = after_flag(arguments.items[i], flag);
+        if (!rest)
             continue;
-        const char *rest = arguments.items[i] + strlen(flag);
         if (*rest == '=')
             value = rest + 1;
         else if (!*rest && i + 1 < arguments.count)
@@ -61,10 +70,17 @@ static int read_file(struct reading *reading, const char *path)
         return error_set(reading->err, "cannot read %s", path);
     if (yaml_parse(reading->root.arena, text, &file, reading->err) < 0)
         return error_prefix(reading->err, "%s", path);
-    for (enum setting each = 0; each < SETTING_COUNT; each++)
-        reading->values[each] =
-            text_or(tree_text_at(file, SETTINGS[each].field), reading->values[each]);
+    /* A drop-in is a merge patch, so null or "" there brings back the default. */
+    TREE_FOR_EACH (field, file)
+        for (enum setting each = 0; each < SETTING_COUNT; each++)
+            if (text_equal(field->key, SETTINGS[each].field))
+                reading->values[each] = tree_text_at(file, field->key);
     return 0;
+}
+
+static bool is_drop_in(struct sysroot root, const char *path)
+{
+    return text_ends_with(path, ".conf") && !sysroot_has(root, "%s/.", sysroot_resolve(root, path));
 }
 
 /* In the kubelet's order, in which 10.conf comes before 9.conf. */
@@ -75,7 +91,7 @@ static int read_drop_ins(struct reading *reading, const char *directory, int dep
     SORT(names, text_compare_indirect);
     FOR_EACH (name, names) {
         const char *path = arena_printf(reading->root.arena, "%s/%s", directory, *name);
-        if (text_ends_with(path, ".conf")
+        if (is_drop_in(reading->root, path)
                 ? read_file(reading, path) < 0
                 : depth < DEEPEST_DROP_IN && read_drop_ins(reading, path, depth + 1) < 0)
             return -1;

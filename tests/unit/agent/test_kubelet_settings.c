@@ -21,6 +21,7 @@ static void write_files(struct sysroot root)
         {"/k/d/10.conf", "topologyManagerPolicy: none\ntopologyManagerScope: pod\n"},
         {"/k/d/9/a.conf", "topologyManagerPolicy: restricted\n"},
         {"/k/d/z.bak", "topologyManagerPolicy: single-numa-node\n"},
+        {"/k/e/in.conf/a.conf", "topologyManagerPolicy: null\ncpuManagerPolicy: ''\n"},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         assert_int_equal(sysroot_write(root, files[i][0], files[i][1], false, &(struct error){0}),
@@ -42,6 +43,7 @@ static void test_flags_beat_drop_ins_which_beat_the_file(void **state)
          "--config-dir=d",
          NULL,
          {ALIGN_SINGLE_ZONE, true, false, false}},
+        {"--config=main.yaml --config_dir=e", NULL, {ALIGN_NONE, false, false, false}},
         {"--config=absent", "cannot read /k/absent", {0}},
         {"--config=broken.yaml", "/k/broken.yaml: line", {0}},
         {"--topology-manager-policy=new", "policy \"new\"", {0}},
