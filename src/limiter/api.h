@@ -32,6 +32,7 @@ enum {
     CUK_STREAM_CAPTURE_MODE_RELAXED = 2,
     CUK_EVENT_DEFAULT = 0,
     CUK_MEM_LOCATION_TYPE_DEVICE = 1,
+    CUK_MEM_ALLOCATION_TYPE_MANAGED = 2,
     CUK_MEMPOOL_ATTR_RESERVED_MEM_CURRENT = 5,
     CUK_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT = 2,
 
@@ -52,6 +53,7 @@ enum {
     CUK_AD_FORMAT_SNORM_INT8X4 = 0xc8,
 
     ML_SUCCESS = 0,
+    ML_ERROR_NO_PERMISSION = 4,
     ML_ERROR_FUNCTION_NOT_FOUND = 13,
     ML_DEVICE_UUID_V2_BUFFER_SIZE = 96,
 };
@@ -145,6 +147,8 @@ typedef struct {
     WITH_PTSZ(X, cuMemAllocFromPoolAsync, 11020, 11020, cu_pointer *ret, size_t bytes, cu_pool pool, cu_stream stream) \
     WITH_PTSZ(X, cuMemFreeAsync, 11020, 11020, cu_pointer pointer, cu_stream stream) \
     X(cuMemPoolCreate, 11020, cu_pool *ret, const cu_pool_properties *properties) \
+    X(cuMemGetDefaultMemPool, 13000, cu_pool *ret, cu_location *location, unsigned type) \
+    X(cuMemGetMemPool, 13000, cu_pool *ret, cu_location *location, unsigned type) \
     X(cuMemPoolDestroy, 11020, cu_pool pool) \
     X(cuMemPoolTrimTo, 11020, cu_pool pool, size_t kept_bytes) \
     X(cuDeviceGraphMemTrim, 11040, int device) \

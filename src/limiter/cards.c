@@ -8,18 +8,22 @@
 #include <string.h>
 #include <strings.h>
 
+/* NVML may also count the host's cards that the container has no right to. */
 static int card_with_uuid(const char *uuid)
 {
     unsigned count;
     if (DRIVER(nvmlDeviceGetCount_v2)(&count) != ML_SUCCESS)
         return NO_CARD;
-    for (unsigned card = 0; card < count && card < MOST_CARDS; card++) {
+    int card = 0;
+    for (unsigned index = 0; index < count && card < MOST_CARDS; index++) {
         ml_device device;
         char other[ML_DEVICE_UUID_V2_BUFFER_SIZE];
-        if (DRIVER(nvmlDeviceGetHandleByIndex_v2)(card, &device) == ML_SUCCESS &&
+        unsigned result = DRIVER(nvmlDeviceGetHandleByIndex_v2)(index, &device);
+        if (result == ML_SUCCESS &&
             DRIVER(nvmlDeviceGetUUID)(device, other, sizeof(other)) == ML_SUCCESS &&
             strcasecmp(uuid, other) == 0)
-            return (int)card;
+            return card;
+        card += result != ML_ERROR_NO_PERMISSION;
     }
     return NO_CARD;
 }

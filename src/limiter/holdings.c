@@ -213,6 +213,16 @@ void holdings_add_handle(uint64_t address, uint64_t handle)
     lock_drop(&lock);
 }
 
+void holdings_hand_over(cu_context from, cu_context to)
+{
+    lock_take(&lock);
+    for (int bucket = 0; bucket < BUCKETS; bucket++)
+        for (struct holding *holding = buckets[bucket]; holding; holding = holding->next)
+            if (holding->context == from)
+                holding->context = to;
+    lock_drop(&lock);
+}
+
 uint64_t holdings_mark(void)
 {
     return next_serial;

@@ -60,6 +60,9 @@ unsigned holdings_freed(struct holding *list, unsigned result);
 void holdings_add_mapping(uint64_t handle, uint64_t address, uint64_t bytes);
 void holdings_add_handle(uint64_t address, uint64_t handle);
 
+/* What would have ended with one context now ends with another. */
+void holdings_hand_over(cu_context from, cu_context to);
+
 /* Drops what a context held when `mark` was taken. What came later belongs to
  * its successor. */
 uint64_t holdings_mark(void);

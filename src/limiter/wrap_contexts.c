@@ -1,5 +1,6 @@
 /* The end of a context frees its memory, apart from pools and virtual memory,
  * and its events. */
+#include "cards.h"
 #include "driver.h"
 #include "holdings.h"
 #include "pools.h"
@@ -31,15 +32,6 @@ unsigned cuCtxDestroy_v2(cu_context context)
     return destroy(DRIVER(cuCtxDestroy_v2), context);
 }
 
-/* Its memory belongs to the primary context, and stays. */
-unsigned cuGreenCtxDestroy(cu_green_context green)
-{
-    cu_context context;
-    if (DRIVER(cuCtxFromGreenCtx)(&context, green) == CUR_SUCCESS)
-        throttle_end_context(context);
-    return DRIVER(cuGreenCtxDestroy)(green);
-}
-
 static bool primary_is_active(int device)
 {
     unsigned flags;
@@ -57,6 +49,33 @@ static cu_context primary_of(int device)
     if (DRIVER(cuDevicePrimaryCtxRelease_v2)(device) == CUR_ERROR_NOT_FOUND)
         DRIVER(cuDevicePrimaryCtxRelease)(device);
     return context;
+}
+
+static int device_of(cu_context context)
+{
+    if (DRIVER(cuCtxPushCurrent_v2)(context) != CUR_SUCCESS)
+        return NO_DEVICE;
+    int device = current_device();
+    DRIVER(cuCtxPopCurrent_v2)(&context);
+    return device;
+}
+
+/* Its memory belongs to the primary context, of which it may be the last user. */
+unsigned cuGreenCtxDestroy(cu_green_context green)
+{
+    cu_context context;
+    if (DRIVER(cuCtxFromGreenCtx)(&context, green) != CUR_SUCCESS)
+        return DRIVER(cuGreenCtxDestroy)(green);
+    int device = device_of(context);
+    cu_context primary = device == NO_DEVICE ? NULL : primary_of(device);
+    throttle_end_context(context);
+    holdings_hand_over(context, primary);
+
+    uint64_t mark = holdings_mark();
+    unsigned result = DRIVER(cuGreenCtxDestroy)(green);
+    if (result == CUR_SUCCESS && primary && !primary_is_active(device))
+        forget(primary, mark);
+    return result;
 }
 
 enum ending {

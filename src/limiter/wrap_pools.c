@@ -26,7 +26,7 @@ static bool is_default_pool(cu_pool handle, int device)
     return DRIVER(cuDeviceGetDefaultMemPool)(&pool, device) == CUR_SUCCESS && pool == handle;
 }
 
-/* Of a pool that the program did not create. */
+/* Of a pool whose place was not noted. */
 static int device_of_pool(cu_pool handle, int likely)
 {
     int count;
@@ -124,14 +124,35 @@ unsigned cuMemFreeAsync_ptsz(cu_pointer pointer, cu_stream stream)
     return holdings_freed(holding, DRIVER(cuMemFreeAsync_ptsz)(pointer, stream));
 }
 
+/* A managed pool that names no device is charged to that of the first stream to use it. */
+static void note_pool(cu_pool handle, cu_location place, unsigned type)
+{
+    int device = place.type == CUK_MEM_LOCATION_TYPE_DEVICE ? place.id : NO_DEVICE;
+    if (share()->caps_memory && (device != NO_DEVICE || type != CUK_MEM_ALLOCATION_TYPE_MANAGED))
+        pool_get(handle, device, capped_card_of_device(device));
+}
+
 unsigned cuMemPoolCreate(cu_pool *ret, const cu_pool_properties *properties)
 {
     unsigned result = DRIVER(cuMemPoolCreate)(ret, properties);
-    if (result == CUR_SUCCESS && share()->caps_memory) {
-        cu_location place = properties->location;
-        int device = place.type == CUK_MEM_LOCATION_TYPE_DEVICE ? place.id : NO_DEVICE;
-        pool_get(*ret, device, capped_card_of_device(device));
-    }
+    if (result == CUR_SUCCESS)
+        note_pool(*ret, properties->location, properties->allocType);
+    return result;
+}
+
+unsigned cuMemGetDefaultMemPool(cu_pool *ret, cu_location *location, unsigned type)
+{
+    unsigned result = DRIVER(cuMemGetDefaultMemPool)(ret, location, type);
+    if (result == CUR_SUCCESS)
+        note_pool(*ret, *location, type);
+    return result;
+}
+
+unsigned cuMemGetMemPool(cu_pool *ret, cu_location *location, unsigned type)
+{
+    unsigned result = DRIVER(cuMemGetMemPool)(ret, location, type);
+    if (result == CUR_SUCCESS)
+        note_pool(*ret, *location, type);
     return result;
 }
 

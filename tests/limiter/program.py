@@ -89,8 +89,10 @@ class Program:
     def python(self, source):
         return eval(source, globals(), {"self": self})
 
-    def pool(self, place=ON_DEVICE, device=0):
-        return self.make("cuMemPoolCreate", struct.pack("IIIi72x", PINNED, 0, place, device))
+    def pool(self, place=ON_DEVICE, device=0, kind=PINNED, name="cuMemPoolCreate"):
+        if name == "cuMemPoolCreate":
+            return self.make(name, struct.pack("IIIi72x", kind, 0, place, device))
+        return self.make(name, struct.pack("Ii", place, device), kind)
 
     def keep_freed_memory(self, pool):
         self.must("cuMemPoolSetAttribute", pool, 4, byref(c_uint64(2**64 - 1)))

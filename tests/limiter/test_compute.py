@@ -115,8 +115,11 @@ def test_kernels_that_do_not_end_hold_up_the_next_only_for_a_while(container, pr
 
 @pytest.mark.parametrize("end", ["cuDevicePrimaryCtxReset_v2", "cuGreenCtxDestroy"])
 def test_the_events_of_an_ended_context_are_not_used_again(program, end):
+    green = program.make("cuGreenCtxCreate", 0, 0, 0) if "Green" in end else 0
+    if green:
+        program.must("cuCtxSetCurrent", program.make("cuCtxFromGreenCtx", green))
     assert program.launch(100) == 0
-    program.must(end, program.python("self.context") if "Green" in end else 0)
+    program.must(end, green)
     program.make("cuDevicePrimaryCtxRetain", 0)
     assert program.launch(100) == 0
 

@@ -119,6 +119,26 @@ def test_memory_is_charged_where_it_lies_not_where_the_thread_is(container):
     assert program.make("cuCtxGetCurrent") != second
 
 
+@pytest.mark.parametrize("last", ["green", "primary"])
+def test_a_green_contexts_memory_ends_with_the_primary_one(container, last):
+    program, other = container.start(), container.start()
+    green = program.make("cuGreenCtxCreate", 0, 0, 0)
+    program.must("cuCtxSetCurrent", program.make("cuCtxFromGreenCtx", green))
+    program.hold(600)
+    ends = [("cuGreenCtxDestroy", green), ("cuDevicePrimaryCtxRelease_v2", 0)]
+    for end, room in zip(ends if last == "primary" else ends[::-1], [424, 1024], strict=True):
+        program.must(*end)
+        assert (other.room(), container.card().used_bytes) == (room, (1024 - room) * MIB)
+
+
+@pytest.mark.parametrize("name", ["cuMemPoolCreate", "cuMemGetDefaultMemPool", "cuMemGetMemPool"])
+def test_of_the_pools_on_the_host_only_managed_ones_are_charged(container, name):
+    program, host, pinned, managed = container.start(), 2, 1, 2
+    for kind, room in [(pinned, 1024), (managed, 512)]:
+        program.hold(512, "cuMemAllocFromPoolAsync", pool=program.pool(host, 0, kind, name))
+        assert program.room() == room
+
+
 def test_what_a_pool_keeps_is_charged_until_it_lets_go(container):
     program, other = container.start(), container.start()
     event = program.make("cuEventCreate", 0)

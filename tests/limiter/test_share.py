@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.cuda import LIMITER, OUT_OF_MEMORY, fake_driver
-from tests.support.nvidia import MIB
+from tests.support.nvidia import MIB, NO_PERMISSION
 
 WHOLE = 16384
 THREE_LIMITS = {f"CUDA_DEVICE_MEMORY_LIMIT_{card}": f"{card + 1}00m" for card in range(3)}
@@ -53,6 +53,11 @@ def test_limits_follow_the_card_not_its_ordinal(container, order, visible, expec
     assert totals(program) == expected
     program.hold(50)
     assert container.start(device=expected[0] // 100 - 1).room() == expected[0] - 50
+
+
+def test_cards_that_nvml_counts_and_withholds_take_no_number(container):
+    container.cards.set("0/error", NO_PERMISSION)
+    assert totals(container.start(CUDA_VISIBLE_DEVICES="1,2", **THREE_LIMITS)) == [100, 200]
 
 
 def test_without_nvml_the_bus_gives_the_order(container):

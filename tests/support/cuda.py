@@ -163,7 +163,8 @@ class FakeContainer(Container):
         self.state = self.dir / "cards"
         self.state.write_bytes(bytes(CARDS * _CARD.size))
         self.state.chmod(0o666)
-        nvml = self.dir / Nvidia(Host(self.dir), CARDS).install().lib
+        self.cards = Nvidia(Host(self.dir), CARDS).install()
+        nvml = self.dir / self.cards.lib
         self.env |= {"LD_LIBRARY_PATH": f"{fake_driver()}:{nvml}", "FAKE_CUDA_STATE": self.state}
         self.env |= env
 

@@ -113,6 +113,22 @@ unsigned cuDevicePrimaryCtxRelease_v2(int device)
     return --primaries[device].users ? CUR_SUCCESS : deactivate(&primaries[device]);
 }
 
+unsigned cuGreenCtxCreate(cu_green_context *ret, void *resources, int device, unsigned flags)
+{
+    (void)resources, (void)flags;
+    cu_context context = calloc(1, sizeof(*context));
+    activate(context, device);
+    *ret = (cu_green_context)context;
+    return cuDevicePrimaryCtxRetain(&context->primary, device);
+}
+
+unsigned cuGreenCtxDestroy(cu_green_context green)
+{
+    cu_context context = (cu_context)green;
+    context->generation++;
+    return cuDevicePrimaryCtxRelease_v2(context->device);
+}
+
 unsigned cuDevicePrimaryCtxGetState(int device, unsigned *ret_flags, int *ret_active)
 {
     *ret_flags = 0;
@@ -197,7 +213,6 @@ unsigned cuCtxGetCurrent(cu_context *ret) { *ret = fake_current; return CUR_SUCC
 unsigned cuCtxSetCurrent(cu_context context) { fake_current = context; return CUR_SUCCESS; }
 unsigned cuCtxDestroy(cu_context context) { return cuCtxDestroy_v2(context); }
 unsigned cuCtxFromGreenCtx(cu_context *ret, cu_green_context green) { *ret = (cu_context)green; return CUR_SUCCESS; }
-unsigned cuGreenCtxDestroy(cu_green_context green) { ((cu_context)green)->generation++; return CUR_SUCCESS; }
 unsigned cuDevicePrimaryCtxRelease(int device) { return cuDevicePrimaryCtxRelease_v2(device); }
 unsigned cuDevicePrimaryCtxReset(int device) { return deactivate(&primaries[device]); }
 unsigned cuDevicePrimaryCtxReset_v2(int device) { return deactivate(&primaries[device]); }

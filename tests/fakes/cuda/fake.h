@@ -16,6 +16,7 @@ CALLED_FUNCTIONS(DECLARE)
 /* What programs need besides. */
 unsigned cuInit(unsigned flags);
 unsigned cuCtxCreate_v2(cu_context *ret, unsigned flags, int device);
+unsigned cuGreenCtxCreate(cu_green_context *ret, void *resources, int device, unsigned flags);
 unsigned cuCtxSetCurrent(cu_context context);
 unsigned cuMemAlloc_v3(void);
 unsigned cuMemPoolSetAttribute(cu_pool pool, unsigned attribute, void *value);
@@ -51,6 +52,7 @@ struct CUctx_st {
     int device, users;
     unsigned generation; /* goes up when it is destroyed */
     bool active;
+    cu_context primary; /* of a green one, whose memory is that one's */
     struct CUstream_st legacy, per_thread;
 };
 

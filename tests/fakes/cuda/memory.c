@@ -99,7 +99,8 @@ unsigned cuMemAlloc_v2(cu_pointer *ret, size_t bytes)
 {
     if (!fake_current)
         return INVALID_CONTEXT;
-    return add_block((struct block){1, fake_current->device, bytes, fake_current, NULL}, ret);
+    cu_context owner = fake_current->primary ? fake_current->primary : fake_current;
+    return add_block((struct block){1, owner->device, bytes, owner, NULL}, ret);
 }
 
 unsigned cuMemAllocPitch_v2(cu_pointer *ret, size_t *ret_pitch, size_t width, size_t height,
@@ -209,8 +210,9 @@ unsigned cuMemAllocAsync(cu_pointer *ret, size_t bytes, cu_stream stream)
 unsigned cuMemPoolCreate(cu_pool *ret, const cu_pool_properties *properties)
 {
     LOCKED;
+    bool is_managed = properties->allocType == CUK_MEM_ALLOCATION_TYPE_MANAGED;
     *ret = &pools[pool_count++];
-    (*ret)->device = device_at(properties->location);
+    (*ret)->device = is_managed ? fake_current->device : device_at(properties->location);
     return CUR_SUCCESS;
 }
 
@@ -278,5 +280,7 @@ unsigned cuMemFreeAsync(cu_pointer pointer, cu_stream stream) { (void)stream; re
 unsigned cuMemFreeAsync_ptsz(cu_pointer pointer, cu_stream stream) { (void)stream; return cuMemFree_v2(pointer); }
 unsigned cuMemPoolDestroy(cu_pool pool) { pool->threshold_bytes = 0; return cuMemPoolTrimTo(pool, 0); }
 unsigned cuDeviceGetMemPool(cu_pool *ret, int device) { *ret = &pools[device]; return fake_card(device) ? CUR_SUCCESS : INVALID_DEVICE; }
+unsigned cuMemGetDefaultMemPool(cu_pool *ret, cu_location *location, unsigned type) { return cuMemPoolCreate(ret, &(cu_pool_properties){type, .location = *location}); }
+unsigned cuMemGetMemPool(cu_pool *ret, cu_location *location, unsigned type) { return cuMemGetDefaultMemPool(ret, location, type); }
 unsigned cuDeviceGetDefaultMemPool(cu_pool *ret, int device) { return cuDeviceGetMemPool(ret, device); }
 /* clang-format on */
