@@ -146,6 +146,14 @@ def test_a_card_in_mig_mode_without_instances(host):
     assert "card 0 is in MIG mode and has no instances" in said(found, "warning")[0][1]
 
 
+def test_a_mig_device_that_cannot_be_read_is_missed(host):
+    devices = [mig_device(name, place, 1, 9984) for place, name in enumerate("ab")]
+    Nvidia(host, [partitioned(0, *devices)]).install().set("0/mig1/instance.error", nvidia.UNKNOWN)
+    found = inspect(host)
+    assert [gpu["uuid"] for gpu in found["gpus"]] == ["MIG-b"]
+    assert "MIG device 1 of card 0" in said(found, "warning")[0][1]
+
+
 def test_nvlinks_and_pcie_levels(host):
     bridged = {f"link{n}": card(2)["pci"] for n in range(4)}
     Nvidia(host, [card(0, **bridged), card(1, level0=10), card(2, level0=40), card(3)]).install()

@@ -68,12 +68,18 @@ void nvidia_add_mig_devices(struct gpu_set *set, size_t card, const struct gpu_d
         struct nvidia_device own = {0};
         char uuid[NV_DEVICE_UUID_V2_BUFFER_SIZE], model[NV_DEVICE_UUID_V2_BUFFER_SIZE] = "";
         unsigned instance, compute;
-        if (NVML(nvidia, DeviceGetMigDeviceHandleByIndex, parent->handle, place, &own.handle) ||
-            NVML(nvidia, DeviceGetUUID, own.handle, uuid, sizeof(uuid)) ||
+        if (NVML(nvidia, DeviceGetMigDeviceHandleByIndex, parent->handle, place, &own.handle))
+            continue;
+        if (NVML(nvidia, DeviceGetUUID, own.handle, uuid, sizeof(uuid)) ||
             NVML(nvidia, DeviceGetGpuInstanceId, own.handle, &instance) ||
             NVML(nvidia, DeviceGetComputeInstanceId, own.handle, &compute) ||
-            NVML(nvidia, DeviceGetAttributes_v2, own.handle, &own.attributes))
+            NVML(nvidia, DeviceGetAttributes_v2, own.handle, &own.attributes)) {
+            set->is_provisional = true;
+            gpu_check(set, STAGE_LIBRARY, CHECK_WARNING, "See what nvidia-smi says on the node.",
+                      "the driver does not describe MIG device %u of card %d", place,
+                      set->cards.items[card].index);
             continue;
+        }
         NVML(nvidia, DeviceGetName, own.handle, model, sizeof(model));
         own.profile = name_profile(set, &own.attributes, parent->memory_mib, model);
 
