@@ -34,11 +34,13 @@ static void add_chunk(struct arena *arena, size_t needed)
     arena->chunk = chunk;
 }
 
-static void *take(struct arena *arena, size_t count, size_t size)
+static inline void *take(struct arena *arena, size_t count, size_t size)
 {
-    assert(count <= SIZE_MAX / 2 / size);
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow(count, size, &bytes);
+    assert(!overflows && bytes <= SIZE_MAX / 2);
 
-    size_t padded = (count * size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
+    size_t padded = (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     /* A type's size is a multiple of its alignment. */
     size_t gap =
         arena->chunk && size % WIDE_ALIGNMENT == 0 ? arena->chunk->used % WIDE_ALIGNMENT : 0;
@@ -49,13 +51,18 @@ static void *take(struct arena *arena, size_t count, size_t size)
 
     void *memory = arena->chunk->bytes + arena->chunk->used;
     arena->chunk->used += padded;
-    ASAN_UNPOISON_MEMORY_REGION(memory, count * size);
+    ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
 }
 
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     return memset(take(arena, count, size), 0, count * size);
+}
+
+char *arena_take_bytes(struct arena *arena, size_t count)
+{
+    return take(arena, count, 1);
 }
 
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
@@ -78,12 +85,15 @@ char *arena_strdup(struct arena *arena, const char *text)
 
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
 {
+    char usual[256];
     va_list again;
     va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    size_t size = (size_t)vsnprintf(usual, sizeof(usual), format, again) + 1;
     va_end(again);
 
     char *text = take(arena, size, 1);
+    if (size <= sizeof(usual))
+        return memcpy(text, usual, size);
     vsnprintf(text, size, format, arguments);
     return text;
 }

@@ -11,6 +11,9 @@ struct arena {
 
 /* Returns zeroed memory, aligned for items of that size, 128-bit integers included. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Not zeroed. */
+char *arena_take_bytes(struct arena *arena, size_t count) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size);
 char *arena_strndup(struct arena *arena, const char *text, size_t length);
 char *arena_strdup(struct arena *arena, const char *text);

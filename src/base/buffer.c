@@ -27,15 +27,24 @@ void buffer_puts(struct buffer *buffer, const char *text)
 
 void buffer_putc(struct buffer *buffer, char c)
 {
-    buffer_append(buffer, &c, 1);
+    char *end = buffer_reserve(buffer, 1);
+    end[0] = c;
+    end[1] = '\0';
+    buffer->length++;
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
 {
+    char usual[256];
     va_list again;
     va_copy(again, arguments);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, again);
+    size_t length = (size_t)vsnprintf(usual, sizeof(usual), format, again);
     va_end(again);
+
+    if (length < sizeof(usual)) {
+        buffer_append(buffer, usual, length);
+        return;
+    }
     vsnprintf(buffer_reserve(buffer, length), length + 1, format, arguments);
     buffer->length += length;
 }

@@ -3,13 +3,15 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/bytes.h"
+
 enum {
     LONGEST_COMPARED_WORD = 64
 };
 
 bool text_equal(const char *a, const char *b)
 {
-    return a && b ? strcmp(a, b) == 0 : a == b;
+    return a && b ? *a == *b && strcmp(a, b) == 0 : a == b;
 }
 
 bool text_starts_with(const char *text, const char *prefix)
@@ -164,11 +166,16 @@ static bool is_control(uint32_t code)
            (code >= 0x2066 && code <= 0x2069);
 }
 
+static bool is_plain_byte(char c)
+{
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+}
+
 static void put_escaped(struct buffer *out, const char *text, bool quoted)
 {
     while (*text) {
         const char *run = text;
-        while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        while (is_plain_byte(*text))
             text++;
         buffer_append(out, run, (size_t)(text - run));
         if (!*text)
@@ -195,11 +202,34 @@ void text_put_printable(struct buffer *out, const char *text)
     put_escaped(out, text, false);
 }
 
+/* Whether there is only printable ASCII, with no quote or backslash. */
+static bool is_plain(const char *text, size_t length)
+{
+    size_t i = 0;
+    for (; i + sizeof(bytes16) <= length; i += sizeof(bytes16)) {
+        bytes16 bytes = bytes16_load(text + i);
+        if (bytes16_bits((bytes < ' ') | (bytes > '~') | (bytes == '"') | (bytes == '\\')))
+            return false;
+    }
+    while (i < length && is_plain_byte(text[i]))
+        i++;
+    return i == length;
+}
+
 void text_put_quoted(struct buffer *out, const char *text)
 {
-    buffer_putc(out, '"');
-    put_escaped(out, text, true);
-    buffer_putc(out, '"');
+    size_t length = strlen(text);
+    if (!is_plain(text, length)) {
+        buffer_putc(out, '"');
+        put_escaped(out, text, true);
+        buffer_putc(out, '"');
+        return;
+    }
+    char *start = buffer_reserve(out, length + 2);
+    memcpy(start + 1, text, length + 1);
+    start[0] = start[length + 1] = '"';
+    start[length + 2] = '\0';
+    out->length += length + 2;
 }
 
 bool text_mentions(const char *text, const char *part)

@@ -1,22 +1,26 @@
 #include "base/timestamp.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
 
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
 /* Reads `digits` digits within a range, then one of `followers` if that is given. */
-static bool read_field(const char **text, int digits, int low, int high, const char *followers,
-                       int *ret)
+static inline bool read_field(const char **text, int digits, int low, int high,
+                              const char *followers, int *ret)
 {
     int value = 0;
     for (int i = 0; i < digits; i++, (*text)++) {
-        if (!isdigit((unsigned char)**text))
+        if (!is_digit(**text))
             return false;
         value = value * 10 + (**text - '0');
     }
     if (followers) {
-        if (!**text || !strchr(followers, **text))
+        if (**text != *followers && (!**text || !strchr(followers, **text)))
             return false;
         (*text)++;
     }
@@ -39,6 +43,18 @@ static bool read_zone(const char *text, int *ret_offset_minutes)
     return *text == '\0';
 }
 
+/* Several times as fast as timegm. Years are counted from March, so that a leap day comes last,
+ * and from -400, so that none is negative. */
+static int64_t days_since_1970(int year, int month, int day)
+{
+    enum {
+        DAYS_BEFORE_1970 = 865565
+    };
+    int years = year + 400 - (month < 3), months = (month + 9) % 12;
+    int leap_days = years / 4 - years / 100 + years / 400;
+    return years * 365 + leap_days + (months * 153 + 2) / 5 + day - 1 - DAYS_BEFORE_1970;
+}
+
 bool timestamp_parse(const char *text, int64_t *ret_ms)
 {
     struct tm time = {0};
@@ -52,14 +68,14 @@ bool timestamp_parse(const char *text, int64_t *ret_ms)
 
     int milliseconds = 0, offset_minutes;
     if (*text == '.')
-        for (int weight = 100; isdigit((unsigned char)*++text); weight /= 10)
+        for (int weight = 100; is_digit(*++text); weight /= 10)
             milliseconds += (*text - '0') * weight;
     if (!read_zone(text, &offset_minutes))
         return false;
 
-    time.tm_year -= 1900;
-    time.tm_mon -= 1;
-    *ret_ms = ((int64_t)timegm(&time) - offset_minutes * INT64_C(60)) * 1000 + milliseconds;
+    int64_t hours = days_since_1970(time.tm_year, time.tm_mon, time.tm_mday) * 24 + time.tm_hour;
+    int64_t minutes = hours * 60 + time.tm_min - offset_minutes;
+    *ret_ms = (minutes * 60 + time.tm_sec) * 1000 + milliseconds;
     return true;
 }
 

@@ -54,10 +54,13 @@ static int64_t write_objects(const struct snapshot *snapshot, const char *path, 
     dump_header_write(&(struct json_writer){.out = &header}, snapshot);
     fprintf(file, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n%s", header.bytes);
 
+    SCOPED(arena_free) struct arena arena = {0};
     int64_t count = 0;
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
-        FOR_EACH (record, snapshot->records.of[kind])
-            fprintf(file, ",\n%s", (*record)->json);
+        FOR_EACH (record, snapshot->records.of[kind]) {
+            fprintf(file, ",\n%s", json_text(&arena, record_glance(*record, &arena)));
+            arena_reset(&arena);
+        }
         count += (int64_t)snapshot->records.of[kind].count;
     }
     fputs("\n]}\n", file);

@@ -22,6 +22,8 @@ const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot
          .text = &snapshot->ns},
         {"all-namespaces", 'A', NULL, "Report on every namespace, as is the default.",
          .truth = &snapshot->all_namespaces},
+        {"timings", 0, NULL, "Say on standard error how long loading took.",
+         .truth = &snapshot->timings},
         has_output ? (struct flag){"output", 'o', "text|json",
                                    "Text for people (the default), or JSON for programs.",
                                    .choice = &snapshot->output}
@@ -80,6 +82,7 @@ static int take_stock_of_files(struct snapshot *snapshot, struct error *err)
 
 int snapshot_load(struct snapshot *snapshot, struct error *err)
 {
+    int64_t started_ms = clock_steady_ms();
     snapshot->cluster = cluster_new();
     snapshot->intake = (struct intake){
         .cluster = snapshot->cluster,
@@ -109,6 +112,9 @@ int snapshot_load(struct snapshot *snapshot, struct error *err)
         snapshot_list_unread(snapshot, &notes);
     FOR_EACH (note, notes)
         terminal_complain("note: ", *note);
+    if (snapshot->timings)
+        terminal_complain("", arena_printf(&snapshot->arena, "loaded in %.3f s",
+                                           (double)(clock_steady_ms() - started_ms) / 1000));
     return 0;
 }
 

@@ -18,7 +18,7 @@ struct snapshot {
 
     struct text_list files;
     struct connection_options connection;
-    bool live, recursive, all_namespaces;
+    bool live, recursive, all_namespaces, timings;
     const char *ns;
     int output;
 

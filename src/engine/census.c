@@ -1,22 +1,27 @@
 #include "engine/census.h"
 
-struct census_domain {
-    int64_t pods;
-    int32_t hosts, counted_hosts;
-    char name[];
+enum {
+    NO_DOMAIN = -1
 };
 
-/* What the node at one position added when it had that stamp. */
-struct contribution {
-    uint64_t stamp;
-    struct census_domain *domain;
-    int32_t pods;
+/* Numbers the values of one topology key, in the same way for as long as the layout stays. */
+struct atlas {
+    struct memo memo;
+    uint64_t layout_stamp;
+    int32_t *domains; /* by the position of the node */
+    size_t domain_count;
+    bool covers_all;
+};
+
+struct headcount {
+    int32_t pods, counted_hosts;
 };
 
 struct census {
     struct memo memo;
-    VEC(struct contribution) contributions;
-    struct map domains;
+    uint64_t stamp;   /* the cluster's, when it was last brought up to date */
+    int32_t *by_node; /* what the counter said */
+    struct headcount *by_domain;
     int64_t total;
     bool lowest_known;
     int64_t lowest, counted_domains;
@@ -25,89 +30,119 @@ struct census {
 struct probe {
     struct probe *next;
     struct census *census;
-    symbol topology_key;
+    const struct atlas *atlas;
     census_counter *counter;
     const void *subject;
 };
 
+static void atlas_release(struct memo *memo)
+{
+    free(((struct atlas *)memo)->domains);
+}
+
 static void census_release(struct memo *memo)
 {
-    struct census *census = (struct census *)memo;
-    MAP_FOR_EACH (struct census_domain, domain, &census->domains)
-        free(domain);
-    map_free(&census->domains);
-    VEC_FREE(census->contributions);
+    free(((struct census *)memo)->by_node);
+    free(((struct census *)memo)->by_domain);
 }
 
-static struct census_domain *open_domain(struct census *census, const char *name)
+static void draw_atlas(struct atlas *atlas, const struct cluster *cluster, symbol topology_key)
 {
-    struct census_domain *domain = map_get(&census->domains, name);
-    if (!domain) {
-        size_t size = strlen(name) + 1;
-        domain = xcalloc(1, sizeof(*domain) + size);
-        memcpy(domain->name, name, size);
-        map_put(&census->domains, domain->name, domain);
+    atlas->domains = xrealloc(atlas->domains, cluster->nodes.count + 1, sizeof(*atlas->domains));
+    atlas->covers_all = true;
+
+    SCOPED(map_free) struct map first_by_value = {0};
+    FOR_EACH (host, cluster->nodes) {
+        int32_t *domain = &atlas->domains[(*host)->position];
+        const struct label *label = labels_find((*host)->node->meta.labels, topology_key);
+        if (!label && topology_key) {
+            *domain = NO_DOMAIN;
+            atlas->covers_all = false;
+            continue;
+        }
+        const char *value = symbol_text(label ? label->value : NULL);
+        const int32_t *first = map_get(&first_by_value, value);
+        *domain = first ? *first : (int32_t)first_by_value.count;
+        if (!first)
+            map_put(&first_by_value, value, domain);
     }
-    return domain;
+    atlas->domain_count = first_by_value.count;
+    atlas->layout_stamp = cluster->layout_stamp;
 }
 
-static void apply(struct census *census, struct contribution contribution, int sign)
+static const struct atlas *atlas_of(const struct query *query, symbol topology_key)
 {
-    struct census_domain *domain = contribution.domain;
-    if (!domain)
+    const struct cluster *cluster = query->cluster;
+    const char *key = arena_printf(query->arena, "atlas %s", symbol_text(topology_key));
+    struct atlas *atlas = memos_get(query->memos, key, sizeof(*atlas),
+                                    cluster->nodes.count * sizeof(*atlas->domains), atlas_release);
+    if (!atlas->domains || atlas->layout_stamp != cluster->layout_stamp)
+        draw_atlas(atlas, cluster, topology_key);
+    return atlas;
+}
+
+static void apply(struct census *census, struct headcount *domain, int32_t pods, int sign)
+{
+    if (pods == CENSUS_LEFT_OUT)
         return;
-
+    domain->counted_hosts += sign;
+    domain->pods += sign * pods;
+    census->total += (int64_t)sign * pods;
     census->lowest_known = false;
-    if (contribution.pods != CENSUS_LEFT_OUT) {
-        domain->counted_hosts += sign;
-        domain->pods += (int64_t)sign * contribution.pods;
-        census->total += (int64_t)sign * contribution.pods;
-    }
-    domain->hosts += sign;
-    if (domain->hosts == 0)
-        free(map_remove(&census->domains, domain->name));
 }
 
 static void recount(const struct query *query, const struct probe *probe, const struct host *host)
 {
     struct census *census = probe->census;
-    struct contribution *known = &census->contributions.items[host->position];
-    if (known->stamp == host->stamp)
+    int32_t domain = probe->atlas->domains[host->position];
+    if (domain == NO_DOMAIN)
         return;
 
-    struct contribution fresh = {.stamp = host->stamp};
-    const struct label *label = labels_find(host->node->meta.labels, probe->topology_key);
-    if (label || !probe->topology_key) {
-        fresh.domain = open_domain(census, symbol_text(label ? label->value : NULL));
-        fresh.pods = probe->counter(query, probe->subject, host);
+    int32_t *known = &census->by_node[host->position];
+    int32_t pods = probe->counter(query, probe->subject, host);
+    if (pods == *known)
+        return;
+    apply(census, &census->by_domain[domain], *known, -1);
+    apply(census, &census->by_domain[domain], pods, 1);
+    *known = pods;
+}
+
+static void count_all(const struct query *query, const struct probe *probe)
+{
+    struct census *census = probe->census;
+    census_release(&census->memo);
+    *census = (struct census){
+        census->memo,
+        .by_node = xcalloc(query->cluster->nodes.count + 1, sizeof(*census->by_node)),
+        .by_domain = xcalloc(probe->atlas->domain_count + 1, sizeof(*census->by_domain)),
+    };
+    FOR_EACH (host, query->cluster->nodes) {
+        census->by_node[(*host)->position] = CENSUS_LEFT_OUT;
+        recount(query, probe, *host);
     }
-    apply(census, fresh, 1);
-    apply(census, *known, -1);
-    *known = fresh;
 }
 
 const struct probe *probe_open(struct query *query, const char *key, symbol topology_key,
                                census_counter *counter, const void *subject)
 {
-    enum {
-        BYTES_PER_NODE = 128
-    }; /* with a domain of its own */
-    size_t nodes = query->cluster->nodes.count;
+    const struct cluster *cluster = query->cluster;
+    const struct atlas *atlas = atlas_of(query, topology_key);
     const char *full_key =
         arena_printf(query->arena, "census %s %s", symbol_text(topology_key), key);
+    size_t weight =
+        cluster->nodes.count * sizeof(int32_t) + atlas->domain_count * sizeof(struct headcount);
     struct census *census =
-        memos_get(query->memos, full_key, sizeof(*census), nodes * BYTES_PER_NODE, census_release);
-
-    while (census->contributions.count > nodes)
-        apply(census, VEC_POP(census->contributions), -1);
-    while (census->contributions.count < nodes)
-        VEC_PUSH(census->contributions, (struct contribution){0});
+        memos_get(query->memos, full_key, sizeof(*census), weight, census_release);
 
     struct probe *probe = ARENA_NEW(query->arena, struct probe);
-    *probe = (struct probe){query->probes, census, topology_key, counter, subject};
+    *probe = (struct probe){query->probes, census, atlas, counter, subject};
     query->probes = probe;
-    FOR_EACH (host, query->cluster->nodes)
-        recount(query, probe, *host);
+    if (!census->by_node || census->stamp < cluster->layout_stamp)
+        count_all(query, probe);
+    else
+        FOR_EACH_CHANGED (host, cluster, census->stamp)
+            recount(query, probe, host);
+    census->stamp = cluster->last_stamp;
     return probe;
 }
 
@@ -119,8 +154,13 @@ void probes_refresh(const struct query *query, const struct host *host)
 
 int64_t probe_count(const struct probe *probe, const struct host *host)
 {
-    const struct census_domain *domain = probe->census->contributions.items[host->position].domain;
-    return domain ? domain->pods : CENSUS_LEFT_OUT;
+    int32_t domain = probe->atlas->domains[host->position];
+    return domain == NO_DOMAIN ? CENSUS_LEFT_OUT : probe->census->by_domain[domain].pods;
+}
+
+bool probe_covers_all(const struct probe *probe)
+{
+    return probe->atlas->covers_all;
 }
 
 int64_t probe_total(const struct probe *probe)
@@ -134,9 +174,9 @@ int64_t probe_lowest(const struct probe *probe, int32_t min_domains)
     if (!census->lowest_known) {
         census->lowest = INT32_MAX;
         census->counted_domains = 0;
-        MAP_FOR_EACH (const struct census_domain, domain, &census->domains) {
-            if (domain->counted_hosts > 0) {
-                census->lowest = LESSER(census->lowest, domain->pods);
+        for (size_t i = 0; i < probe->atlas->domain_count; i++) {
+            if (census->by_domain[i].counted_hosts > 0) {
+                census->lowest = LESSER(census->lowest, census->by_domain[i].pods);
                 census->counted_domains++;
             }
         }

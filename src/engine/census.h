@@ -26,6 +26,9 @@ void probes_refresh(const struct query *query, const struct host *host);
 /* The pods in the host's domain, or CENSUS_LEFT_OUT if the host lacks the topology key. */
 int64_t probe_count(const struct probe *probe, const struct host *host);
 
+/* Whether every node has the topology key. */
+bool probe_covers_all(const struct probe *probe);
+
 int64_t probe_total(const struct probe *probe);
 
 /* The count of the emptiest domain, or 0 if there are fewer than `min_domains`. */

@@ -1,29 +1,15 @@
 #include "engine/engine.h"
 
-#include <inttypes.h>
-
 #include "engine/filter.h"
 #include "engine/numa/numa.h"
-#include "engine/packing.h"
 #include "engine/promises.h"
 #include "engine/state.h"
 #include "model/change.h"
 
+/* Room for the verdicts on some 300 shapes. */
 enum {
-    MEMO_BUDGET_BYTES = 12 << 20
-};
-
-/* What the filters that go by shape said of the node at one position, when it had that stamp. */
-struct kept_verdict {
-    uint64_t stamp;
-    struct verdict verdict;
-    int64_t packing;
-};
-
-struct shape_memo {
-    struct memo memo;
-    struct kept_verdict *verdicts;
-    size_t count;
+    MEMO_BYTES_PER_NODE = 8 << 10,
+    LEAST_MEMO_BYTES = 2 << 20,
 };
 
 struct engine *engine_new(struct cluster *cluster, struct engine_settings settings)
@@ -60,7 +46,6 @@ void engine_free(struct engine *engine)
     FOR_EACH (object, engine->kept)
         object_release(*object);
     VEC_FREE(engine->kept);
-    VEC_FREE(engine->scored);
     VEC_FREE(engine->feasible);
     VEC_FREE(engine->evictable);
     free(engine);
@@ -69,7 +54,8 @@ void engine_free(struct engine *engine)
 static struct query begin_query(struct engine *engine, const struct pod *pod,
                                 const struct brief *brief)
 {
-    memos_trim(&engine->memos, MEMO_BUDGET_BYTES);
+    memos_trim(&engine->memos,
+               GREATER(engine->cluster->nodes.count * MEMO_BYTES_PER_NODE, LEAST_MEMO_BYTES));
     arena_reset(&engine->arena);
     return (struct query){
         .cluster = engine->cluster,
@@ -108,77 +94,39 @@ static struct trial set_holds_aside(struct engine *engine, const struct pod *pod
     return trial;
 }
 
-static void shape_memo_release(struct memo *memo)
+static void count_refusals(struct diagnosis *diagnosis, struct verdict verdict, uint32_t nodes)
 {
-    free(((struct shape_memo *)memo)->verdicts);
+    for (uint64_t left = verdict.reasons; left; left &= left - 1)
+        diagnosis->by_reason[verdict.vendor][__builtin_ctzll(left)] += nodes;
+    for (uint32_t left = verdict.lacking; left; left &= left - 1)
+        diagnosis->lacking[__builtin_ctz(left)] += nodes;
 }
 
-static struct kept_verdict *kept_verdicts(const struct query *query)
-{
-    size_t nodes = query->cluster->nodes.count;
-    const char *key = arena_printf(query->arena, "shape %" PRIu64, query->shape->serial);
-    struct shape_memo *memo = memos_get(query->memos, key, sizeof(*memo),
-                                        nodes * sizeof(*memo->verdicts), shape_memo_release);
-    if (memo->count < nodes) {
-        memo->verdicts = xrealloc(memo->verdicts, nodes, sizeof(*memo->verdicts));
-        memset(memo->verdicts + memo->count, 0, (nodes - memo->count) * sizeof(*memo->verdicts));
-        memo->count = nodes;
-    }
-    return memo->verdicts;
-}
-
-static struct verdict judge(const struct query *query, const struct host *host,
-                            struct kept_verdict *kept)
-{
-    struct judgement judgement = {0};
-    if (kept->stamp != host->stamp) {
-        filters_check(query, 0, query->by_shape_count, host, &judgement);
-        *kept = (struct kept_verdict){host->stamp, judgement.verdict,
-                                      judgement.verdict.reasons ? 0 : packing_score(query, host)};
-    }
-    if (kept->verdict.reasons || query->by_shape_count == query->filter_count)
-        return kept->verdict;
-    filters_check(query, query->by_shape_count, query->filter_count, host, &judgement);
-    return judgement.verdict;
-}
-
-static void find_feasible(struct engine *engine, const struct query *query)
-{
-    struct kept_verdict *kept = kept_verdicts(query);
-    FOR_EACH (host, engine->cluster->nodes) {
-        if (!judge(query, *host, kept).reasons) {
-            VEC_PUSH(engine->feasible, *host);
-            VEC_PUSH(engine->scored, (struct feasible){.host = *host, .packing = kept->packing});
-        }
-        kept++;
-    }
-}
-
-static void diagnose(struct engine *engine, const struct query *query)
+static void diagnose(struct engine *engine, const struct query *query, struct verdicts verdicts)
 {
     struct diagnosis *diagnosis = &engine->decision.diagnosis;
-    struct kept_verdict *kept = kept_verdicts(query);
     const struct host *stopped_by_quota = NULL, *unsure = NULL;
     uint64_t seen = 0;
-    FOR_EACH (host, engine->cluster->nodes) {
-        struct verdict verdict = judge(query, *host, kept++);
+    size_t nodes = engine->cluster->nodes.count;
+    for (size_t first = 0, end; first < nodes; first = end) {
+        struct host *const *hosts = engine->cluster->nodes.items + first;
+        struct verdict verdict = verdict_on(query, verdicts, first);
+        end = verdicts_skip_alike(verdicts, first, nodes);
+
         seen |= verdict.reasons;
-        for (uint64_t left = verdict.reasons; left; left &= left - 1)
-            diagnosis->by_reason[verdict.vendor][__builtin_ctzll(left)]++;
-        for (uint32_t left = verdict.lacking; left; left &= left - 1)
-            diagnosis->lacking[__builtin_ctz(left)]++;
+        count_refusals(diagnosis, verdict, (uint32_t)(end - first));
         if (!stopped_by_quota &&
             verdict.reasons & (reason_bit(REASON_QUOTA) | reason_bit(REASON_QUOTA_UNKNOWN)))
-            stopped_by_quota = *host;
+            stopped_by_quota = *hosts;
         if (!diagnosis->queue.path && verdict.reasons & reason_bit(REASON_QUEUE_FULL))
-            diagnosis->queue = queue_find_obstacle(query, *host);
+            diagnosis->queue = queue_find_obstacle(query, *hosts);
         if (!unsure && verdict.reasons & reason_bit(REASON_DEVICES_UNSURE))
-            unsure = *host;
-        if (!verdict.hopeless)
-            VEC_PUSH(engine->evictable, *host);
+            unsure = *hosts;
+        diagnosis->could_fit_later |= !verdict.hopeless;
+        for (size_t i = 0; query->brief->terms && !verdict.hopeless && i < end - first; i++)
+            VEC_PUSH(engine->evictable, hosts[i]);
     }
     diagnosis->due_ms = numa_due_ms(query);
-    diagnosis->could_fit_later = engine->evictable.count > 0;
     diagnosis->device_doubt = devices_find_doubt(query, unsure);
     diagnosis->quota = quotas_find_obstacle(query, stopped_by_quota);
     if (diagnosis->quota.reason)
@@ -199,13 +147,21 @@ static unsigned preemption_cures(const struct preemption *preemption)
            CHANGE_KIND_STATE | (preemption->awaits_binds ? CHANGE_SETTLED : 0);
 }
 
-static const struct host *choose(struct engine *engine, struct query *query)
+static const struct host *choose(struct query *query, struct verdicts verdicts)
 {
-    if (query->brief->promised_node)
-        FOR_EACH (host, engine->feasible)
-            if ((*host)->name == query->brief->promised_node)
-                return *host;
-    return scores_choose(query, &engine->scored);
+    symbol name = query->brief->promised_node;
+    const struct host *promised = name ? cluster_node(query->cluster, name->text) : NULL;
+    if (promised && !verdict_on(query, verdicts, promised->position).reasons)
+        return promised;
+    return scores_choose(query, verdicts);
+}
+
+static void list_feasible(struct engine *engine, const struct query *query,
+                          struct verdicts verdicts)
+{
+    for (size_t i = 0; i < engine->cluster->nodes.count; i++)
+        if (!verdict_on(query, verdicts, i).reasons)
+            VEC_PUSH(engine->feasible, engine->cluster->nodes.items[i]);
 }
 
 const struct decision *engine_judge(struct engine *engine, const struct pod *pod,
@@ -214,7 +170,7 @@ const struct decision *engine_judge(struct engine *engine, const struct pod *pod
     struct decision *decision = &engine->decision;
     *decision = (struct decision){
         .diagnosis = {.pod = pod, .nodes = (uint32_t)engine->cluster->nodes.count}};
-    engine->scored.count = engine->feasible.count = engine->evictable.count = 0;
+    engine->feasible.count = engine->evictable.count = 0;
 
     struct query query = begin_query(engine, pod, brief);
     if (!filters_prepare(&query)) {
@@ -224,13 +180,16 @@ const struct decision *engine_judge(struct engine *engine, const struct pod *pod
         return decision;
     }
 
-    find_feasible(engine, &query);
-    if (engine->feasible.count > 0) {
-        decision->placement = placement_on(&query, choose(engine, &query));
+    struct verdicts verdicts = verdicts_of(&query);
+    const struct host *best = choose(&query, verdicts);
+    if (best) {
+        if (brief->lists_feasible)
+            list_feasible(engine, &query, verdicts);
+        decision->placement = placement_on(&query, best);
         return decision;
     }
 
-    diagnose(engine, &query);
+    diagnose(engine, &query, verdicts);
     if (brief->terms)
         decision->preemption = preemption_find(&query, &engine->evictable);
     decision->diagnosis.cures |= preemption_cures(&decision->preemption);
@@ -244,7 +203,7 @@ const struct decision *engine_decide(struct engine *engine, const struct pod *po
 {
     struct claimant claimant;
     struct brief brief = {promised_node_of(engine->cluster, pod), .terms = terms,
-                          .claimant = &claimant};
+                          .claimant = &claimant, .lists_feasible = true};
     SCOPED(trial_undo) struct trial trial = set_holds_aside(engine, pod, &claimant);
     engine_judge(engine, pod, &brief);
     engine->decision.diagnosis.queue_path = claimant.queue ? claimant.queue->path : NULL;

@@ -42,7 +42,7 @@ struct reservation engine_reserve(struct engine *engine, const struct pod *pod, 
 const struct decision *engine_decide(struct engine *engine, const struct pod *pod,
                                      const struct preemption_terms *terms);
 
-/* The nodes that the last decision found the pod to fit, in order of name. */
+/* The nodes that the last engine_decide found the pod to fit, in order of name. */
 const struct hosts *engine_feasible(const struct engine *engine);
 
 /* Adds every reason why the pod does not fit each of `count` nodes, with its numbers, to that

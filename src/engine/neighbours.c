@@ -40,8 +40,13 @@ bool term_matches(const struct cluster *cluster, const struct pod_term *term, co
             namespace_matches(cluster, &term->more_namespaces, pod->meta.ns));
 }
 
-static int32_t count_matching(const struct query *query, const void *term, const struct host *host)
+static int32_t count_matching(const struct query *query, const void *subject,
+                              const struct host *host)
 {
+    const struct pod_term *term = subject;
+    if (!sieve_may_match(&host->sieve, &term->pods))
+        return 0;
+
     int32_t count = 0;
     FOR_EACH (resident, host->residents)
         count += term_matches(query->cluster, term, resident->pod);
@@ -53,6 +58,10 @@ static int32_t count_matching_all(const struct query *query, const void *unused,
                                   const struct host *host)
 {
     (void)unused;
+    FOR_EACH (term, query->shape->affinity.terms)
+        if (term_is_required_affinity(term) && !sieve_may_match(&host->sieve, &term->pods))
+            return 0;
+
     int32_t count = 0;
     FOR_EACH (resident, host->residents) {
         bool matches = !resident->hold || !hold_is_promise(resident->hold);
@@ -69,6 +78,9 @@ static int32_t count_carrying(const struct query *query, const void *subject,
 {
     (void)query;
     const struct pod_term *wanted = subject;
+    if (!sieve_may_hold(&host->sieve, wanted->identity))
+        return 0;
+
     int32_t count = 0;
     FOR_EACH (resident, host->residents)
         FOR_EACH (term, resident->pod->shape->affinity.terms)
@@ -82,7 +94,8 @@ static bool spread_covers(const struct query *query, const struct spread *spread
     const struct affinity *affinity = &query->shape->affinity;
     struct labels labels = host->node->meta.labels;
     FOR_EACH (other, affinity->spreads)
-        if (other->required == spread->required && !labels_find(labels, other->topology_key))
+        if (other != spread && other->required == spread->required &&
+            !labels_find(labels, other->topology_key))
             return false;
     return (!spread->honours_affinity || affinity_accepts(affinity, host->name, labels)) &&
            (!spread->honours_taints || !untolerated_taint(query->shape, host->node, NULL));
@@ -94,6 +107,8 @@ static int32_t count_spread(const struct query *query, const void *subject, cons
     if (!spread_covers(query, spread, host))
         return CENSUS_LEFT_OUT;
     if (spread->pods.requirements.count == 0) /* as in Kubernetes, though it selects every pod */
+        return 0;
+    if (!sieve_may_match(&host->sieve, &spread->pods))
         return 0;
 
     int32_t count = 0;

@@ -13,7 +13,6 @@ struct engine {
     /* Of the last pod that was judged. */
     struct arena arena;
     struct decision decision;
-    struct feasible_nodes scored;
     struct hosts feasible, evictable;
 
     /* Of the last job. */

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
-#include <string>
 #include <string_view>
+
+#include "base/bytes.h"
 
 extern "C" {
 #include "format/json.h"
@@ -17,7 +18,6 @@ using simdjson::error_code;
 
 struct json_parser {
     ondemand::parser parser;
-    std::string padded;
 };
 
 namespace
@@ -52,11 +52,13 @@ bool is_number(std::string_view text)
     return text.empty();
 }
 
+// The tree's texts stay in the copy of the input, each ended where its closing quote was.
 class Copier
 {
   public:
-    Copier(struct arena *arena, const char *start, uint32_t line)
-        : arena_(arena), counted_(start), line_(line)
+    Copier(struct arena *arena, const char *start, size_t length, uint32_t line)
+        : arena_(arena), end_(start + length), batch_(std::min<size_t>(length / 32 + 1, 32)),
+          line_end_(find_line_end(start)), line_(line)
     {
     }
 
@@ -64,7 +66,7 @@ class Copier
     {
         ondemand::json_type type{};
         std::string_view token = value.raw_json_token();
-        uint32_t line = line_at(token.data());
+        out = new_node(line_at(token.data()));
         if (value.type().get(type))
             return simdjson::INCORRECT_TYPE;
         if (depth > TREE_MAX_DEPTH)
@@ -72,31 +74,63 @@ class Copier
 
         switch (type) {
         case ondemand::json_type::object:
-            out = tree_new(arena_, TREE_MAP, nullptr, line);
+            out->type = TREE_MAP;
             return copy_fields(value, depth, out);
         case ondemand::json_type::array:
-            out = tree_new(arena_, TREE_LIST, nullptr, line);
+            out->type = TREE_LIST;
             return copy_items(value, depth, out);
         case ondemand::json_type::string:
-            out = tree_new(arena_, TREE_STRING, nullptr, line);
+            out->type = TREE_STRING;
+            if (end_in_place(token.data() + 1, out->text))
+                return value.get_raw_json_string().error();
             return keep(value.get_string(), out->text);
         default:
-            return copy_atom(token.substr(0, token.find_last_not_of(" \t\r\n") + 1), line, out);
+            return copy_atom(token.substr(0, token.find_last_not_of(" \t\r\n") + 1), out);
         }
     }
 
     // Positions only move forward, so each line end is counted once.
     uint32_t line_at(const char *position)
     {
-        while (counted_ < position) {
-            const void *end = memchr(counted_, '\n', static_cast<size_t>(position - counted_));
-            counted_ = end ? static_cast<const char *>(end) + 1 : position;
-            line_ += end ? 1 : 0;
-        }
+        for (; line_end_ && line_end_ < position; line_++)
+            line_end_ = find_line_end(line_end_ + 1);
         return line_;
     }
 
   private:
+    const char *find_line_end(const char *from) const
+    {
+        return static_cast<const char *>(memchr(from, '\n', static_cast<size_t>(end_ - from)));
+    }
+
+    struct tree *new_node(uint32_t line)
+    {
+        if (spare_ == spare_end_) {
+            spare_ = static_cast<struct tree *>(arena_alloc(arena_, batch_, sizeof(*spare_)));
+            spare_end_ = spare_ + batch_;
+        }
+        spare_->line = line;
+        return spare_++;
+    }
+
+    // False if the string has an escape. simdjson has seen that it is closed.
+    static bool end_in_place(const char *text, const char *&out)
+    {
+        const char *at = text;
+        for (;; at += sizeof(bytes16)) {
+            bytes16 bytes = bytes16_load(at);
+            if (uint64_t found = bytes16_bits((bytes == '"') | (bytes == '\\'))) {
+                at += __builtin_ctzll(found);
+                break;
+            }
+        }
+        if (*at != '"')
+            return false;
+        *const_cast<char *>(at) = '\0';
+        out = text;
+        return true;
+    }
+
     error_code keep(simdjson::simdjson_result<std::string_view> &&result, const char *&out)
     {
         std::string_view text;
@@ -108,18 +142,15 @@ class Copier
         return simdjson::SUCCESS;
     }
 
-    error_code copy_atom(std::string_view token, uint32_t line, struct tree *&out)
+    error_code copy_atom(std::string_view token, struct tree *out)
     {
-        if (token == "null") {
-            out = tree_new(arena_, TREE_NULL, nullptr, line);
+        if (token == "null")
             return simdjson::SUCCESS;
-        }
-        bool is_bool = token == "true" || token == "false";
-        if (!is_bool && !is_number(token))
-            return simdjson::INCORRECT_TYPE;
-        out = tree_new(arena_, is_bool ? TREE_BOOL : TREE_NUMBER,
-                       arena_strndup(arena_, token.data(), token.size()), line);
         out->truth = token == "true";
+        out->type = out->truth || token == "false" ? TREE_BOOL : TREE_NUMBER;
+        if (out->type == TREE_NUMBER && !is_number(token))
+            return simdjson::INCORRECT_TYPE;
+        out->text = arena_strndup(arena_, token.data(), token.size());
         return simdjson::SUCCESS;
     }
 
@@ -142,13 +173,17 @@ class Copier
         if (error_code error = value.get_object().get(object))
             return error;
         for (auto field : object) {
+            ondemand::raw_json_string raw;
             const char *key = nullptr;
-            if (error_code error = keep(field.unescaped_key(), key))
+            error_code error = field.key().get(raw);
+            if (!error && !end_in_place(raw.raw(), key))
+                error = keep(field.unescaped_key(), key);
+            if (error)
                 return error;
-            if (strcmp(key, "managedFields") == 0)
+            if (*key == 'm' && strcmp(key, "managedFields") == 0)
                 continue;
             auto child = field.value();
-            if (error_code error = copy_child(child, key, depth, map))
+            if ((error = copy_child(child, key, depth, map)))
                 return error;
         }
         return simdjson::SUCCESS;
@@ -166,7 +201,10 @@ class Copier
     }
 
     struct arena *arena_;
-    const char *counted_;
+    const char *end_;
+    size_t batch_;
+    struct tree *spare_ = nullptr, *spare_end_ = nullptr;
+    const char *line_end_; // the next, or null
     uint32_t line_;
 };
 
@@ -208,18 +246,19 @@ void json_parser_free(struct json_parser *parser)
 int json_parser_parse(struct json_parser *parser, struct arena *arena, const char *text,
                       size_t length, uint32_t first_line, struct tree **ret, struct error *err)
 {
-    std::string &padded = parser->padded;
-    padded.assign(text, length).append(simdjson::SIMDJSON_PADDING, '\0');
-    Copier copier(arena, padded.data(), first_line);
+    size_t size = length + simdjson::SIMDJSON_PADDING;
+    char *padded = arena_take_bytes(arena, size);
+    memset(std::copy_n(text, length, padded), 0, simdjson::SIMDJSON_PADDING);
+    Copier copier(arena, padded, length, first_line);
 
     ondemand::document document;
     ondemand::value root;
     struct tree *tree = nullptr;
-    const char *position = padded.data();
+    const char *position = padded;
 
-    error_code error = parser->parser.iterate(padded.data(), length, padded.size()).get(document);
+    error_code error = parser->parser.iterate(padded, length, size).get(document);
     if (error == simdjson::UTF8_ERROR)
-        position += utf8_valid_length(padded.data(), length);
+        position += utf8_valid_length(padded, length);
     if (!error)
         error = document.get_value().get(root);
     if (!error) {

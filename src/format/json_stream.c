@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 
+#include "base/bytes.h"
 #include "format/json.h"
 
 enum place {
@@ -14,6 +15,10 @@ enum place {
     BETWEEN_ITEMS,
     IN_ITEM,
     IN_LOGS,
+};
+
+enum {
+    BLOCK_BYTES = 64
 };
 
 struct piece {
@@ -82,28 +87,82 @@ static const char *skip_string(struct json_stream *stream, const char *at, const
     return at;
 }
 
-/* Adds to a piece up to the bracket that ends it or, in a document, opens a field's array. */
+/* Bit N is set if an odd number of the bits up to N are. */
+static uint64_t running_parity(uint64_t bits)
+{
+    for (int shift = 1; shift < BLOCK_BYTES; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+/* Follows a whole block at once. Declines, changing nothing, if follow_bytes might stop in it. */
+static bool follow_block(struct json_stream *stream, struct piece *piece, const char *block)
+{
+    uint64_t quotes = 0, backslashes = 0, line_ends = 0, openers = 0, closers = 0;
+    for (int i = 0; i < BLOCK_BYTES; i += (int)sizeof(bytes16)) {
+        bytes16 bytes = bytes16_load(block + i);
+        quotes |= bytes16_bits(bytes == '"') << i;
+        backslashes |= bytes16_bits(bytes == '\\') << i;
+        line_ends |= bytes16_bits(bytes == '\n') << i;
+        openers |= bytes16_bits((bytes == '{') | (bytes == '[')) << i;
+        closers |= bytes16_bits((bytes == '}') | (bytes == ']')) << i;
+    }
+
+    uint64_t escaped = stream->escaped;
+    for (uint64_t left = backslashes & ~escaped; left; left &= (left - 1) & ~escaped)
+        escaped |= (left & -left) << 1;
+    uint64_t quoted = running_parity(quotes & ~escaped) ^ (stream->in_string ? UINT64_MAX : 0);
+    if ((line_ends & quoted) || (backslashes & ~quoted))
+        return false;
+
+    int depth = piece->depth;
+    for (uint64_t left = (openers | closers) & ~quoted; left; left &= left - 1) {
+        bool opens = left & -left & openers;
+        depth += opens ? 1 : -1;
+        if (depth == 0 || (depth == 2 && opens && stream->place == IN_DOCUMENT))
+            return false;
+    }
+    for (; line_ends; line_ends &= line_ends - 1)
+        stream->line++;
+    piece->depth = depth;
+    stream->in_string = quoted >> (BLOCK_BYTES - 1);
+    stream->escaped = (backslashes & ~escaped) >> (BLOCK_BYTES - 1);
+    return true;
+}
+
+/* Returns 1 after the bracket that ends the piece or, in a document, opens a field's array. */
+static int follow_bytes(struct json_stream *stream, struct piece *piece, const char **at,
+                        const char *end, struct error *err)
+{
+    while (*at < end) {
+        if (stream->in_string) {
+            *at = skip_string(stream, *at, end);
+            if (stream->in_string && *at < end)
+                return error_set(err, "line %u: bad JSON: a string is not closed", stream->line);
+            continue;
+        }
+        char c = *(*at)++;
+        bool opens = c == '{' || c == '[', closes = c == '}' || c == ']';
+        stream->in_string = c == '"';
+        stream->line += c == '\n';
+        piece->depth += opens - closes;
+        if ((closes && piece->depth == 0) ||
+            (c == '[' && piece->depth == 2 && stream->place == IN_DOCUMENT))
+            return 1;
+    }
+    return 0;
+}
+
 static int extend(struct json_stream *stream, struct piece *piece, const char **cursor,
                   const char *end, struct error *err)
 {
     const char *at = *cursor;
-    for (bool stop = false; at < end && !stop;) {
-        if (stream->in_string) {
-            at = skip_string(stream, at, end);
-            if (stream->in_string && at < end)
-                return error_set(err, "line %u: bad JSON: a string is not closed", stream->line);
-            continue;
-        }
-        char c = *at++;
-        if (c == '"') {
-            stream->in_string = true;
-        } else if (c == '\n') {
-            stream->line++;
-        } else if (c == '{' || c == '[') {
-            stop = ++piece->depth == 2 && c == '[' && stream->place == IN_DOCUMENT;
-        } else if (c == '}' || c == ']') {
-            stop = --piece->depth == 0;
-        }
+    for (int stop = 0; at < end && !stop;) {
+        if (end - at >= BLOCK_BYTES && follow_block(stream, piece, at))
+            at += BLOCK_BYTES;
+        else if ((stop = follow_bytes(stream, piece, &at, at + LESSER(end - at, BLOCK_BYTES),
+                                      err)) < 0)
+            return -1;
     }
     buffer_append(&piece->text, *cursor, (size_t)(at - *cursor));
     *cursor = at;

@@ -16,7 +16,9 @@ static void begin_value(struct json_writer *json, const char *key)
         break_line(json);
     if (key) {
         text_put_quoted(json->out, key);
-        buffer_puts(json->out, json->indented ? ": " : ":");
+        buffer_putc(json->out, ':');
+        if (json->indented)
+            buffer_putc(json->out, ' ');
     }
     json->has_sibling = true;
 }
@@ -27,9 +29,10 @@ static void put_literal(struct json_writer *json, const char *key, const char *l
     buffer_puts(json->out, literal);
 }
 
-static void begin(struct json_writer *json, const char *key, const char *bracket)
+static void begin(struct json_writer *json, const char *key, char bracket)
 {
-    put_literal(json, key, bracket);
+    begin_value(json, key);
+    buffer_putc(json->out, bracket);
     json->depth++;
     json->has_sibling = false;
 }
@@ -47,7 +50,7 @@ static void end(struct json_writer *json, char bracket)
 
 void json_begin_object(struct json_writer *json, const char *key)
 {
-    begin(json, key, "{");
+    begin(json, key, '{');
 }
 
 void json_end_object(struct json_writer *json)
@@ -57,7 +60,7 @@ void json_end_object(struct json_writer *json)
 
 void json_begin_array(struct json_writer *json, const char *key)
 {
-    begin(json, key, "[");
+    begin(json, key, '[');
 }
 
 void json_end_array(struct json_writer *json)
@@ -67,9 +70,11 @@ void json_end_array(struct json_writer *json)
 
 void json_string(struct json_writer *json, const char *key, const char *value)
 {
-    put_literal(json, key, value ? "" : "null");
+    begin_value(json, key);
     if (value)
         text_put_quoted(json->out, value);
+    else
+        buffer_puts(json->out, "null");
 }
 
 void json_int(struct json_writer *json, const char *key, int64_t value)
@@ -84,6 +89,12 @@ void json_bool(struct json_writer *json, const char *key, bool value)
 }
 
 void json_tree(struct json_writer *json, const char *key, const struct tree *value)
+{
+    json_masked_tree(json, key, value, NULL);
+}
+
+void json_masked_tree(struct json_writer *json, const char *key, const struct tree *value,
+                      const struct tree_mask *mask)
 {
     switch (value ? value->type : TREE_NULL) {
     case TREE_NULL:
@@ -100,9 +111,14 @@ void json_tree(struct json_writer *json, const char *key, const struct tree *val
         break;
     case TREE_LIST:
     case TREE_MAP:
-        begin(json, key, value->type == TREE_MAP ? "{" : "[");
-        TREE_FOR_EACH (child, value)
-            json_tree(json, child->key, child);
+        begin(json, key, value->type == TREE_MAP ? '{' : '[');
+        TREE_FOR_EACH (child, value) {
+            const struct tree_mask *entry = NULL;
+            if (!mask || !child->key)
+                json_masked_tree(json, child->key, child, mask);
+            else if ((entry = tree_mask_find(mask, child->key)))
+                json_masked_tree(json, child->key, child, entry->inner);
+        }
         end(json, value->type == TREE_MAP ? '}' : ']');
         break;
     }

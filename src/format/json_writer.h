@@ -28,6 +28,9 @@ void json_string(struct json_writer *json, const char *key, const char *value);
 void json_int(struct json_writer *json, const char *key, int64_t value);
 void json_bool(struct json_writer *json, const char *key, bool value);
 void json_tree(struct json_writer *json, const char *key, const struct tree *value);
+/* Only the parts that the mask keeps; all, if it is NULL. */
+void json_masked_tree(struct json_writer *json, const char *key, const struct tree *value,
+                      const struct tree_mask *mask);
 void json_strings(struct json_writer *json, const char *key, const struct text_list *values);
 
 /* The tree as one line of JSON. */

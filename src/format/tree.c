@@ -3,26 +3,35 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
-static const struct tree *get(const struct tree *map, const char *key, size_t length)
+/* Looks for `*key` up to `separator`, and moves it there. Most keys differ in their first letters.
+ */
+static const struct tree *get(const struct tree *map, const char **key, char separator)
 {
     if (!map || map->type != TREE_MAP)
         return NULL;
-    TREE_FOR_EACH (child, map)
-        if (child->key[0] == key[0] && strncmp(child->key, key, length) == 0 && !child->key[length])
+    const char *wanted = *key;
+    TREE_FOR_EACH (child, map) {
+        size_t i = 0;
+        while (child->key[i] == wanted[i] && wanted[i] && wanted[i] != separator)
+            i++;
+        if (!child->key[i] && (!wanted[i] || wanted[i] == separator)) {
+            *key += i;
             return child->type == TREE_NULL ? NULL : child;
+        }
+    }
     return NULL;
 }
 
 const struct tree *tree_get(const struct tree *map, const char *key)
 {
-    return get(map, key, strlen(key));
+    return get(map, &key, '\0');
 }
 
 const struct tree *tree_at(const struct tree *map, const char *path)
 {
-    for (const char *dot; map && (dot = strchr(path, '.')); path = dot + 1)
-        map = get(map, path, (size_t)(dot - path));
-    return tree_get(map, path);
+    while ((map = get(map, &path, '.')) && *path)
+        path++;
+    return map;
 }
 
 const char *tree_text_at(const struct tree *map, const char *path)
@@ -202,7 +211,7 @@ struct tree *tree_copy(struct arena *arena, const struct tree *tree)
     return copy;
 }
 
-static const struct tree_mask *mask_for(const struct tree_mask *mask, const char *key)
+const struct tree_mask *tree_mask_find(const struct tree_mask *mask, const char *key)
 {
     for (; mask->key; mask++) {
         size_t i = 0;
@@ -220,7 +229,7 @@ struct tree *tree_prune(struct arena *arena, const struct tree *tree, const stru
     TREE_FOR_EACH (child, tree) {
         const struct tree_mask *inner = mask;
         if (mask && child->key) {
-            const struct tree_mask *entry = mask_for(mask, child->key);
+            const struct tree_mask *entry = tree_mask_find(mask, child->key);
             if (!entry)
                 continue;
             inner = entry->inner;

@@ -112,5 +112,8 @@ struct tree_mask {
     const struct tree_mask *inner; /* NULL keeps the whole value; applies to each item of a list */
 };
 
+/* The entry that keeps a key, or NULL. */
+const struct tree_mask *tree_mask_find(const struct tree_mask *mask, const char *key);
+
 /* A copy with only the masked parts, whose texts are borrowed from `tree`. */
 struct tree *tree_prune(struct arena *arena, const struct tree *tree, const struct tree_mask *mask);

@@ -60,9 +60,28 @@ static struct host *open_host(struct cluster *cluster, symbol name)
     return host;
 }
 
+/* Takes the host out of the order of change and, if its node is known, puts it first. */
+static void restamp(struct cluster *cluster, struct host *host)
+{
+    if (host->older)
+        host->older->newer = host->newer;
+    if (host->newer)
+        host->newer->older = host->older;
+    else if (cluster->newest == host)
+        cluster->newest = host->older;
+
+    host->stamp = ++cluster->last_stamp;
+    host->newer = NULL;
+    host->older = host->node ? cluster->newest : NULL;
+    if (host->older)
+        host->older->newer = host;
+    if (host->node)
+        cluster->newest = host;
+}
+
 static void close_host(struct cluster *cluster, struct host *host)
 {
-    host->stamp = ++cluster->last_stamp;
+    restamp(cluster, host);
     if (!host->node && host->residents.count == 0)
         host_free(map_remove(&cluster->hosts, host->name->text));
 }
@@ -202,6 +221,10 @@ static void replace_node(struct cluster *cluster, const struct node *old, const 
         set_listed(cluster, host, new != NULL);
     cluster->soft_tainted_nodes += has_soft_taint(new);
     cluster->soft_tainted_nodes -= has_soft_taint(old);
+    cluster->gpu_nodes += new &&node_has_gpus(new);
+    cluster->gpu_nodes -= old && node_has_gpus(old);
+    if (!old || !new || !labels_equal(old->meta.labels, new->meta.labels))
+        cluster->layout_stamp = ++cluster->last_stamp;
 
     /* What a share counts for depends on its card. */
     bool differs = !old || !new || node_differs(old, new);

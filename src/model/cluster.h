@@ -22,9 +22,12 @@ struct cluster {
 
     struct map hosts;         /* by name, with those whose node is unknown */
     VEC(struct host *) nodes; /* the known ones, in order of name */
+    struct host *newest;      /* of those, the last to change */
     uint64_t last_stamp;
+    uint64_t layout_stamp;     /* changes when a node comes, goes or has other labels */
     uint64_t namespaces_stamp; /* changes with any Namespace's labels */
     size_t soft_tainted_nodes; /* that have a PreferNoSchedule taint */
+    size_t gpu_nodes;
 
     struct index terms;       /* the residents' pod terms, by identity */
     struct index promises;    /* holds, by the key of each claim and volume that they chose */
@@ -41,6 +44,11 @@ struct cluster {
     VEC(struct journal_entry) journal;
     int open_trials;
 };
+
+/* The known nodes whose stamp is later than `since`: all of them, for 0. */
+#define FOR_EACH_CHANGED(each, cluster, since)                                                     \
+    for (const struct host *each = (cluster)->newest; each && each->stamp > (since);               \
+         each = each->older)
 
 /* Every kind starts as STATE_READY, and empty. */
 struct cluster *cluster_new(void);

@@ -59,6 +59,17 @@ void host_add(struct host *host, struct resident resident)
     usage_add(&host->used, &resident.pod->shape->resources, 1);
     host->unreadable_pods += pod_is_unreadable(resident.pod);
     charge_cards(host, &resident);
+    sieve_add(&host->sieve, resident.pod);
+}
+
+/* Nothing can be taken out of a sieve, so it is made anew once most of its pods have gone. */
+static void tidy_sieve(struct host *host)
+{
+    if (host->sieve.pods <= host->residents.count * 2)
+        return;
+    host->sieve = (struct sieve){0};
+    FOR_EACH (resident, host->residents)
+        sieve_add(&host->sieve, resident->pod);
 }
 
 void host_drop(struct host *host, struct resident resident)
@@ -74,6 +85,7 @@ void host_drop(struct host *host, struct resident resident)
     host->unreadable_pods -= pod_is_unreadable(resident.pod);
     if (resident.pod->shape->gpus.asks.count > 0)
         rebuild_ledger(host);
+    tidy_sieve(host);
 }
 
 struct gpu_totals host_gpu_totals(const struct host *host, enum vendor vendor)

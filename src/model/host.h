@@ -5,6 +5,7 @@
 #include "model/gpu/ledger.h"
 #include "model/hold.h"
 #include "model/node.h"
+#include "model/sieve.h"
 
 /* A pod that counts on a host: bound there, or held for. */
 struct resident {
@@ -21,7 +22,9 @@ struct host {
     VEC(struct resident) residents; /* in no order */
     struct usage used;
     struct ledger ledger;
-    int32_t unreadable_pods; /* any closes the node */
+    int32_t unreadable_pods;    /* any closes the node */
+    struct host *newer, *older; /* among the known nodes, by stamp */
+    struct sieve sieve;         /* holds at least what the residents put in it */
 };
 
 /* Only the cluster calls these. */

@@ -185,7 +185,8 @@ static int64_t rate(const struct query *query, const void *prepared, const struc
             card_plan_fits(query, host, &plan, &(struct card_choice){0}));
 }
 
-const struct score SCORE_ALIGNMENT = {prepare_score, rate, TIER_ALIGNMENT, .weight = 1};
+const struct score SCORE_ALIGNMENT = {prepare_score, rate, TIER_ALIGNMENT, .weight = 1,
+                                      .ceiling = score_ceiling_one};
 
 int64_t numa_due_ms(const struct query *query)
 {

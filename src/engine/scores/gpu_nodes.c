@@ -3,7 +3,9 @@
 
 static const void *prepare(struct query *query)
 {
-    return query->shape->wants_gpus ? NULL : query;
+    const struct cluster *cluster = query->cluster;
+    bool is_mixed = cluster->gpu_nodes > 0 && cluster->gpu_nodes < cluster->nodes.count;
+    return is_mixed && !query->shape->wants_gpus ? query : NULL;
 }
 
 static int64_t rate(const struct query *query, const void *prepared, const struct host *host)
@@ -12,4 +14,5 @@ static int64_t rate(const struct query *query, const void *prepared, const struc
     return !node_has_gpus(host->node);
 }
 
-const struct score SCORE_GPU_NODES = {prepare, rate, TIER_GPU_NODES, .weight = 1};
+const struct score SCORE_GPU_NODES = {prepare, rate, TIER_GPU_NODES, .weight = 1,
+                                      .ceiling = score_ceiling_one};

@@ -42,4 +42,13 @@ static int64_t rate(const struct query *query, const void *prepared, const struc
     return sum;
 }
 
-const struct score SCORE_POD_PREFERENCES = {prepare, rate, TIER_PREFERENCES, .weight = 2};
+static int64_t ceiling(const void *prepared)
+{
+    for (const struct pull *pull = prepared; pull; pull = pull->next)
+        if (pull->weight > 0)
+            return INT64_MAX;
+    return 0;
+}
+
+const struct score SCORE_POD_PREFERENCES = {prepare, rate, TIER_PREFERENCES, .weight = 2,
+                                            .ceiling = ceiling};

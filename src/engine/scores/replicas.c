@@ -7,6 +7,9 @@ static int32_t count_siblings(const struct query *query, const void *unused,
 {
     (void)unused;
     const struct pod *pod = query->pod;
+    if (!sieve_may_hold(&host->sieve, pod->owner_name))
+        return 0;
+
     int32_t count = 0;
     FOR_EACH (resident, host->residents) {
         const struct pod *other = resident->pod;
@@ -49,7 +52,12 @@ static int64_t rate_by_zone(const struct query *query, const void *probe, const 
     return siblings == CENSUS_LEFT_OUT ? 0 : -siblings;
 }
 
+static int64_t ceiling_by_zone(const void *probe)
+{
+    return probe_covers_all(probe) ? -probe_lowest(probe, 0) : 0;
+}
+
 const struct score SCORE_REPLICAS_BY_NODE = {prepare_by_node, rate_by_node, TIER_REPLICAS_BY_NODE,
-                                             .weight = 1};
+                                             .weight = 1, .ceiling = score_ceiling_zero};
 const struct score SCORE_REPLICAS_BY_ZONE = {prepare_by_zone, rate_by_zone, TIER_REPLICAS_BY_ZONE,
-                                             .weight = 1};
+                                             .weight = 1, .ceiling = ceiling_by_zone};

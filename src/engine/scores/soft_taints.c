@@ -16,4 +16,5 @@ static int64_t rate(const struct query *query, const void *prepared, const struc
     return -untolerated;
 }
 
-const struct score SCORE_SOFT_TAINTS = {prepare, rate, TIER_PREFERENCES, .weight = 3};
+const struct score SCORE_SOFT_TAINTS = {prepare, rate, TIER_PREFERENCES, .weight = 3,
+                                        .ceiling = score_ceiling_zero};

@@ -142,9 +142,7 @@ static bool check_yunikorn(struct doctor *doctor, const struct patient *patient,
     const enum kind kinds[] = {KIND_YUNIKORN_QUEUES, KIND_CONFIG_MAP};
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         FOR_EACH (map, doctor->records->of[kinds[i]]) {
-            const struct tree *file = strstr((*map)->json, "queues.yaml")
-                                          ? tree_get(record_at(*map, "data"), "queues.yaml")
-                                          : NULL;
+            const struct tree *file = tree_get(record_at(*map, "data"), QUEUES_KEY);
             ret->source = *map;
             if (file && file->text &&
                 check_tree(

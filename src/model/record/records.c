@@ -5,13 +5,25 @@
 #include "model/fields.h"
 #include "model/record/redact.h"
 
+enum {
+    USUAL_REF_BYTES = 128
+};
+
 static void put_ref(struct buffer *out, const char *kind, const char *ns, const char *name)
 {
     bool namespaced = ns && *ns;
-    for (enum kind known = 0; known < KIND_API_COUNT; known++)
-        if (text_equal(KINDS[known].name, kind))
-            namespaced = namespaced && KINDS[known].namespaced;
-    buffer_printf(out, "%s/%s%s%s", kind, namespaced ? ns : "", namespaced ? "/" : "", name);
+    enum kind known = 0;
+    while (known < KIND_API_COUNT && !text_equal(KINDS[known].name, kind))
+        known++;
+
+    buffer_reserve(out, USUAL_REF_BYTES);
+    buffer_puts(out, kind);
+    buffer_putc(out, '/');
+    if (namespaced && (known == KIND_API_COUNT || KINDS[known].namespaced)) {
+        buffer_puts(out, ns);
+        buffer_putc(out, '/');
+    }
+    buffer_puts(out, name);
 }
 
 const char *ref_make(struct arena *arena, const char *kind, const char *ns, const char *name)
@@ -30,7 +42,8 @@ static const char *ref_of(struct arena *arena, const struct tree *reference, con
 
 static void describe(struct record *record, const struct tree *tree)
 {
-    struct arena *arena = record->arena;
+    struct records *records = record->records;
+    struct arena *arena = &records->arena;
     const struct tree *subject = tree_get(tree, "involvedObject");
     subject = subject ? subject : tree_get(tree, "regarding");
 
@@ -40,13 +53,17 @@ static void describe(struct record *record, const struct tree *tree)
         ref_of(arena, subject, text_or(tree_text_at(subject, "namespace"), record->ns));
     record->gang = record->kind == KIND_POD ? arena_strdup(arena, fields_find_gang(tree)) : NULL;
     record->created_ms = tree_time_at(tree, "metadata.creationTimestamp");
-    record->json = json_text(arena, tree);
+
+    buffer_truncate(&records->text, 0);
+    json_masked_tree(&(struct json_writer){.out = &records->text}, NULL, tree,
+                     record->kind == KIND_POD ? redact_mask(KIND_POD) : NULL);
+    record->ticket = stash_put(&records->stash, records->text.bytes, records->text.length);
 }
 
 void records_add(struct records *records, enum kind kind, const struct tree *whole)
 {
     arena_reset(&records->scratch);
-    const struct tree *tree = redact(&records->scratch, kind, whole);
+    const struct tree *tree = kind == KIND_POD ? whole : redact(&records->scratch, kind, whole);
     const char *name = text_or(tree_text_at(tree, "metadata.name"), NULL);
     if (!name)
         return;
@@ -70,7 +87,7 @@ void records_add(struct records *records, enum kind kind, const struct tree *who
         .key = strchr(ref, '/') + 1,
         .ref = ref,
         .version = version,
-        .arena = arena,
+        .records = records,
     };
     describe(record, tree);
 }
@@ -139,6 +156,8 @@ void records_free(struct records *records)
         VEC_FREE(records->of[kind]);
     map_free(&records->lists);
     map_free(&records->by_ref);
+    stash_free(&records->stash);
+    buffer_free(&records->text);
     arena_free(&records->scratch);
     arena_free(&records->arena);
 }
@@ -180,12 +199,24 @@ const struct record_list *records_gang(const struct records *records, const char
     return listed(records, "gang", key);
 }
 
+const struct tree *record_glance(const struct record *record, struct arena *arena)
+{
+    if (record->tree)
+        return record->tree;
+
+    struct tree *tree;
+    const char *json = stash_get(&record->records->stash, record->ticket);
+    if (json_parse(arena, json, &tree, &(struct error){0}) < 0)
+        return NULL;
+    if (record->kind == KIND_POD)
+        redact_masked(tree);
+    return tree;
+}
+
 const struct tree *record_tree(const struct record *record)
 {
-    struct tree *tree;
-    if (record && !record->tree &&
-        json_parse(record->arena, record->json, &tree, &(struct error){0}) == 0)
-        ((struct record *)record)->tree = tree;
+    if (record)
+        ((struct record *)record)->tree = record_glance(record, &record->records->arena);
     return record ? record->tree : NULL;
 }
 

@@ -1,8 +1,10 @@
-/* Redacted objects as trees, for the commands that explain. Each is kept as a line of JSON, and
- * parsed when it is first looked into: most pods of a large cluster never are. */
+/* Redacted objects as trees, for the commands that explain. Each is stashed as JSON, and parsed
+ * when it is first looked into. Most pods of a large cluster never are, so theirs are redacted only
+ * then. */
 #pragma once
 
 #include "base/index.h"
+#include "format/stash.h"
 #include "model/object.h"
 
 struct record {
@@ -15,11 +17,11 @@ struct record {
     const char *gang;      /* of a pod: the name of its gang, or NULL */
     const char *subject;   /* of an event: the ref of what it is about */
     int64_t created_ms;
-    const char *json;
 
     /* Private. */
     int64_t version;
-    struct arena *arena;
+    struct records *records;
+    struct stash_ticket ticket;
     const struct tree *tree;
 };
 
@@ -35,6 +37,8 @@ struct records {
     /* Private. */
     struct arena arena, scratch;
     struct map by_ref, lists;
+    struct stash stash;
+    struct buffer text;
 };
 
 /* Of two versions of an object the newer stands. Passes over one that has no name. */
@@ -56,6 +60,9 @@ const struct record_list *records_children(const struct records *records, const 
 const struct record_list *records_events(const struct records *records, const char *ref);
 const struct record_list *records_gang(const struct records *records, const char *ns,
                                        const char *name);
+
+/* For one look at each of many: the tree is made in `arena`, unless the record has one already. */
+const struct tree *record_glance(const struct record *record, struct arena *arena);
 
 /* These take NULL for a record, so lookups chain. */
 const struct tree *record_tree(const struct record *record);

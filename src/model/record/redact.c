@@ -175,7 +175,7 @@ static bool is_keyed_by_user(const struct tree *map)
            !tree_get(map, "nodeSelectorTerms");
 }
 
-static void blank_within(struct tree *tree)
+void redact_masked(struct tree *tree)
 {
     for (const char *const *key = OPAQUE_KEYS; *key && tree->type == TREE_MAP; key++)
         tree_remove(tree, *key);
@@ -189,7 +189,7 @@ static void blank_within(struct tree *tree)
         else if (text_equal(child->key, "subjects"))
             blank_people(child);
         else if (child->count > 0 && !is_keyed_by_user(child))
-            blank_within(child);
+            redact_masked(child);
     }
 }
 
@@ -230,6 +230,11 @@ static struct tree *redact_config_map(struct arena *arena, const struct tree *tr
     return copy;
 }
 
+const struct tree_mask *redact_mask(enum kind kind)
+{
+    return MASKS[kind] ? MASKS[kind] : ANY;
+}
+
 const struct tree *redact(struct arena *arena, enum kind kind, const struct tree *tree)
 {
     if (is_of_no_use(kind, tree))
@@ -237,7 +242,7 @@ const struct tree *redact(struct arena *arena, enum kind kind, const struct tree
 
     struct tree *copy = text_equal(KINDS[kind].resource, KINDS[KIND_CONFIG_MAP].resource)
                             ? redact_config_map(arena, tree)
-                            : tree_prune(arena, tree, MASKS[kind] ? MASKS[kind] : ANY);
-    blank_within(copy);
+                            : tree_prune(arena, tree, redact_mask(kind));
+    redact_masked(copy);
     return copy;
 }

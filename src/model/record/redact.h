@@ -7,3 +7,7 @@
 /* A copy without whatever no rule reads and a stranger should not see; it borrows from `tree`.
  * NULL if the whole object is of no use. Redacting the result again changes nothing. */
 const struct tree *redact(struct arena *arena, enum kind kind, const struct tree *tree);
+
+/* For a pod, the same in two steps: keep what the mask does, then blank values in what is left. */
+const struct tree_mask *redact_mask(enum kind kind);
+void redact_masked(struct tree *tree);

@@ -46,7 +46,7 @@ static bool read_file(struct doctor *doctor, const struct tree *file, struct wir
 static bool read_map(struct doctor *doctor, const struct gpu_node *node, const struct record *map,
                      struct wiring *wiring)
 {
-    const struct tree *data = map && strstr(map->json, "sharing") ? record_at(map, "data") : NULL;
+    const struct tree *data = record_at(map, "data");
     const char *product = record_label(node->record, "nvidia.com/gpu.product");
     TREE_FOR_EACH (file, data)
         if (file->key && (!wiring->best_key || text_mentions(product, file->key)) &&

@@ -1,0 +1,69 @@
+#include "engine/verdicts.h"
+
+#include <inttypes.h>
+
+#include "engine/filter.h"
+#include "engine/packing.h"
+
+struct shape_memo {
+    struct memo memo;
+    struct verdicts verdicts;
+    uint64_t stamp; /* the cluster's, when they were last brought up to date */
+};
+
+static void release(struct memo *memo)
+{
+    struct verdicts *verdicts = &((struct shape_memo *)memo)->verdicts;
+    free(verdicts->by_shape);
+    free(verdicts->packing);
+}
+
+static void judge(const struct query *query, struct verdicts verdicts, const struct host *host)
+{
+    struct judgement judgement = {0};
+    filters_check(query, 0, query->by_shape_count, host, &judgement);
+    verdicts.by_shape[host->position] = judgement.verdict;
+    verdicts.packing[host->position] =
+        judgement.verdict.reasons ? PACKING_UNFIT : packing_score(query, host);
+}
+
+struct verdicts verdicts_of(const struct query *query)
+{
+    const struct cluster *cluster = query->cluster;
+    size_t nodes = cluster->nodes.count;
+    const char *key = arena_printf(query->arena, "shape %" PRIu64, query->shape->serial);
+    struct shape_memo *memo =
+        memos_get(query->memos, key, sizeof(*memo),
+                  nodes * (sizeof(struct verdict) + sizeof(int64_t)), release);
+    struct verdicts *verdicts = &memo->verdicts;
+
+    if (memo->stamp < cluster->layout_stamp) {
+        verdicts->by_shape = xrealloc(verdicts->by_shape, nodes + 1, sizeof(*verdicts->by_shape));
+        verdicts->packing = xrealloc(verdicts->packing, nodes + 1, sizeof(*verdicts->packing));
+        FOR_EACH (host, cluster->nodes)
+            judge(query, *verdicts, *host);
+    } else {
+        FOR_EACH_CHANGED (host, cluster, memo->stamp)
+            judge(query, *verdicts, host);
+    }
+    memo->stamp = cluster->last_stamp;
+    return *verdicts;
+}
+
+struct verdict verdict_on(const struct query *query, struct verdicts verdicts, size_t position)
+{
+    struct judgement judgement = {.verdict = verdicts.by_shape[position]};
+    if (!judgement.verdict.reasons && query->by_shape_count < query->filter_count)
+        filters_check(query, query->by_shape_count, query->filter_count,
+                      query->cluster->nodes.items[position], &judgement);
+    return judgement.verdict;
+}
+
+size_t verdicts_skip_alike(struct verdicts verdicts, size_t first, size_t nodes)
+{
+    const struct verdict *a = verdicts.by_shape + first, *b = a + 1;
+    while (a->reasons && b < verdicts.by_shape + nodes && b->reasons == a->reasons &&
+           b->lacking == a->lacking && b->vendor == a->vendor && b->hopeless == a->hopeless)
+        b++;
+    return (size_t)(b - verdicts.by_shape);
+}
