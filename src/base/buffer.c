@@ -4,11 +4,15 @@
 
 #include "base/vec.h"
 
-char *buffer_reserve(struct buffer *buffer, size_t extra)
+enum {
+    LEAST_CAPACITY = 120
+};
+
+void buffer_grow(struct buffer *buffer, size_t extra)
 {
-    buffer->bytes = vec_grown(buffer->bytes, &buffer->capacity, buffer->length + extra + 1, 1);
+    buffer->bytes = vec_grown(buffer->bytes, &buffer->capacity,
+                              GREATER(buffer->length + extra + 1, LEAST_CAPACITY), 1);
     buffer->bytes[buffer->length] = '\0';
-    return buffer->bytes + buffer->length;
 }
 
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
@@ -23,14 +27,6 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
 void buffer_puts(struct buffer *buffer, const char *text)
 {
     buffer_append(buffer, text, strlen(text));
-}
-
-void buffer_putc(struct buffer *buffer, char c)
-{
-    char *end = buffer_reserve(buffer, 1);
-    end[0] = c;
-    end[1] = '\0';
-    buffer->length++;
 }
 
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)

@@ -10,11 +10,26 @@ struct buffer {
     size_t length, capacity;
 };
 
+void buffer_grow(struct buffer *buffer, size_t extra);
+
 /* Makes room for `extra` more bytes and a NUL, and returns where they go. */
-char *buffer_reserve(struct buffer *buffer, size_t extra);
+static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
+{
+    if (!buffer->bytes || buffer->capacity - buffer->length <= extra)
+        buffer_grow(buffer, extra);
+    return buffer->bytes + buffer->length;
+}
+
+static inline void buffer_putc(struct buffer *buffer, char c)
+{
+    char *end = buffer_reserve(buffer, 1);
+    buffer->length++;
+    end[0] = c;
+    end[1] = '\0';
+}
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_puts(struct buffer *buffer, const char *text);
-void buffer_putc(struct buffer *buffer, char c);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));

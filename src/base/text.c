@@ -202,34 +202,26 @@ void text_put_printable(struct buffer *out, const char *text)
     put_escaped(out, text, false);
 }
 
-/* Whether there is only printable ASCII, with no quote or backslash. */
-static bool is_plain(const char *text, size_t length)
-{
-    size_t i = 0;
-    for (; i + sizeof(bytes16) <= length; i += sizeof(bytes16)) {
-        bytes16 bytes = bytes16_load(text + i);
-        if (bytes16_bits((bytes < ' ') | (bytes > '~') | (bytes == '"') | (bytes == '\\')))
-            return false;
-    }
-    while (i < length && is_plain_byte(text[i]))
-        i++;
-    return i == length;
-}
-
 void text_put_quoted(struct buffer *out, const char *text)
 {
+    /* Most texts need no escape, and are only copied. */
     size_t length = strlen(text);
-    if (!is_plain(text, length)) {
-        buffer_putc(out, '"');
-        put_escaped(out, text, true);
-        buffer_putc(out, '"');
-        return;
-    }
     char *start = buffer_reserve(out, length + 2);
-    memcpy(start + 1, text, length + 1);
-    start[0] = start[length + 1] = '"';
-    start[length + 2] = '\0';
-    out->length += length + 2;
+    size_t plain = 0;
+    for (; plain + sizeof(bytes16) <= length; plain += sizeof(bytes16)) {
+        bytes16 bytes = bytes16_load(text + plain);
+        if (bytes16_bits((bytes < ' ') | (bytes > '~') | (bytes == '"') | (bytes == '\\')))
+            break;
+        memcpy(start + 1 + plain, &bytes, sizeof(bytes));
+    }
+    for (; is_plain_byte(text[plain]); plain++)
+        start[1 + plain] = text[plain];
+    start[0] = '"';
+    out->length += 1 + plain;
+
+    if (plain < length)
+        put_escaped(out, text + plain, true);
+    buffer_putc(out, '"');
 }
 
 bool text_mentions(const char *text, const char *part)

@@ -1,5 +1,8 @@
 // The only C++ in berth: simdjson, copied into a C tree. Nothing here throws.
 #define SIMDJSON_EXCEPTIONS 0
+#ifndef __SANITIZE_ADDRESS__
+#define NDEBUG // simdjson's checks of its own state, at every token
+#endif
 #include <simdjson.h>
 
 #include <algorithm>

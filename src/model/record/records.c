@@ -5,10 +5,6 @@
 #include "model/fields.h"
 #include "model/record/redact.h"
 
-enum {
-    USUAL_REF_BYTES = 128
-};
-
 static void put_ref(struct buffer *out, const char *kind, const char *ns, const char *name)
 {
     bool namespaced = ns && *ns;
@@ -16,7 +12,6 @@ static void put_ref(struct buffer *out, const char *kind, const char *ns, const 
     while (known < KIND_API_COUNT && !text_equal(KINDS[known].name, kind))
         known++;
 
-    buffer_reserve(out, USUAL_REF_BYTES);
     buffer_puts(out, kind);
     buffer_putc(out, '/');
     if (namespaced && (known == KIND_API_COUNT || KINDS[known].namespaced)) {
