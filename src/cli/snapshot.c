@@ -87,7 +87,7 @@ int snapshot_load(struct snapshot *snapshot, struct error *err)
     snapshot->intake = (struct intake){
         .cluster = snapshot->cluster,
         .records = snapshot->depth >= NEEDED_FOR_WHY ? &snapshot->records : NULL,
-        .finds_rollouts = snapshot->depth < NEEDED_FOR_WHY,
+        .finds_rollouts = snapshot->depth < NEEDED_FOR_WHY || snapshot->plays_rollouts,
         .default_namespace = snapshot->ns,
     };
     if (load_all(snapshot, err) < 0)

@@ -11,10 +11,11 @@ enum output_format {
     OUTPUT_JSON
 };
 
-/* Zeroed but for its first two fields, it is ready for its flags. It must not move. */
+/* Zeroed but for its first three fields, it is ready for its flags. It must not move. */
 struct snapshot {
     enum kind_need depth; /* from NEEDED_FOR_WHY on, it has records */
     bool may_lack_nodes;
+    bool plays_rollouts; /* though it has records */
 
     struct text_list files;
     struct connection_options connection;
