@@ -98,7 +98,8 @@ static const char *const ANNOTATION_PREFIXES[] = {
     "deprecated.daemonset.template.generation", "machineconfiguration.openshift.io/desiredDrain",
     "machineconfiguration.openshift.io/lastAppliedDrain", "pv.kubernetes.io/bind-completed",
     "volume.kubernetes.io/selected-node", "volume.beta.kubernetes.io/storage-class",
-    "topology.node.k8s.io/",
+    "topology.node.k8s.io/", "cluster-autoscaler.kubernetes.io/safe-to-evict",
+    "karpenter.sh/do-not-", "descheduler.alpha.kubernetes.io/", "volcano.sh/preemptable",
     "storageclass.kubernetes.io/", "storage.alpha.kubernetes.io/migrated-plugins", NULL};
 static const char *const VARIABLES[] = {
     "COMPONENT", "CONFIG_FILE", "DEFAULT_CONFIG", "CONTAINERD_CONFIG", "CONTAINERD_SOCKET", NULL};
