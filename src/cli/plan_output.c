@@ -54,7 +54,7 @@ static void write_devices(struct json_writer *json, const struct hold *hold)
 }
 
 void plan_print_json(const struct plan *plan, const struct cluster *cluster,
-                     struct rollout_reports rollouts)
+                     struct rollout_reports rollouts, const struct defragmentation *moves)
 {
     SCOPED(buffer_free) struct buffer out = {0}, message = {0};
     struct json_writer json = {.out = &out, .indented = true};
@@ -78,6 +78,8 @@ void plan_print_json(const struct plan *plan, const struct cluster *cluster,
     }
     json_end_array(&json);
     write_rollouts(&json, rollouts);
+    if (moves)
+        plan_moves_write(&json, moves);
     json_end_object(&json);
     puts(out.bytes);
 }

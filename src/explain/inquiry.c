@@ -42,6 +42,12 @@ struct owner inquiry_owner(struct inquiry *inquiry, const struct pod *pod)
     return owner_of(&inquiry->arena, inquiry->records, records_of(inquiry->records, &pod->meta));
 }
 
+const void *inquiry_keep(struct inquiry *inquiry, const struct object *object)
+{
+    VEC_PUSH(inquiry->kept, object_retain(object));
+    return object;
+}
+
 /* The claims from its templates enter the cluster, where they take nothing until it is placed. */
 static const struct pod *with_claims(struct cluster *cluster, const struct pod *pod)
 {
@@ -142,6 +148,18 @@ const struct hold *inquiry_place(struct inquiry *inquiry, const struct pod *pod)
     cluster_put(inquiry->cluster, &hold->meta);
     object_release(&hold->meta);
     return hold;
+}
+
+/* A pod's own hold draws it to that node. */
+const struct hold *inquiry_place_on(struct inquiry *inquiry, const struct pod *pod,
+                                    const struct host *host)
+{
+    AUTO(object_release)
+    const struct object *lure =
+        &hold_new(HOLD_BINDING, pod, host->name, (struct allocation){0}, (struct volume_choices){0})
+             ->meta;
+    cluster_put(inquiry->cluster, lure);
+    return inquiry_place(inquiry, pod);
 }
 
 void inquiry_remove(struct inquiry *inquiry, const struct pod *pod)

@@ -33,6 +33,9 @@ const char *inquiry_age(struct inquiry *inquiry, int64_t then_ms);
 
 struct owner inquiry_owner(struct inquiry *inquiry, const struct pod *pod);
 
+/* Returns the object, as its own struct, which now lasts as long as the inquiry. */
+const void *inquiry_keep(struct inquiry *inquiry, const struct object *object);
+
 /* A pod that is not in the cluster, and lasts as long as the inquiry. */
 const struct pod *inquiry_imagine(struct inquiry *inquiry, const struct tree *tree);
 
@@ -48,6 +51,10 @@ bool inquiry_fits_on(struct inquiry *inquiry, const struct pod *pod, const struc
 
 /* Holds room for the pod on the best node. NULL if it fits none. */
 const struct hold *inquiry_place(struct inquiry *inquiry, const struct pod *pod);
+
+/* The same, on a node that it fits. */
+const struct hold *inquiry_place_on(struct inquiry *inquiry, const struct pod *pod,
+                                    const struct host *host);
 
 /* Takes the pod, and any hold of its, out of the cluster. */
 void inquiry_remove(struct inquiry *inquiry, const struct pod *pod);

@@ -76,6 +76,40 @@ const char *kubectl_json(struct inquiry *inquiry, const char *text)
     return arena_strdup(&inquiry->arena, quoted.bytes);
 }
 
+/* A name from a file can be anything, and must stay one segment of a path or one value of a field
+ * selector. No stored name has a character that this changes. */
+static const char *escape_name(struct inquiry *inquiry, const char *name)
+{
+    SCOPED(buffer_free) struct buffer escaped = {0};
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        buffer_printf(&escaped, isalnum(*c) || strchr("-._", *c) ? "%c" : "%%%02X", *c);
+    return arena_strdup(&inquiry->arena, buffer_text(&escaped));
+}
+
+/* The wait names the node too, since a StatefulSet's next pod has the same name. */
+const char *kubectl_evict(struct inquiry *inquiry, const struct pod *pod)
+{
+    const char *kubectl = text_or(inquiry->kubectl, "kubectl");
+    const char *ns = escape_name(inquiry, pod->meta.ns->text);
+    const char *name = escape_name(inquiry, pod->meta.name);
+    const char *guard =
+        *pod->meta.uid
+            ? inquiry_text(inquiry, ",\"deleteOptions\":{\"preconditions\":{\"uid\":%s}}",
+                           kubectl_json(inquiry, pod->meta.uid))
+            : "";
+    const char *eviction = inquiry_text(
+        inquiry,
+        "{\"apiVersion\":\"policy/v1\",\"kind\":\"Eviction\",\"metadata\":{\"name\":%s}%s}",
+        kubectl_json(inquiry, pod->meta.name), guard);
+    return inquiry_text(
+        inquiry,
+        "printf %%s %s | %s create --raw /api/v1/namespaces/%s/pods/%s/eviction -f - && "
+        "%s wait --for=delete pod --namespace=%s --timeout=1h "
+        "--field-selector=metadata.name=%s,spec.nodeName=%s",
+        shell_quote(&inquiry->arena, eviction), kubectl, ns, name, kubectl, ns, name,
+        escape_name(inquiry, pod->node_name->text));
+}
+
 const char *kubectl_set_quota(struct inquiry *inquiry, const char *ref, const char *key,
                               const char *amount)
 {

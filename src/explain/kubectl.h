@@ -16,6 +16,10 @@ const char *kubectl_with(struct inquiry *inquiry, const char *verb, const char *
 const char *kubectl_patch(struct inquiry *inquiry, const char *ref, const char *type,
                           const char *patch);
 
+/* Evicts a bound pod, if its disruption budget allows and it is still the same pod, and then waits
+ * until it has left its node. */
+const char *kubectl_evict(struct inquiry *inquiry, const struct pod *pod);
+
 /* Sets one entry of a ResourceQuota's spec.hard. */
 const char *kubectl_set_quota(struct inquiry *inquiry, const char *ref, const char *key,
                               const char *amount);

@@ -1,5 +1,6 @@
 #include "explain/fix/moves.h"
 
+#include "explain/anchor.h"
 #include "model/budget.h"
 
 enum {
@@ -39,14 +40,11 @@ static int compare_movers(const void *left, const void *right)
     return order ? order : strcmp(a->pod->meta.key, b->pod->meta.key);
 }
 
-/* Where a pod with claims, or one of a group, would go is not the engine's to say. */
-static bool would_come_back(const struct inquiry *inquiry, const struct pod *pod,
-                            const struct record *record)
+/* The pod stands for its own replacement here, which one with claims cannot. */
+static bool may_move(struct inquiry *inquiry, const struct pod *pod)
 {
-    const struct record_list *gang =
-        records_gang(inquiry->records, record->ns, text_or(record->gang, ""));
-    return pod->owner_kind && !pod->tied_to_node && gang->count <= 1 &&
-           !record_at(record, "spec.resourceClaims");
+    return pod->claims.count == 0 &&
+           !anchor_of(inquiry, pod, (struct losses){.progress = true, .local_data = true});
 }
 
 static void list_movers(struct search *search, const struct pod *waiting)
@@ -58,7 +56,7 @@ static void list_movers(struct search *search, const struct pod *waiting)
         if (resident->hold || pod->meta.deleted_ms || !record)
             continue;
         bool superseded = owner_supersedes(records, records_of(records, &waiting->meta), record);
-        if (superseded || would_come_back(search->inquiry, pod, record))
+        if (superseded || may_move(search->inquiry, pod))
             VEC_PUSH(search->movers,
                      (struct mover){pod, size_on(pod, search->host), superseded, false});
     }

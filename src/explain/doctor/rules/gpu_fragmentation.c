@@ -82,6 +82,7 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
     finding_cite(finding, "free: %s", text_list_join(doctor->arena, &scraps, 6));
     patient_cite_node(doctor, finding, patient, closest);
     patient_advise_fixes(doctor, finding, patient, NULL);
+    finding_advise(finding, "`berth plan --defragment` lists the fewest moves for all that wait.");
     finding_advise(finding, "A scheduler that packs GPU pods tightly keeps this rare.");
     return finding;
 }
