@@ -243,11 +243,16 @@ def test_a_pod_moves_for_a_rule_and_not_only_for_room():
     assert moves([*objects, pod("w", gpus=1, **apart)]) == {"x": "b"}
 
 
-def test_a_rule_that_reaches_other_nodes_leaves_a_refusal_unproven():
+@pytest.mark.parametrize("idle", [1, 20])
+def test_a_rule_that_reaches_other_nodes_is_met_or_else_nothing_is_proven(idle):
     apart = {"affinity": {"podAntiAffinity": {REQUIRED: [pod_term("web", ZONE)]}}}
     nodes = [node("a", gpus=1, labels={ZONE: "1"}), node("b", labels={ZONE: "1"}), node("c")]
-    pods = [replica("idle", "a"), replica("x", "b", labels={"app": "web"})]
-    assert not stalemate([*nodes, *pods, pod("w", gpus=1, **apart)])["proven"]
+    pods = [*(replica(f"idle{i}", "a") for i in range(idle)), pod("w", gpus=1, **apart)]
+    mover = replica("x", "b", labels={"app": "web"}, nodeSelector={"kubernetes.io/hostname": "c"})
+    if idle == 1:
+        assert moves([*nodes, *pods, mover]) == {"x": "c"}
+    else:
+        assert not stalemate([*nodes, *pods, mover])["proven"]
 
 
 def test_a_pod_gets_new_devices_from_its_template():
@@ -320,6 +325,16 @@ def test_a_search_that_is_cut_short_says_so():
     ]
     found = stalemate([*nodes, *pods, pod("w", gpus=1)], "--effort=1")
     assert not found["proven"] and found["message"].startswith("The search was not complete")
+
+
+def test_an_answer_that_may_not_be_the_fewest_says_so():
+    """Each node of one pod looks promising, but that pod has nowhere to go."""
+    lures = [node(f"n{i}", gpus=1) for i in range(12)]
+    lures += [replica(f"p{i}", f"n{i}", 0, mib=3 * QUARTER + i) for i in range(12)]
+    small = [replica(f"s{i}", "a", 0, mib=QUARTER // 2) for i in range(4)]
+    objects = [node("a", gpus=1), *lures, *small, pod("w", gpus=1)]
+    result = run_berth("plan", "--defragment", "--effort=1", "-f", "-", stdin=objects)
+    assert "Step 1: move 4 pods (not proven to be the fewest)" in result.stdout
 
 
 def test_a_rollout_is_still_played():

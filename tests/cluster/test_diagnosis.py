@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.cli.clinic import only_finding
-from tests.cli.offline import REQUIRED, pod_term, resource, workload
+from tests.cli.offline import REQUIRED, holder, pod_term, resource, workload
 from tests.support import (
     ApiError,
     ControlPlane,
@@ -20,6 +20,7 @@ from tests.support import (
     run_berth,
     wait_until,
 )
+from tests.support.audit import violations
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 SPOT = {"key": "spot", "effect": "NoSchedule"}
@@ -171,6 +172,37 @@ def test_moving_a_pod_makes_room(cluster, api):
     wait_finding(cluster, "gpu-fragmentation")
     paste(cluster, berth(cluster, "why", "p")["pods"][0]["fixes"][0]["commands"])
     wait_all_running(api, 3)
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
+def test_defragmenting_frees_a_card_within_the_budget(cluster, api, scheduler, kind):
+    """The replacement's only place is the other card of its own node."""
+    scheduler()
+    rule = {"selector": {"matchLabels": {"app": "small"}}, "maxUnavailable": 0}
+    api.create_all([node("a", gpus=2), holder("other", "a", 1, mib=30720)])
+    api.create(workload(kind, "small", pod("", gpumem=20480)))
+    wait_all_running(api, 2)
+    api.delete("Pod", "other")
+    api.create_all([holder("stays", "a", 1, mib=20480), pod("whole", gpus=1)])
+    wait_stuck(api)
+    (step,) = berth(cluster, "plan", "--defragment")["steps"]
+
+    def budget_allows(allowed):
+        status = api.get("PodDisruptionBudget", "small").get("status", {})
+        return (status.get("currentHealthy"), status.get("disruptionsAllowed")) == (1, allowed)
+
+    api.create(resource("policy/v1", "PodDisruptionBudget", "small", "default", spec=rule))
+    wait_until(lambda: budget_allows(0), "the budget to be counted")
+    assert berth(cluster, "plan", "--defragment")["moves"] == []
+    paste(cluster, step["commands"][:3])
+    assert [p["metadata"]["name"] for p in tend(api) if not node_of(p)] == ["whole"]
+
+    cluster.kubectl("patch", "pdb", "small", "-p", '{"spec":{"maxUnavailable":1}}')
+    wait_until(lambda: budget_allows(1), "the budget to allow an eviction")
+    paste(cluster, berth(cluster, "plan", "--defragment")["steps"][0]["commands"])
+    assert node_of(api.get("Pod", "whole")) == "a"
+    wait_all_running(api, 3)
+    assert violations(api.list("Node"), tend(api)) == []
 
 
 def test_a_quota_that_is_used_up(cluster, api):

@@ -69,6 +69,26 @@ def with_plan(pods: Iterable[Object], plan: Object) -> Objects:
     return list(result.values())
 
 
+def with_moves(pods: Iterable[Object], plan: Object, only_step: int | None = None) -> Objects:
+    """The same of the steps that `--defragment` adds, once the plan itself has been carried out."""
+    result = {key(pod): pod for pod in pods}
+
+    def put(entry: Object, source: str | None, target: str) -> None:
+        name = f"{entry['namespace']}/{entry['name']}"
+        pod = result[name] = copy.deepcopy(result[name])
+        assert node_of(pod) == source, f"the plan takes {name} to be on {source}"
+        pod["spec"]["nodeName"] = target
+        pod["metadata"].setdefault("annotations", {})[ALLOCATION] = json.dumps(entry["gpus"])
+
+    for move in plan["moves"]:
+        if only_step in (None, move["step"]):
+            put(move, move["from"], move["to"])
+    for number, step in enumerate(plan["steps"]):
+        for start in step["starts"] if only_step in (None, number) else []:
+            put(start, None, start["node"])
+    return list(result.values())
+
+
 # What a pod asks for
 
 

@@ -3,7 +3,11 @@
  * again.
  *
  * First comes a dive, which takes the smallest clearings and gives up on any set that strands a
- * replacement. Then all sets are tried that are smaller than what it found, size by size. */
+ * replacement. Then come the sets that are smaller than what it found, size by size.
+ *
+ * Every set that works contains a clearing for the party. But the further move that mends a failed
+ * set need be no clearing: it may only turn the engine's choices another way. So once a set has
+ * grown twice nothing is proven, unless so few pods can move that every set is tried. */
 #include "explain/defragment/search.h"
 
 #include "explain/defragment/clearings.h"
@@ -11,7 +15,8 @@
 #include "explain/defragment/rehearsal.h"
 
 enum {
-    MOST_ORDERS = 3 /* of eviction, for one set */
+    MOST_ORDERS = 3, /* of eviction, for one set */
+    FEW_MOVERS = 12,
 };
 
 struct search {
@@ -234,17 +239,26 @@ static struct clearings find_clearings(struct search *search, const struct impas
                                                   is_last ? &balance : NULL, search->until});
 }
 
+static void choose(struct search *search, struct occupant *mover)
+{
+    occupant_set_leaving(mover, true);
+    VEC_PUSH(search->chosen, mover);
+}
+
+static void unchoose(struct search *search)
+{
+    occupant_set_leaving(VEC_POP(search->chosen), false);
+}
+
 static bool extend(struct search *search);
 
 static bool extend_by(struct search *search, struct occupant **clearing, size_t size)
 {
-    for (size_t i = 0; i < size; i++) {
-        occupant_set_leaving(clearing[i], true);
-        VEC_PUSH(search->chosen, clearing[i]);
-    }
+    for (size_t i = 0; i < size; i++)
+        choose(search, clearing[i]);
     bool works = extend(search);
     for (size_t i = 0; i < size; i++)
-        occupant_set_leaving(VEC_POP(search->chosen), false);
+        unchoose(search);
     return works;
 }
 
@@ -268,10 +282,12 @@ static bool extend(struct search *search)
     SCOPED(impasse_free) struct impasse impasse = {0};
     if (try_chosen(search, &impasse))
         return true;
+
+    size_t left = search->most - search->chosen.count;
+    search->is_imperfect |= search->chosen.count > 0 && left > 0;
     if (!impasse.pod || impasse.floor == FLOOR_NEVER)
         return false;
 
-    size_t left = search->most - search->chosen.count;
     bool has_larger = true;
     for (size_t size = 1; has_larger && size <= left && impasse.floor <= left; size++) {
         has_larger = false;
@@ -299,6 +315,42 @@ static bool make_pass(struct search *search, size_t most)
             return true;
     }
     return false;
+}
+
+/* Those that the chosen make with movers from `next` on. */
+static bool try_every_set(struct search *search, const struct occupants *movers, size_t next)
+{
+    if (search->chosen.count == search->most)
+        return extend(search);
+
+    bool works = false;
+    for (size_t i = next; !works && i < movers->count && !is_spent(search); i++) {
+        if (!occupant_may_leave(movers->items[i]))
+            continue;
+        choose(search, movers->items[i]);
+        works = try_every_set(search, movers, i + 1);
+        unchoose(search);
+    }
+    return works;
+}
+
+static size_t moves_to_beat(const struct search *search)
+{
+    return search->best.count > 0 ? search->best.count : SIZE_MAX;
+}
+
+static void make_sure_if_few(struct search *search)
+{
+    AUTO_VEC struct occupants movers = {0};
+    FOR_EACH (site, search->layout->sites)
+        site_list_movers(site, &movers);
+    if (movers.count > FEW_MOVERS)
+        return;
+
+    search->is_imperfect = false;
+    for (search->most = 1; search->most <= movers.count && search->most < moves_to_beat(search);
+         search->most++)
+        try_every_set(search, &movers, 0);
 }
 
 static void list_domains(struct search *search)
@@ -333,14 +385,16 @@ struct solution search_moves(struct layout *layout, const struct party *party, i
     struct search search = {layout, party, least_member(layout, party), .is_dive = true,
                             .until = end - effort / 3};
     list_domains(&search);
-    size_t to_beat = make_pass(&search, SIZE_MAX) ? search.best.count : SIZE_MAX;
+    make_pass(&search, SIZE_MAX);
 
     search.is_dive = false;
     search.is_imperfect = party->has_substitutes;
     search.until = end;
-    for (size_t most = 1; most < to_beat && !is_spent(&search); most++)
+    for (size_t most = 1; most < moves_to_beat(&search) && !is_spent(&search); most++)
         if (make_pass(&search, most) || !search.met_most)
             break;
+    if (search.is_imperfect)
+        make_sure_if_few(&search);
 
     VEC_FREE(search.domains);
     VEC_FREE(search.chosen);
