@@ -1,7 +1,8 @@
 """Schedules Alibaba's GPU trace from files and on a real API server, and audits every result.
 
-Each time comes with its ratio to a yardstick taken in the same run, which carries over between
-machines better than seconds do. Exits 1 if anything is overcommitted, or fits and was left out.
+The time of a plan comes with its ratio to a yardstick taken in the same run, which carries over
+between machines better than seconds do. Exits 1 if anything is overcommitted, or fits and was
+left out.
 """
 
 import argparse
@@ -11,16 +12,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 from unittest import SkipTest
 
 from tests.support import ControlPlane, alibaba, as_json, as_yaml, audit, node_of, run_berth
-from tests.support.api import in_parallel
-from tests.support.objects import Object, Objects
-from tests.support.workload import Outcome, Progress, bind_workload
+from tests.support.objects import Objects
+from tests.support.workload import bind_workload
 
 T = TypeVar("T")
 
@@ -70,51 +69,19 @@ def bench_plan(nodes: Objects, pods: Objects, runs: int) -> bool:
     return sound
 
 
-def bare_client_seconds(nodes: Objects, pods: Objects, bound: Objects) -> float:
-    """The time to post these Bindings on a fresh cluster, with no decisions and no Events."""
-
-    def bind(pod: Object) -> None:
-        meta = pod["metadata"]
-        api.bind(meta["name"], pod["spec"]["nodeName"], meta["namespace"], meta.get("annotations"))
-
-    with ControlPlane() as cluster, ThreadPoolExecutor(1) as background:
-        api = cluster.api
-        api.create_all(nodes + pods)
-        progress = Progress(api, pods)
-        started = time.monotonic()
-        posting = background.submit(lambda: in_parallel(bind, bound))
-        progress.follow(lambda: posting.done() and posting.result(), until_bound=len(bound))
-        return time.monotonic() - started
-
-
-def bind_live(nodes: Objects, pods: Objects, *, kill_midway: bool) -> Outcome:
+def bench_live(nodes: Objects, pods: Objects, *, kill_midway: bool) -> bool:
+    print("berth scheduler" + ", killed midway and started again" * kill_midway, flush=True)
     with ControlPlane() as cluster:
         outcome = bind_workload(cluster, nodes, pods, kill_midway=kill_midway)
     show("time", f"{outcome.seconds:.1f} s, {len(outcome.bound) / outcome.seconds:,.0f} pods/s")
-    return outcome
-
-
-def bench_live(nodes: Objects, pods: Objects) -> bool:
-    print("berth scheduler", flush=True)
-    outcome = bind_live(nodes, pods, kill_midway=False)
-    show("scheduler", f"{outcome.cpu_seconds:.2f} s of CPU, {outcome.peak_rss_mib:.0f} MiB at peak")
-    bare = bare_client_seconds(nodes, pods, outcome.bound)
-    ratio = f"berth has {bare / outcome.seconds:.2f} of that rate"
-    show("bare client", f"{bare:.1f} s, {len(outcome.bound) / bare:,.0f} pods/s; {ratio}")
-    return show_audit(outcome.nodes, outcome.pods)
-
-
-def bench_restart(nodes: Objects, pods: Objects) -> bool:
-    print("berth scheduler, killed midway and started again", flush=True)
-    outcome = bind_live(nodes, pods, kill_midway=True)
     return show_audit(outcome.nodes, outcome.pods)
 
 
 def main() -> int:
     parts: dict[str, Callable[[Objects, Objects], bool]] = {
         "plan": lambda nodes, pods: bench_plan(nodes, pods, max(options.runs, 1)),
-        "live": bench_live,
-        "restart": bench_restart,
+        "live": partial(bench_live, kill_midway=False),
+        "restart": partial(bench_live, kill_midway=True),
     }
     parser = argparse.ArgumentParser(prog="python3 -m bench.trace", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="run this part; repeatable")

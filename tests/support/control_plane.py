@@ -34,6 +34,7 @@ class ControlPlane:
         controllers: bool = False,
         kube_scheduler: bool = False,
         for_kubelets: bool = False,
+        store: Path | None = None,  # as `save` left it
         apiserver_flags: Sequence[str] = (),
         controller_flags: Sequence[str] = (),
         kube_scheduler_flags: Sequence[str] = (),
@@ -41,6 +42,7 @@ class ControlPlane:
         self.dir = Path(tempfile.mkdtemp(prefix="berth-cluster-")).resolve()
         options = ["--controllers"] * controllers + ["--scheduler"] * kube_scheduler
         options += ["--for-kubelets"] * for_kubelets
+        options += ["--store", str(store)] if store else []
         flags = {
             "APISERVER_ARGS": " ".join(apiserver_flags),
             "KCM_ARGS": " ".join(controller_flags),
@@ -66,6 +68,10 @@ class ControlPlane:
         self.api.close()
         run(_RIG, "down", self.dir)
         shutil.rmtree(self.dir, ignore_errors=True)
+
+    def save(self, store: Path) -> None:
+        """Ends it, and keeps what it holds for others to start from."""
+        run(_RIG, "save", self.dir, store)
 
     def stop_apiserver(self) -> None:
         run(_RIG, "stop-apiserver", self.dir)

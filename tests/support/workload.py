@@ -1,10 +1,8 @@
 """Having `berth scheduler` bind a whole workload on a real API server."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from .api import Api
 from .berth import Scheduler
@@ -45,13 +43,11 @@ class Progress:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The objects as the API server has them afterwards. Usage is that of the last process."""
+    """The objects as the API server has them afterwards."""
 
     nodes: Objects
     pods: Objects
     seconds: float  # from the scheduler's start to the last pod's verdict
-    cpu_seconds: float
-    peak_rss_mib: float
 
     @property
     def bound(self) -> Objects:
@@ -82,13 +78,5 @@ def bind_workload(
         progress.follow(scheduler.assert_running)
         seconds = time.monotonic() - started
         scheduler.wait_ready()
-        usage = _usage(scheduler.process.pid)
     assert max(progress.bound.values(), default=0) > killed_at, "the last scheduler bound nothing"
-    return Outcome(api.list("Node"), api.list("Pod"), seconds, *usage)
-
-
-def _usage(pid: int) -> tuple[float, float]:
-    """CPU seconds and peak resident MiB."""
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    peak_kib = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), int(peak_kib) / 1024
+    return Outcome(api.list("Node"), api.list("Pod"), seconds)
