@@ -40,6 +40,11 @@ def cpu_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def machine_seconds() -> float:
+    user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
+
+
 def peak_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
@@ -51,16 +56,24 @@ class Run:
     rate: float  # pods a second, from the first bind to the last
     first_bind: float
     last_bind: float
+    server_cpu: float  # of the API server and etcd, until the last bind
+    foreign_cores: float  # that other work used meanwhile
     cpu: float
     last_event: float = 0
     peak_mib: float = 0
 
     def __str__(self) -> str:
-        text = f"{self.rate:,.0f} pods/s; binds from {self.first_bind:.1f} to {self.last_bind:.1f} s"
-        if not self.last_event:
-            return f"{text}; {self.cpu:.2f} s of CPU, the observer's included"
-        usage = f"{self.cpu:.2f} s of CPU, {self.peak_mib:.1f} MiB"
-        return f"{text}; last event at {self.last_event:.1f} s; {usage}"
+        parts = [
+            f"{self.rate:,.0f} pods/s",
+            f"binds from {self.first_bind:.1f} to {self.last_bind:.1f} s",
+            f"servers {self.server_cpu:.1f} s of CPU",
+            f"client {self.cpu:.2f} s",
+        ]
+        if self.last_event:
+            parts += [f"{self.peak_mib:.1f} MiB", f"last event at {self.last_event:.1f} s"]
+        if self.foreign_cores > 0.1:
+            parts += [f"DISTURBED by {self.foreign_cores:.1f} cores of other work"]
+        return "; ".join(parts)
 
 
 def median_of(runs: list[Run]) -> Run:
@@ -93,18 +106,29 @@ class Trial(ExitStack):
         self.cluster = self.enter_context(ControlPlane(store=store))
         self.bound = self.tally(PODS, f"{IS_BOUND}&labelSelector=role%3Dwork")
         self.scheduled = self.tally(EVENTS, "fieldSelector=reason%3DScheduled")
+
+    def begin(self) -> None:
         self.started = time.monotonic()
+        self._before = self._spent()
+
+    def _spent(self) -> tuple[float, float]:
+        """CPU seconds of the servers, and of all else on the machine but this process."""
+        files = (self.cluster.dir / f"{name}.pid" for name in ("apiserver", "etcd"))
+        servers = sum(cpu_seconds(int(file.read_text())) for file in files)
+        return servers, machine_seconds() - servers - time.process_time()
 
     def tally(self, collection: str, selection: str) -> Tally:
         return self.enter_context(Tally(self.cluster, collection, selection))
 
-    def wait_binds(self) -> tuple[float, float, float]:
+    def wait_binds(self, pid: int | None = None) -> tuple[float, float, float, float, float]:
         count = len(self.scene.work)
-        last, first = self.bound.wait(count), self.bound.times[0]
-        return count / (last - first), first - self.started, last - self.started
+        last, first = self.bound.wait(count) - self.started, self.bound.times[0] - self.started
+        servers, rest = (now - then for now, then in zip(self._spent(), self._before, strict=True))
+        foreign = rest - (cpu_seconds(pid) if pid else 0)
+        return count / (last - first), first, last, servers, foreign / last
 
     def follow(self, pid: int) -> Run:
-        binds = self.wait_binds()
+        binds = self.wait_binds(pid)
         last_event = self.scheduled.wait(len(self.scene.work)) - self.started
         return Run(*binds, cpu_seconds(pid), last_event, peak_mib(pid))
 
@@ -123,6 +147,7 @@ class Trial(ExitStack):
             sys.exit("\n".join([f"The audit found {len(faults):,} faults:", *faults[:10]]))
 
     def start_berth(self) -> int:
+        self.begin()
         berth = self.enter_context(Scheduler(self.cluster.kubeconfig, "--leader-elect=false"))
         return berth.process.pid
 
@@ -132,7 +157,8 @@ def run_bare(trial: Trial) -> Run:
     with Poster(trial.cluster) as poster:
         work = enumerate(trial.scene.work)
         requests = [binding(poster, pod, nodes[i % len(nodes)]) for i, pod in work]
-        trial.started, cpu = time.monotonic(), time.process_time()
+        trial.begin()
+        cpu = time.process_time()
         poster.post(requests)
         run = Run(*trial.wait_binds(), time.process_time() - cpu)
     trial.audit(events=False)
@@ -151,6 +177,7 @@ def run_kube_scheduler(trial: Trial) -> Run:
     (directory / "scheduler.json").write_text(json.dumps(settings))
     command = ["setpriv", "--pdeathsig", "KILL", f"{directory}/bin/kube-scheduler"]
     command += [f"--config={directory}/scheduler.json", "--secure-port=0"]
+    trial.begin()
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         try:
             run = trial.follow(process.pid)
@@ -267,7 +294,6 @@ class Bench:
         with self.trial(scenes.waiting) as trial:
             api, count = trial.cluster.api, self.sizes.waiting
             refused = trial.tally(EVENTS, "fieldSelector=reason%3DFailedScheduling")
-            trial.started = time.monotonic()
             pid = trial.start_berth()
             self.show_variant(trial.follow(pid))
             told = f"at {refused.wait(count) - trial.started:.1f} s"

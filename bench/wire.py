@@ -41,14 +41,14 @@ class Poster(ExitStack):
             plain = socket.create_connection((server.hostname, server.port or 443))
             plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             link = self.enter_context(tls.wrap_socket(plain, server_hostname=server.hostname))
-            self._selector.register(link, selectors.EVENT_READ, link)
             self._links.append(link)
 
     def encode(self, path: str, obj: Object) -> bytes:
         body = json.dumps(obj, separators=(",", ":"))
+        accept = PROTOBUF if path.startswith("/api/") else "application/json"
         return (
             f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {self._token}\r\n"
-            f"Accept: {PROTOBUF}, application/json\r\nContent-Type: application/json\r\n"
+            f"Accept: {accept}\r\nContent-Type: application/json\r\n"
             f"Content-Length: {len(body)}\r\n\r\n{body}"
         ).encode()
 
@@ -61,8 +61,11 @@ class Poster(ExitStack):
             if request := next(unsent, None):
                 link.sendall(request)
                 answers[link] = b""
+            else:
+                self._selector.unregister(link)
 
         for link in self._links:
+            self._selector.register(link, selectors.EVENT_READ, link)
             send_next(link)
         while answers:
             ready = self._selector.select(PATIENCE_S)

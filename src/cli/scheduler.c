@@ -49,6 +49,9 @@ static int parse(struct invocation *invocation, struct scheduler_flags *given, s
          .truth = &options->control.shadows},
         {"max-binds-in-flight", 0, "N", "Default: 16. More makes the API server drop watches.",
          .count = &given->max_binds, .least = 1},
+        {"max-report-delay", 0, "DURATION",
+         "How long binds may keep conditions and events waiting. Default: 30s.",
+         .duration_ms = &options->max_report_delay_ms},
         {"leader-elect", 0, NULL, "On by default. With =false, only one replica may run.",
          .truth = &options->elects_leader},
         {"leader-elect-namespace", 0, "NAME", "Where the Lease is. Default: kube-system.",
@@ -128,6 +131,7 @@ static int run(struct invocation *invocation, struct error *err)
                     .lease_namespace = "kube-system",
                     .lease_name = "berth-scheduler",
                     .lease_duration_ms = 15000,
+                    .max_report_delay_ms = 30000,
                     .webhook = {.secret_ns = "kube-system",
                                 .lifetime_ms = (int64_t)365 * 24 * 3600 * 1000}},
         .preemption = PREEMPT_ON,
@@ -157,6 +161,7 @@ static int run(struct invocation *invocation, struct error *err)
     control->preemption = (enum preemption_mode)given.preemption;
     control->max_evictions_per_minute = (size_t)given.max_evictions;
     control->max_binds_in_flight = (size_t)given.max_binds;
+    control->long_line = USUAL_LONG_LINE;
     given.options.elects_leader &= !control->shadows;
 
     log_options_apply(given.log);

@@ -6,7 +6,10 @@
 
 enum {
     FIRST_BACKOFF_MS = 500,
-    LONGEST_BACKOFF_MS = 10 * 1000
+    LONGEST_BACKOFF_MS = 10 * 1000,
+    MOST_OPENINGS = 32,
+    SETTLING_EVERY_MS = 1000,
+    RETELLING_EVERY_MS = 100,
 };
 
 static bool is_due_sooner(const struct heap_link *a, const struct heap_link *b)
@@ -17,8 +20,15 @@ static bool is_due_sooner(const struct heap_link *a, const struct heap_link *b)
 
 void backlog_init(struct backlog *backlog, struct cluster *cluster)
 {
-    *backlog = (struct backlog){.timers.comes_before = is_due_sooner};
+    *backlog = (struct backlog){.timers.comes_before = is_due_sooner, .news = 1};
     line_init(&backlog->line, cluster);
+    TAILQ_INIT(&backlog->rota);
+}
+
+static void forget_openings(struct backlog *backlog)
+{
+    while (backlog->openings.count > 0)
+        object_release(&VEC_POP(backlog->openings).pod->meta);
 }
 
 static void ticket_free(struct backlog *backlog, struct ticket *ticket)
@@ -40,6 +50,8 @@ void backlog_free(struct backlog *backlog)
     line_free(&backlog->line);
     VEC_FREE(backlog->timers.links);
     VEC_FREE(backlog->blocked);
+    forget_openings(backlog);
+    VEC_FREE(backlog->openings);
 }
 
 static void leave_stage(struct backlog *backlog, struct ticket *ticket)
@@ -47,6 +59,9 @@ static void leave_stage(struct backlog *backlog, struct ticket *ticket)
     backlog->counts[ticket->stage]--;
     line_set_ready(&backlog->line, ticket, false);
     heap_remove(&backlog->timers, &ticket->timer);
+    if (ticket->heard)
+        TAILQ_REMOVE(&backlog->rota, ticket, rota);
+    ticket->heard = 0;
     if (ticket->stage == STAGE_BLOCKED && !ticket->peers) {
         struct ticket *last = VEC_POP(backlog->blocked);
         backlog->blocked.items[ticket->blocked_at] = last;
@@ -98,7 +113,8 @@ struct ticket *backlog_add(struct backlog *backlog, const struct pod *pod)
 
 void backlog_update(struct backlog *backlog, struct ticket *ticket, const struct pod *pod)
 {
-    leave_peers(backlog, ticket);
+    if (pod->waiting->nominated_node)
+        leave_peers(backlog, ticket);
     AUTO(object_release) const struct object *old = &ticket->pod->meta;
     ticket->pod = (const struct pod *)object_retain(&pod->meta);
     map_put(&backlog->tickets, pod->meta.key, ticket);
@@ -126,6 +142,7 @@ void backlog_wake(struct backlog *backlog, struct ticket *ticket)
 
 void backlog_reconsider(struct backlog *backlog, struct ticket *ticket)
 {
+    leave_peers(backlog, ticket);
     ticket->lack = (struct lack){0};
     line_set_ready(&backlog->line, ticket, false);
     line_unseat(&backlog->line, ticket);
@@ -139,26 +156,47 @@ void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket)
     line_unseat(&backlog->line, ticket);
 }
 
-static void wake_by_changes(struct backlog *backlog)
+static bool has_changes(const struct backlog *backlog)
 {
-    unsigned changes = backlog->changes;
-    backlog->changes = 0;
-    if (!(changes & backlog->cures))
-        return;
+    return (backlog->changes | (backlog->openings.count ? CURE_OPENING : 0)) & backlog->cures;
+}
 
+static bool may_be_helped(const struct backlog *backlog, const struct ticket *ticket,
+                          unsigned cures)
+{
+    if (cures & backlog->changes)
+        return true;
+    if (cures & CURE_OPENING)
+        FOR_EACH (opening, backlog->openings)
+            if (opening_may_help(backlog->line.cluster, opening, ticket->pod))
+                return true;
+    return false;
+}
+
+static void wake_helped(struct backlog *backlog)
+{
+    backlog->news++;
     backlog->cures = 0;
     MAP_FOR_EACH (struct peers, peers, &backlog->peers) {
-        if (peers->cures & changes)
+        if (may_be_helped(backlog, peers_oldest(peers), peers->cures))
             send_scout(backlog, peers_wake(peers));
         backlog->cures |= peers->cures;
     }
     for (size_t i = backlog->blocked.count; i-- > 0;) {
         struct ticket *ticket = backlog->blocked.items[i];
-        if (ticket->cures & changes)
+        if (may_be_helped(backlog, ticket, ticket->cures))
             backlog_make_ready(backlog, ticket);
         else
             backlog->cures |= ticket->cures;
     }
+}
+
+static void wake_by_changes(struct backlog *backlog)
+{
+    if (has_changes(backlog))
+        wake_helped(backlog);
+    backlog->changes = 0;
+    forget_openings(backlog);
 }
 
 void backlog_block(struct backlog *backlog, struct ticket *ticket, unsigned cures, int64_t due_ms)
@@ -189,6 +227,15 @@ void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, un
     send_scout(backlog, peers_note_refusal(ticket, backlog->line.cluster, now_ms));
 }
 
+void backlog_keep_informed(struct backlog *backlog, struct ticket *ticket)
+{
+    if (ticket->stage != STAGE_BLOCKED || !(ticket->peers || ticket->cures & CURE_OPENING))
+        return;
+    assert(!ticket->heard);
+    ticket->heard = backlog->news;
+    TAILQ_INSERT_TAIL(&backlog->rota, ticket, rota);
+}
+
 void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t now_ms)
 {
     int64_t wait_ms = (int64_t)FIRST_BACKOFF_MS << LESSER(ticket->failures, 16);
@@ -200,6 +247,25 @@ void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t no
 void backlog_note_changes(struct backlog *backlog, unsigned changes)
 {
     backlog->changes |= changes & ~(unsigned)CHANGE_ARRIVAL;
+    if (changes & CHANGE_ROOM)
+        backlog->changes |= CURE_OPENING;
+}
+
+void backlog_note_opening(struct backlog *backlog, struct opening opening, bool was_promise)
+{
+    backlog->changes |= CHANGE_ROOM | (was_promise ? CURE_PROMISE : 0) |
+                        (opening.pod->membership->gang ? CURE_GANG_MATE : 0);
+    if (backlog->openings.count == MOST_OPENINGS) {
+        backlog->changes |= CURE_OPENING;
+    } else if (opening.node_name && backlog->cures & CURE_OPENING) {
+        object_retain(&opening.pod->meta);
+        VEC_PUSH(backlog->openings, opening);
+    }
+}
+
+void backlog_note_settling(struct backlog *backlog)
+{
+    backlog->has_settlings |= (backlog->cures & CHANGE_SETTLED) != 0;
 }
 
 void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster,
@@ -207,6 +273,12 @@ void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster
 {
     if (!(backlog->cures & CHANGE_ARRIVAL))
         return;
+    MAP_FOR_EACH (struct peers, peers, &backlog->peers) {
+        if (peers->cures & CHANGE_ARRIVAL && pod_awaits(cluster, peers_oldest(peers)->pod, pod)) {
+            backlog->news++;
+            send_scout(backlog, peers_wake(peers));
+        }
+    }
     for (size_t i = backlog->blocked.count; i-- > 0;) {
         struct ticket *ticket = backlog->blocked.items[i];
         if (ticket->cures & CHANGE_ARRIVAL && pod_awaits(cluster, ticket->pod, pod))
@@ -220,22 +292,53 @@ static struct ticket *first_timer(const struct backlog *backlog)
     return link ? HEAP_MEMBER(link, struct ticket, timer) : NULL;
 }
 
-void backlog_wake_due(struct backlog *backlog, int64_t now_ms)
+static int64_t settling_due_ms(const struct backlog *backlog)
 {
-    wake_by_changes(backlog);
+    return backlog->has_settlings ? backlog->next_settling_ms : INT64_MAX;
+}
+
+static int64_t retelling_due_ms(const struct backlog *backlog)
+{
+    const struct ticket *first = TAILQ_FIRST(&backlog->rota);
+    return first && first->heard < backlog->news ? backlog->next_retelling_ms : INT64_MAX;
+}
+
+static void wake_by_timers(struct backlog *backlog, int64_t now_ms)
+{
     for (struct ticket *due; (due = first_timer(backlog)) && due->due_ms <= now_ms;) {
         /* A scout's refusal has replaced the one that set the timer. */
-        if (due->peers && due->round != due->peers->round)
+        if (due->peers && due->round != due->peers->round) {
             heap_remove(&backlog->timers, &due->timer);
-        else
+        } else if (due->peers && due->cures & CURE_ALLOWANCE) {
+            backlog->news++;
+            send_scout(backlog, peers_wake(due->peers));
+        } else {
             backlog_make_ready(backlog, due);
+        }
+    }
+}
+
+void backlog_wake_due(struct backlog *backlog, int64_t now_ms)
+{
+    if (settling_due_ms(backlog) <= now_ms) {
+        backlog->changes |= CHANGE_SETTLED;
+        backlog->has_settlings = false;
+        backlog->next_settling_ms = now_ms + SETTLING_EVERY_MS;
+    }
+    wake_by_changes(backlog);
+    wake_by_timers(backlog, now_ms);
+
+    if (backlog->counts[STAGE_READY] == 0 && retelling_due_ms(backlog) <= now_ms) {
+        backlog_make_ready(backlog, TAILQ_FIRST(&backlog->rota));
+        backlog->next_retelling_ms = now_ms + RETELLING_EVERY_MS;
     }
 }
 
 int64_t backlog_next_due_ms(const struct backlog *backlog)
 {
-    if (backlog->counts[STAGE_READY] > 0 || backlog->changes & backlog->cures)
+    if (backlog->counts[STAGE_READY] > 0 || has_changes(backlog))
         return 0;
     const struct ticket *timer = first_timer(backlog);
-    return timer ? timer->due_ms : INT64_MAX;
+    int64_t due_ms = LESSER(settling_due_ms(backlog), retelling_due_ms(backlog));
+    return timer ? LESSER(timer->due_ms, due_ms) : due_ms;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "control/line.h"
+#include "control/openings.h"
 
 struct backlog {
     struct map tickets;
@@ -13,8 +14,15 @@ struct backlog {
     struct heap timers;
     VEC(struct ticket *) blocked; /* but for those that have peers */
     struct map peers;
-    unsigned cures;   /* of all the blocked, or more */
-    unsigned changes; /* since they were last looked at */
+    unsigned cures;               /* of all the blocked, or more */
+    unsigned changes;             /* since they were last looked at */
+    VEC(struct opening) openings; /* likewise */
+    bool has_settlings;           /* that are yet to count among the changes */
+    int64_t next_settling_ms;
+
+    TAILQ_HEAD(, ticket) rota; /* those that may be spared turns, by when they last had one */
+    uint64_t news;             /* counts the times that any may have been */
+    int64_t next_retelling_ms;
 };
 
 void backlog_init(struct backlog *backlog, struct cluster *cluster);
@@ -22,6 +30,8 @@ void backlog_free(struct backlog *backlog);
 
 /* A new ticket is ready. */
 struct ticket *backlog_add(struct backlog *backlog, const struct pod *pod);
+
+/* For a new version that asks for the same, or after backlog_reconsider. */
 void backlog_update(struct backlog *backlog, struct ticket *ticket, const struct pod *pod);
 void backlog_drop(struct backlog *backlog, struct ticket *ticket);
 
@@ -37,15 +47,25 @@ void backlog_mark_binding(struct backlog *backlog, struct ticket *ticket);
 /* `due_ms` is 0 for no timer. */
 void backlog_block(struct backlog *backlog, struct ticket *ticket, unsigned cures, int64_t due_ms);
 
-/* The same for one whose refusal says what its peers would be told, and that need not hear it. */
+/* The same for one whose refusal says what its peers would be told. */
 void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, unsigned cures,
                               int64_t due_ms, int64_t now_ms);
+
+/* Gives a blocked one a turn in due course, should it be spared any, so that its reasons are
+ * renewed. */
+void backlog_keep_informed(struct backlog *backlog, struct ticket *ticket);
 
 /* Waits longer for each failure in a row. */
 void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t now_ms);
 
 /* Wakes those that a set of `enum change` could help. A burst of changes costs one look at them. */
 void backlog_note_changes(struct backlog *backlog, unsigned changes);
+
+/* The same for CHANGE_ROOM that is down to one pod or hold, and to the node that it was on. */
+void backlog_note_opening(struct backlog *backlog, struct opening opening, bool was_promise);
+
+/* The same for CHANGE_SETTLED, but no more than once a second: binds come in their thousands. */
+void backlog_note_settling(struct backlog *backlog);
 
 /* Wakes those that wait for a pod like this one to arrive. */
 void backlog_note_arrival(struct backlog *backlog, const struct cluster *cluster,

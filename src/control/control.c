@@ -63,6 +63,20 @@ void control_free(struct control *control)
     free(control);
 }
 
+/* Before the change is made. */
+static void note_room(struct control *control, const struct object *old)
+{
+    const struct pod *pod = (const struct pod *)old;
+    const struct hold *hold = (const struct hold *)old;
+    if (old->kind == KIND_POD)
+        backlog_note_opening(&control->backlog, (struct opening){pod, pod->node_name}, false);
+    else if (old->kind == KIND_HOLD)
+        backlog_note_opening(&control->backlog, (struct opening){hold->pod, hold->node_name},
+                             hold_is_promise(hold));
+    else
+        backlog_note_changes(&control->backlog, CHANGE_ROOM);
+}
+
 void control_change(struct control *control, enum kind kind, const char *key,
                     const struct object *object)
 {
@@ -72,12 +86,14 @@ void control_change(struct control *control, enum kind kind, const char *key,
         devices_note_claim(control, key, object);
     if (old || object)
         gangs_note_change(control, old, object);
+    if (old && changes & CHANGE_ROOM)
+        note_room(control, old);
     if (object)
         cluster_put(control->cluster, object);
     else
         cluster_remove(control->cluster, kind, key);
 
-    backlog_note_changes(&control->backlog, changes);
+    backlog_note_changes(&control->backlog, changes & ~(unsigned)CHANGE_ROOM);
     if (object && changes & CHANGE_ARRIVAL)
         backlog_note_arrival(&control->backlog, control->cluster,
                              kind == KIND_HOLD ? ((const struct hold *)object)->pod
@@ -158,7 +174,10 @@ static void close_ticket(struct control *control, struct ticket *ticket, const s
 
     if (hold && pod && hold_is_fulfilled_by(hold, pod)) {
         cluster_remove(control->cluster, KIND_HOLD, pod->meta.key); /* which frees no room */
-        backlog_note_changes(&control->backlog, CHANGE_SETTLED);
+        if (control_has_long_line(control))
+            backlog_note_settling(&control->backlog);
+        else
+            backlog_note_changes(&control->backlog, CHANGE_SETTLED);
     } else {
         control_release(control, ticket);
     }

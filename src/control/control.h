@@ -14,7 +14,8 @@ enum preemption_mode {
 
 enum {
     USUAL_RESERVE_AFTER_MS = 30 * 1000,
-    USUAL_GANG_DEADLINE_MS = 5 * 60 * 1000
+    USUAL_GANG_DEADLINE_MS = 5 * 60 * 1000,
+    USUAL_LONG_LINE = 100
 };
 
 struct control_settings {
@@ -24,6 +25,10 @@ struct control_settings {
     enum preemption_mode preemption;
     size_t max_evictions_per_minute; /* 0 for no limit */
     size_t max_binds_in_flight;
+
+    /* With this many pods waiting, one that a change could not help is spared its turn, and hears
+     * its new reasons later. 0 for never. */
+    size_t long_line;
 
     bool reserves;
     int64_t reserve_after_ms; /* how long a job waits before it gathers room */

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "base/buffer.h"
+#include "control/openings.h"
+
 #define ENDLESS INT64_MAX
 
 static int64_t run_time_of(const struct pod *pod)
@@ -18,10 +21,8 @@ static symbol shared_application(const struct pod *pod)
 
 static bool is_plain(const struct pod *pod)
 {
-    const struct affinity *affinity = &pod->shape->affinity;
     return !pod->membership->gang && !pod->volumes && pod->claims.count == 0 &&
-           !pod->waiting->nominated_node && pod->meta.created_ms &&
-           affinity->terms.count + affinity->spreads.count == 0;
+           !pod->waiting->nominated_node && pod->meta.created_ms;
 }
 
 /* In all that the key leaves out. */
@@ -29,8 +30,7 @@ static bool are_alike(const struct pod *a, const struct pod *b)
 {
     const struct membership *x = a->membership, *y = b->membership;
     return a->scheduler_name == b->scheduler_name && !x->application == !y->application &&
-           SPAN_EQUAL(x->groups, y->groups) && labels_equal(a->meta.labels, b->meta.labels) &&
-           scope_traits_equal(a->traits, b->traits) &&
+           SPAN_EQUAL(x->groups, y->groups) && scope_traits_equal(a->traits, b->traits) &&
            a->waiting->never_preempts == b->waiting->never_preempts;
 }
 
@@ -49,15 +49,18 @@ static size_t place_of(const struct peers *peers, const struct ticket *ticket)
 
 static struct peers *open_peers(struct map *all, const struct pod *pod)
 {
-    AUTO_FREE char *key =
-        xasprintf("%" PRIu64 " %d %p %p %p %p", pod->shape->serial, pod->priority,
+    SCOPED(buffer_free) struct buffer key = {0};
+    buffer_printf(&key, "%" PRIu64 " %d %p %p %p %p", pod->shape->serial, pod->priority,
                   (const void *)pod->meta.ns, (const void *)pod->membership->queue,
                   (const void *)pod->membership->user, (const void *)shared_application(pod));
-    struct peers *peers = map_get(all, key);
+    if (pod_minds_others(pod)) /* its own selectors may take it in */
+        FOR_EACH (label, pod->meta.labels)
+            buffer_printf(&key, " %p=%p", (const void *)label->key, (const void *)label->value);
+
+    struct peers *peers = map_get(all, key.bytes);
     if (!peers) {
-        size_t size = strlen(key) + 1;
-        peers = xcalloc(1, sizeof(*peers) + size);
-        map_put(all, memcpy(peers->key, key, size), peers);
+        peers = xcalloc(1, sizeof(*peers) + key.length + 1);
+        map_put(all, memcpy(peers->key, key.bytes, key.length), peers);
     }
     return peers;
 }
@@ -67,7 +70,7 @@ void peers_join(struct map *all, struct ticket *ticket)
     if (ticket->peers || !is_plain(ticket->pod))
         return;
     struct peers *peers = open_peers(all, ticket->pod);
-    if (peers->members.count > 0 && !are_alike(peers->members.items[0].ticket->pod, ticket->pod))
+    if (peers->members.count > 0 && !are_alike(peers_oldest(peers)->pod, ticket->pod))
         return;
     VEC_INSERT(peers->members, place_of(peers, ticket),
                (struct peer){ticket, run_time_of(ticket->pod)});

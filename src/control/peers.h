@@ -1,4 +1,4 @@
-/* Blocked tickets that ask for the same, and differ only in age and run time.
+/* Blocked tickets that ask for the same, and differ only in age, run time and labels.
  *
  * If one is refused, so would every younger one be, unless it is short enough to use room that is
  * reserved. So a change wakes only the oldest, as a scout, and what becomes of the scout says who
@@ -24,6 +24,11 @@ struct peers {
     int64_t longest_ms; /* of the run times that may yet fare better */
     char key[];
 };
+
+static inline const struct ticket *peers_oldest(const struct peers *peers)
+{
+    return peers->members.items[0].ticket;
+}
 
 /* Sets `ticket->peers`, unless the pod is of a kind that has none. */
 void peers_join(struct map *all, struct ticket *ticket);

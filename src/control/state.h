@@ -63,6 +63,12 @@ void control_start_over(struct control *control, struct ticket *ticket);
 const struct object *control_keep(struct control *control, const struct object *object);
 bool control_takes(const struct control *control, const struct pod *pod);
 
+static inline bool control_has_long_line(const struct control *control)
+{
+    size_t long_line = control->settings.long_line;
+    return long_line > 0 && control->backlog.tickets.count >= long_line;
+}
+
 /* Brings a timer forward. 0 is no timer. */
 static inline void due_by(int64_t *due_ms, int64_t time_ms)
 {
@@ -89,7 +95,7 @@ void triage(struct control *control);
 
 /* Whether a refusal is down to what the pod asks, and to nothing that is its own. */
 bool triage_speaks_for_peers(const struct control *control, const struct ticket *ticket,
-                             const struct decision *decision);
+                             const struct action *refusal);
 struct lack triage_lack_of(const struct control *control, const struct party *party,
                            const struct diagnosis *diagnosis);
 

@@ -8,6 +8,8 @@
  * A blocked pod becomes ready on a change that could help it, or when its timer is due. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "base/heap.h"
 #include "model/pod/pod.h"
 
@@ -56,6 +58,8 @@ struct ticket {
     size_t blocked_at;
     struct peers *peers; /* with whom it is woken, or NULL */
     uint64_t round;      /* of theirs, in which it was last refused */
+    uint64_t heard;      /* the news that it had when it joined the rota; 0 if it is not in that */
+    TAILQ_ENTRY(ticket) rota;
 
     /* The line's. */
     struct heap *heap; /* that it is ready in, or NULL */

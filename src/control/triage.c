@@ -33,30 +33,22 @@ static int64_t widest_gap_ms(const struct control *control)
     return widest_ms;
 }
 
-/* A job whose queue has limits may come to reserve quota. */
-static bool has_limits(const struct control *control, const char *path)
-{
-    const struct queue *queue = path ? map_get(&control->cluster->books.queues, path) : NULL;
-    bool has_any = !queue || queue_is_capped(queue);
-    for (; queue; queue = queue->parent)
-        has_any |= queue->terms.max_applications > 0;
-    return has_any;
-}
-
 bool triage_speaks_for_peers(const struct control *control, const struct ticket *ticket,
-                             const struct decision *decision)
+                             const struct action *refusal)
 {
-    const struct diagnosis *diagnosis = &decision->diagnosis;
+    const struct diagnosis *diagnosis = &refusal->decision->diagnosis;
     enum reason objection = diagnosis->objection.reason;
-    if (!control->settings.engine.is_terse || diagnosis->gang.name ||
-        (objection && objection != REASON_QUEUE_LIMIT) || ticket->precedence ||
-        decision->preemption.outcome == PREEMPTION_FOUND || ticket->may_book_ms > control->now_ms)
+    bool evicts = refusal->decision->preemption.outcome == PREEMPTION_FOUND && !refusal->restraint;
+    if (!(control->settings.engine.is_terse || control_has_long_line(control)) ||
+        diagnosis->gang.name || (objection && objection != REASON_QUEUE_LIMIT) ||
+        ticket->precedence || evicts || ticket->may_book_ms > control->now_ms ||
+        (!pod_minds_others(ticket->pod) && pod_is_repelled(control->cluster, ticket->pod)))
         return false;
 
     /* If it may use reserved quota, a longer one could be stopped sooner, and reserve there. */
     int64_t run_time_ms = ticket->pod->membership->run_time_ms;
     return !run_time_ms || run_time_ms > widest_gap_ms(control) ||
-           !has_limits(control, diagnosis->queue_path) ||
+           !queue_path_has_limits(control->cluster, diagnosis->queue_path) ||
            text_equal(diagnosis->queue.path, diagnosis->queue_path);
 }
 
@@ -65,9 +57,12 @@ struct lack triage_lack_of(const struct control *control, const struct party *pa
 {
     const struct pod *lead = party->lead->pod;
     const struct gang_shortfall *gang = &diagnosis->gang;
+
+    /* A job whose queue has limits may come to reserve quota. */
     if (!control->settings.engine.is_terse || diagnosis->objection.reason ||
         lead->shape->gpus.asks.count == 0 ||
-        (control->settings.reserves && has_limits(control, diagnosis->queue_path)) ||
+        (control->settings.reserves &&
+         queue_path_has_limits(control->cluster, diagnosis->queue_path)) ||
         (lead->membership->gang &&
          (!gang->has_group || gang->minimum != gang->waiting || gang->present > 0)))
         return (struct lack){0};

@@ -82,6 +82,21 @@ static struct decision *keep_refusal(struct control *control, const struct decis
     return kept;
 }
 
+static unsigned cures_of(const struct control *control, const struct ticket *ticket,
+                         const struct action *refusal)
+{
+    unsigned cures = refusal->decision->diagnosis.cures | CHANGE_QUEUES;
+    if (!pod_minds_others(ticket->pod))
+        cures &= ~(unsigned)CHANGE_ARRIVAL;
+    if (refusal->restraint == RESTRAINT_RATE_LIMIT)
+        cures |= CURE_ALLOWANCE;
+    if (ticket->failures > 0 && ticket->pod->claims.count > 0)
+        cures |= CHANGE_DEVICE_CLAIM; /* a write that seemed lost may yet land */
+    return control_has_long_line(control) && !ticket->precedence
+               ? openings_narrow(control->cluster, ticket->pod, refusal->decision, cures)
+               : cures;
+}
+
 static void block(struct control *control, const struct party *party, struct action refusal,
                   int64_t due_ms)
 {
@@ -95,17 +110,17 @@ static void block(struct control *control, const struct party *party, struct act
         if (ticket->precedence != PRECEDENCE_OWED)
             ticket->precedence =
                 refusal.hold || ticket->booking ? PRECEDENCE_PROMISED : PRECEDENCE_NONE;
-        unsigned cures = refusal.decision->diagnosis.cures | CHANGE_QUEUES;
+        unsigned cures = cures_of(control, ticket, &refusal);
         if (devices_withdraw(control, ticket->pod, &refusal.decision->diagnosis)) {
             cures |= CHANGE_DEVICE_CLAIM;
             due_by(&due_ms, control->now_ms + RETRY_WRITE_MS);
         }
-        if (ticket->failures > 0 && ticket->pod->claims.count > 0)
-            cures |= CHANGE_DEVICE_CLAIM; /* a write that seemed lost may yet land */
-        if (triage_speaks_for_peers(control, ticket, refusal.decision))
+        if (triage_speaks_for_peers(control, ticket, &refusal))
             backlog_block_with_peers(&control->backlog, ticket, cures, due_ms, control->now_ms);
         else if (ticket->stage != STAGE_BACKING_OFF)
             backlog_block(&control->backlog, ticket, cures, due_ms);
+        if (!control->settings.engine.is_terse)
+            backlog_keep_informed(&control->backlog, ticket);
         VEC_PUSH(control->actions, refusal);
     }
 }

@@ -11,11 +11,14 @@
 #include "scheduler/bodies.h"
 
 enum {
-    MOST_IN_FLIGHT = 8,
+    MOST_IN_FLIGHT = 16,
     MOST_QUEUED_EVENTS = 50000,
     PAUSE_AFTER_FAILURE_MS = 1000,
     PAUSE_WHILE_FORBIDDEN_MS = 5000,
     MOST_EVENT_ATTEMPTS = 5,
+    /* One pod's leaving can change a number in the message of thousands. */
+    REWORDING_EVERY_MS = 100,
+    REWORDINGS_AT_ONCE = 100,
 };
 
 static const struct event_class FAILED_SCHEDULING = {"Warning", "FailedScheduling", "Scheduling"};
@@ -30,6 +33,8 @@ enum report_stage {
 struct report {
     struct reporter *reporter;
     enum report_stage stage;
+    struct lane *lane; /* that it is queued in, or was last */
+    int64_t queued_ms;
     TAILQ_ENTRY(report) link;
     struct kube_call *call;
 
@@ -44,9 +49,17 @@ struct report {
 
 TAILQ_HEAD(report_list, report);
 
-/* Conditions and events each have one, so that trouble with either does not hold up the other. */
+enum lane_type {
+    LANE_CONDITIONS,
+    LANE_REWORDINGS, /* conditions of which only the message is new */
+    LANE_EVENTS,
+    LANE_COUNT
+};
+
+/* They take turns, so that trouble or a crowd in one does not hold up the others. */
 struct lane {
     const char *group, *resource, *verb;
+    int64_t pace_ms;
     struct report_list queued;
     int64_t paused_until_ms;
     bool refusal_logged;
@@ -56,7 +69,8 @@ struct reporter {
     struct daemon *daemon;
     const struct cluster *cluster;
     struct map by_key; /* the conditions */
-    struct lane conditions, events;
+    struct lane lanes[LANE_COUNT];
+    size_t turn;
     struct report_list sent;
     size_t queued_count, sent_count;
     struct timer *timer;
@@ -64,16 +78,11 @@ struct reporter {
     uint64_t event_serial;
 };
 
-static struct lane *lane_of(const struct report *report)
-{
-    return report->key ? &report->reporter->conditions : &report->reporter->events;
-}
-
 static void move(struct report *report, enum report_stage stage)
 {
     struct reporter *reporter = report->reporter;
     if (report->stage == REPORT_QUEUED) {
-        TAILQ_REMOVE(&lane_of(report)->queued, report, link);
+        TAILQ_REMOVE(&report->lane->queued, report, link);
         reporter->queued_count--;
     } else if (report->stage == REPORT_SENT) {
         TAILQ_REMOVE(&reporter->sent, report, link);
@@ -82,7 +91,8 @@ static void move(struct report *report, enum report_stage stage)
 
     report->stage = stage;
     if (stage == REPORT_QUEUED) {
-        TAILQ_INSERT_TAIL(&lane_of(report)->queued, report, link);
+        TAILQ_INSERT_TAIL(&report->lane->queued, report, link);
+        report->queued_ms = clock_steady_ms();
         reporter->queued_count++;
     } else if (stage == REPORT_SENT) {
         TAILQ_INSERT_TAIL(&reporter->sent, report, link);
@@ -116,15 +126,18 @@ static void set_text(char **field, const char *text)
 /* When a report of the lane can next be sent; INT64_MAX if that takes more than time. */
 static int64_t lane_due_ms(const struct reporter *reporter, const struct lane *lane)
 {
-    bool has_work =
-        reporter->allowed && reporter->sent_count < MOST_IN_FLIGHT && !TAILQ_EMPTY(&lane->queued);
-    return has_work ? lane->paused_until_ms : INT64_MAX;
+    const struct report *first = TAILQ_FIRST(&lane->queued);
+    if (!first || reporter->sent_count >= MOST_IN_FLIGHT)
+        return INT64_MAX;
+    int64_t overdue_ms = first->queued_ms + reporter->daemon->options->max_report_delay_ms;
+    return GREATER(lane->paused_until_ms, reporter->allowed ? 0 : overdue_ms);
 }
 
 static void wake(struct reporter *reporter)
 {
-    int64_t due_ms = LESSER(lane_due_ms(reporter, &reporter->conditions),
-                            lane_due_ms(reporter, &reporter->events));
+    int64_t due_ms = INT64_MAX;
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        due_ms = LESSER(due_ms, lane_due_ms(reporter, &reporter->lanes[i]));
     if (due_ms != INT64_MAX)
         timer_start(reporter->timer, due_ms - clock_steady_ms());
 }
@@ -151,11 +164,15 @@ static void review(struct report *report)
     if (pod && text_equal(pod->meta.version, report->patched_version))
         return;
 
-    const char *nominated = report->nominated_node ? report->nominated_node : "";
-    if (!pod || report->written ||
-        (says_why(pod, report) && symbol_is(pod->waiting->nominated_node, nominated))) {
+    bool is_rewording =
+        pod && text_equal(pod->waiting->reason, report->reason) &&
+        symbol_is(pod->waiting->nominated_node, text_or(report->nominated_node, ""));
+    struct lane *lane = &report->reporter->lanes[is_rewording ? LANE_REWORDINGS : LANE_CONDITIONS];
+    if (!pod || report->written || (is_rewording && says_why(pod, report))) {
         report_free(report);
-    } else if (report->stage == REPORT_RESTING) {
+    } else if (report->stage == REPORT_RESTING || report->lane != lane) {
+        move(report, REPORT_RESTING);
+        report->lane = lane;
         move(report, REPORT_QUEUED);
         wake(report->reporter);
     }
@@ -174,7 +191,7 @@ static void log_refusal(struct lane *lane, const struct kube_response *response)
  * the right is granted it would be stale. */
 static bool take_response(struct report *report, const struct kube_response *response)
 {
-    struct lane *lane = lane_of(report);
+    struct lane *lane = report->lane;
     int status = response->status;
     report->call = NULL;
     daemon_note_write(report->reporter->daemon,
@@ -275,16 +292,27 @@ static void send_condition(struct report *report)
                                               .on_done = on_condition_written});
 }
 
+/* NULL if none is due. */
+static struct lane *next_lane(struct reporter *reporter, int64_t now_ms)
+{
+    for (size_t tried = 0; tried < LANE_COUNT; tried++) {
+        struct lane *lane = &reporter->lanes[reporter->turn++ % LANE_COUNT];
+        if (lane_due_ms(reporter, lane) <= now_ms)
+            return lane;
+    }
+    return NULL;
+}
+
 static void send_more(void *context)
 {
     struct reporter *reporter = context;
-    for (int64_t now_ms = clock_steady_ms();;) {
-        if (lane_due_ms(reporter, &reporter->conditions) <= now_ms)
-            send_condition(TAILQ_FIRST(&reporter->conditions.queued));
-        else if (lane_due_ms(reporter, &reporter->events) <= now_ms)
-            send_event(TAILQ_FIRST(&reporter->events.queued));
-        else
-            break;
+    int64_t now_ms = clock_steady_ms();
+    for (struct lane *lane; (lane = next_lane(reporter, now_ms));) {
+        lane->paused_until_ms =
+            GREATER(lane->paused_until_ms, now_ms - REWORDINGS_AT_ONCE * lane->pace_ms) +
+            lane->pace_ms;
+        struct report *report = TAILQ_FIRST(&lane->queued);
+        (report->key ? send_condition : send_event)(report);
     }
     wake(reporter);
 }
@@ -295,11 +323,12 @@ struct reporter *reporter_new(struct daemon *daemon, const struct cluster *clust
     reporter->daemon = daemon;
     reporter->cluster = cluster;
     reporter->timer = timer_new(daemon->loop, send_more, reporter);
-    reporter->conditions = (struct lane){.group = "", .resource = "pods/status", .verb = "patch"};
-    reporter->events =
-        (struct lane){.group = KUBE_EVENTS_GROUP, .resource = "events", .verb = "create"};
-    TAILQ_INIT(&reporter->conditions.queued);
-    TAILQ_INIT(&reporter->events.queued);
+    reporter->lanes[LANE_CONDITIONS] = (struct lane){"", "pods/status", .verb = "patch"};
+    reporter->lanes[LANE_REWORDINGS] =
+        (struct lane){"", "pods/status", "patch", .pace_ms = REWORDING_EVERY_MS};
+    reporter->lanes[LANE_EVENTS] = (struct lane){KUBE_EVENTS_GROUP, "events", .verb = "create"};
+    for (size_t i = 0; i < LANE_COUNT; i++)
+        TAILQ_INIT(&reporter->lanes[i].queued);
     TAILQ_INIT(&reporter->sent);
     return reporter;
 }
@@ -316,7 +345,7 @@ static void for_each_condition(struct reporter *reporter, void (*visit)(struct r
 void reporter_free(struct reporter *reporter)
 {
     for_each_condition(reporter, report_free);
-    struct report_list *lists[] = {&reporter->events.queued, &reporter->sent};
+    struct report_list *lists[] = {&reporter->lanes[LANE_EVENTS].queued, &reporter->sent};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (struct report *report = TAILQ_FIRST(lists[i]), *next; report; report = next) {
             next = TAILQ_NEXT(report, link);
@@ -375,8 +404,10 @@ void reporter_add_event(struct reporter *reporter, const struct pod *pod, symbol
                                           note, clock_wall_ms(), reporter->event_serial++, NULL});
 
     struct report *report = NEW(struct report);
-    *report = (struct report){
-        .reporter = reporter, .ns = xstrdup(pod->meta.ns->text), .body = xstrdup(body.bytes)};
+    *report = (struct report){.reporter = reporter,
+                              .lane = &reporter->lanes[LANE_EVENTS],
+                              .ns = xstrdup(pod->meta.ns->text),
+                              .body = xstrdup(body.bytes)};
     move(report, REPORT_QUEUED);
     wake(reporter);
 }

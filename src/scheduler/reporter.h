@@ -1,4 +1,4 @@
-/* Writes PodScheduled conditions and events, a few at a time and only when allowed. */
+/* Writes PodScheduled conditions and events, a few at a time, when allowed or overdue. */
 #pragma once
 
 #include "kube/event.h"

@@ -14,6 +14,7 @@ struct scheduler_options {
     bool elects_leader;
     const char *lease_namespace, *lease_name;
     int64_t lease_duration_ms;
+    int64_t max_report_delay_ms; /* for which binds may keep a condition or an event waiting */
     struct webhook_options webhook;
 };
 

@@ -200,6 +200,7 @@ static void run_world(struct dice *dice)
         .takes_any_scheduler = true,
         .preemption = one_in(dice, 2) ? PREEMPT_ON : PREEMPT_OFF,
         .max_binds_in_flight = 1,
+        .long_line = (size_t)roll(dice, 4),
     };
     struct world world = {.cluster = cluster_new(), .now_ms = 1};
     world.control = control_new(world.cluster, settings);

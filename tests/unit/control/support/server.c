@@ -136,6 +136,7 @@ void server_restart_scheduler(struct world *world)
         .preemption = PREEMPT_ON,
         .max_evictions_per_minute = world->evictions_per_minute,
         .max_binds_in_flight = 1 + (size_t)roll(world->dice, 4),
+        .long_line = (size_t)roll(world->dice, 4),
         .reserves = !world->forgoes_reservations,
         .reserve_after_ms = USUAL_RESERVE_AFTER_MS,
         .gang_deadline_ms = GANG_DEADLINE_MS,
