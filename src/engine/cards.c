@@ -1,14 +1,15 @@
 /* Containers take their cards in the order that they start, each the best that is left for it. If a
- * later one finds none, earlier ones try their next best, within a budget. Links have no say in
- * whether a pod fits: they guide a second search, whose answer is taken if it finds one. */
+ * later one finds none, earlier ones try their next best, within a budget. Links and prices have no
+ * say in whether a pod fits: they guide a second search, whose answer is taken if it finds one. */
 #include "engine/cards.h"
 
 #include "engine/card_fit.h"
 #include "engine/card_links.h"
+#include "engine/packing/appraisal.h"
 
 enum {
     SEARCH_BUDGET = 256,
-    LINKED_SEARCH_BUDGET = 32,
+    GUIDED_SEARCH_BUDGET = 32,
 };
 
 struct search {
@@ -21,7 +22,7 @@ struct search {
     int budget;
     bool smallest_first;
     bool any_will_do; /* only whether one container fits is asked, so cards need no ranking */
-    bool follows_links, skips_init;
+    bool follows_links, follows_prices, skips_init;
     const uint8_t *foreseen; /* the `uses` of a search that skipped init containers, or NULL */
 
     /* What the pod has taken so far. */
@@ -41,6 +42,39 @@ enum packing query_card_packing(const struct query *query)
     enum packing own = query->shape->gpus.card_packing;
     return (own ? own : query->settings->card_packing) == PACKING_SPREAD ? PACKING_SPREAD
                                                                          : PACKING_TIGHT;
+}
+
+/* Whoever says how cards are to be chosen has them chosen so. */
+static bool leaves_cards_to_prices(const struct query *query)
+{
+    struct card_weights weights = query->shape->gpus.weights;
+    return query_card_packing(query) == PACKING_TIGHT && weights.slots == 0 &&
+           weights.cores == weights.memory;
+}
+
+static bool has_prices(const struct query *query)
+{
+    FOR_EACH (ask, query->shape->gpus.asks)
+        if (packer_prices(query->packer, ask->vendor))
+            return true;
+    return false;
+}
+
+static float worth_lost(const struct query *query, const struct host *host, const struct card *card,
+                        struct card_load before, struct card_load after)
+{
+    const struct prices *prices = packer_prices(query->packer, card->vendor);
+    const struct inventory *inventory = &host->node->inventory;
+    return prices ? gap_worth(&prices->gaps, inventory, card, before) -
+                        gap_worth(&prices->gaps, inventory, card, after)
+                  : 0;
+}
+
+/* The lower the better, in 16 bits. Losses that differ by little are left to the other rules. */
+static int64_t rank_loss(float worth)
+{
+    int64_t rank = (int64_t)(worth * WORTH_STEPS + 0.5F);
+    return LESSER(GREATER(rank, 0), UINT16_MAX);
 }
 
 static struct card_load load_on(const struct search *search, size_t number)
@@ -79,14 +113,16 @@ static int64_t rank_card(const struct search *search, const struct gpu_ask *ask,
 {
     const struct card *card = &search->cards[number];
     struct card_load before = load_on(search, number);
-    int64_t full =
-        fullness(card_load_sum(before, card_load_of(ask, card)), card, search->request->weights);
+    struct card_load after = card_load_sum(before, card_load_of(ask, card));
+    int64_t full = fullness(after, card, search->request->weights);
     bool idle = before.holders == 0, tight = query_card_packing(search->query) == PACKING_TIGHT;
 
     /* Without links, NUMA nodes are the topology that is known. */
     bool by_numa = search->request->by_numa_first ||
                    (search->request->is_topology_aware && !search->follows_links);
     int64_t rank = by_numa ? (uint16_t)card->numa : 0;
+    if (search->follows_prices)
+        rank = rank << 16 | rank_loss(worth_lost(search->query, search->host, card, before, after));
     rank = rank << 1 | (idle == tight);
     return rank << 24 | (tight ? 1000000 - full : full);
 }
@@ -337,24 +373,41 @@ static struct allocation list_grants(const struct search *search)
     return allocation;
 }
 
+static void add_take(const struct query *query, const struct host *host, size_t number,
+                     struct card_load after, struct card_take taken[VENDOR_COUNT])
+{
+    const struct card *card = &host->node->inventory.cards.items[number];
+    struct card_load before = host->ledger.loads.items[number];
+    struct card_take *take = &taken[card->vendor];
+    int64_t after_milli = card_load_milli(after, card);
+    take->idle_cards += before.holders == 0;
+    take->added_milli += after_milli - card_load_milli(before, card);
+    take->left_milli += 1000 - after_milli;
+    take->worth += worth_lost(query, host, card, before, after);
+}
+
 static void describe(const struct search *search, struct card_choice *choice)
 {
-    for (size_t i = 0; i < search->card_count; i++) {
-        if (search->uses[i] == 0)
-            continue;
-        struct card_load before = search->host->ledger.loads.items[i];
-        int64_t after_milli = card_load_milli(load_on(search, i), &search->cards[i]);
-        choice->idle_cards_opened += before.holders == 0;
-        choice->added_milli += after_milli - card_load_milli(before, &search->cards[i]);
-        choice->left_milli += 1000 - after_milli;
-    }
+    for (size_t i = 0; i < search->card_count; i++)
+        if (search->uses[i] > 0)
+            add_take(search->query, search->host, i, load_on(search, i), choice->taken);
     if (choice->wants_grants)
         choice->allocation = list_grants(search);
 }
 
+static bool follows_links(const struct host *host, const struct card_choice *choice)
+{
+    return choice->follows_links && host->node->inventory.links.count > 0;
+}
+
+static bool follows_prices(const struct query *query, const struct card_choice *choice)
+{
+    return choice->follows_prices && has_prices(query) && leaves_cards_to_prices(query);
+}
+
 /* Only the part that this node needs is cleared: this runs for every node. */
 static void begin(struct search *search, const struct query *query, const struct host *host,
-                  const struct card_choice *choice, bool follows_links)
+                  const struct card_choice *choice, bool is_guided)
 {
     search->query = query;
     search->request = &query->shape->gpus;
@@ -362,10 +415,11 @@ static void begin(struct search *search, const struct query *query, const struct
     search->zones = choice ? choice->zones : NULL;
     search->cards = host->node->inventory.cards.items;
     search->card_count = host->node->inventory.cards.count;
-    search->budget = follows_links ? LINKED_SEARCH_BUDGET : SEARCH_BUDGET;
+    search->budget = is_guided ? GUIDED_SEARCH_BUDGET : SEARCH_BUDGET;
     search->any_will_do = !choice && search->request->asks.count == 1;
     search->smallest_first = choice && choice->smallest_first;
-    search->follows_links = follows_links;
+    search->follows_links = is_guided && follows_links(host, choice);
+    search->follows_prices = is_guided && follows_prices(query, choice);
     search->skips_init = false;
     search->foreseen = NULL;
     search->stuck = NULL;
@@ -374,8 +428,8 @@ static void begin(struct search *search, const struct query *query, const struct
 }
 
 /* Later containers reuse an init container's cards, so theirs are looked for first. */
-static bool choose_by_links(const struct query *query, const struct host *host,
-                            struct card_choice *choice)
+static bool choose_guided(const struct query *query, const struct host *host,
+                          struct card_choice *choice)
 {
     struct search lasting, search;
     begin(&lasting, query, host, choice, true);
@@ -401,8 +455,70 @@ bool cards_fit(const struct query *query, const struct host *host, struct judgem
     }
     if (!choice)
         return true;
-    if (!choice->follows_links || host->node->inventory.links.count == 0 ||
-        !choose_by_links(query, host, choice))
+    bool is_guided = follows_links(host, choice) || follows_prices(query, choice);
+    if (!is_guided || !choose_guided(query, host, choice))
         describe(&search, choice);
     return true;
+}
+
+static bool asks_for_any_one_card(const struct query *query)
+{
+    const struct gpu_request *request = &query->shape->gpus;
+    return request->asks.count == 1 && request->asks.items[0].count == 1 &&
+           !request->asks.items[0].is_init && !request->by_numa_first &&
+           !request->is_topology_aware && leaves_cards_to_prices(query);
+}
+
+/* The usual request needs no search: it takes the card that loses least, and then the fullest. */
+static void estimate_one_card(const struct query *query, const struct host *host,
+                              struct card_take taken[VENDOR_COUNT])
+{
+    const struct gpu_request *request = &query->shape->gpus;
+    const struct gpu_ask *ask = request->asks.items;
+    const struct card *best = NULL, *last_idle = NULL, *cards = host->node->inventory.cards.items;
+    int64_t best_rank = INT64_MAX;
+    FOR_EACH (card, host->node->inventory.cards) {
+        struct card_load before = host->ledger.loads.items[card - cards];
+        bool is_idle = before.holders == 0 && before.memory_mib == 0;
+        if (card->vendor != ask->vendor || before.cores + ask->cores > card->cores ||
+            (is_idle && last_idle && last_idle->memory_mib == card->memory_mib) ||
+            card_check_room(card, before, ask, request->idle_cards_only) ||
+            card_check_suits(card, &request->rules[ask->vendor]))
+            continue;
+        last_idle = is_idle ? card : last_idle;
+
+        struct card_load after = card_load_sum(before, card_load_of(ask, card));
+        int64_t rank = rank_loss(worth_lost(query, host, card, before, after));
+        rank = (rank << 1 | is_idle) << 10 | (1000 - card_load_milli(after, card));
+        if (rank < best_rank) {
+            best_rank = rank;
+            best = card;
+        }
+    }
+    if (best)
+        add_take(query, host, (size_t)(best - cards),
+                 card_load_sum(host->ledger.loads.items[best - cards], card_load_of(ask, best)),
+                 taken);
+}
+
+static struct card_take take_counted(const struct query *query, enum vendor vendor)
+{
+    const struct prices *prices = packer_prices(query->packer, vendor);
+    int64_t count = LESSER(query->shape->resources.fixed[RESOURCE_GPU + vendor], INT32_MAX);
+    float each = prices ? prices->gaps.worth[CLASS_UNSHARED][WHOLE_GAP] : 0;
+    return (struct card_take){count, count * 1000, .worth = (float)count * each};
+}
+
+void cards_estimate(const struct query *query, const struct host *host,
+                    struct card_take taken[VENDOR_COUNT])
+{
+    struct card_choice choice = {.follows_prices = true};
+    if (asks_for_any_one_card(query))
+        estimate_one_card(query, host, choice.taken);
+    else if (host->node->inventory.cards.count > 0)
+        cards_fit(query, host, &(struct judgement){0}, &choice);
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        taken[vendor] = host->node->inventory.modes[vendor] == GPUS_COUNTED
+                            ? take_counted(query, vendor)
+                            : choice.taken[vendor];
 }

@@ -10,18 +10,29 @@ struct card_zones {
     uint64_t of[MAX_GPU_CONTAINERS];
 };
 
+/* What a pod takes of one vendor's cards. */
+struct card_take {
+    int64_t idle_cards;
+    int64_t added_milli, left_milli; /* over the chosen cards, in thousandths of a card */
+    float worth;                     /* by which their gaps shrink, if there are prices */
+};
+
 struct card_choice {
     const struct card_zones *zones; /* optional, from the caller */
     bool wants_grants;              /* set by the caller */
     bool smallest_first;            /* likewise: take as few MiB as can be, before any policy */
-    bool follows_links; /* likewise; it costs more, and never changes whether the pod fits */
+    /* Likewise. These cost more, and never change whether the pod fits. */
+    bool follows_links, follows_prices;
     struct allocation allocation; /* in the query's arena, if it does */
-    int64_t idle_cards_opened;
-    int64_t added_milli, left_milli; /* over the chosen cards, in thousandths of a card */
+    struct card_take taken[VENDOR_COUNT];
 };
 
 /* Passes over the asks of a vendor whose cards are only counted there. `choice` may be NULL. */
 bool cards_fit(const struct query *query, const struct host *host, struct judgement *judgement,
                struct card_choice *choice);
+
+/* What the pod would take of a node that it fits, counted cards too, with no regard to links. */
+void cards_estimate(const struct query *query, const struct host *host,
+                    struct card_take taken[VENDOR_COUNT]);
 
 enum packing query_card_packing(const struct query *query);

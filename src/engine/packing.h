@@ -3,5 +3,8 @@
 
 #include "engine/query.h"
 
-/* Follows from the pod's shape and the host alone, so it is kept with the verdict. */
+/* Follows from the pod's shape, the host and the packer's prices alone, so it can be kept. */
 int64_t packing_score(const struct query *query, const struct host *host);
+
+/* Changes whenever scores that were kept are void. */
+uint64_t packing_epoch(const struct query *query);
