@@ -213,6 +213,7 @@ struct inquiry snapshot_inquiry(struct snapshot *snapshot, struct engine_setting
 {
     struct engine *engine = engine_new(snapshot->cluster, settings);
     engine_set_time(engine, snapshot->now_ms);
+    packer_recall(engine_packer(engine), (struct pod_list){0});
     return (struct inquiry){snapshot->cluster, &snapshot->records, engine, snapshot->now_ms,
                             .kubectl = kubectl_prefix(snapshot)};
 }

@@ -113,6 +113,8 @@ const struct hold *control_hold(struct control *control, enum hold_purpose purpo
         found->devices);
     control_change(control, KIND_HOLD, hold->meta.key, &hold->meta);
     object_release(&hold->meta);
+    if (purpose == HOLD_BINDING)
+        packer_note_placement(engine_packer(control->engine), hold->pod);
     return hold;
 }
 
@@ -198,6 +200,8 @@ static void track_pod(struct control *control, const char *key, const struct pod
         close_ticket(control, ticket, pod);
     if (wanted)
         backlog_add(&control->backlog, pod);
+    if (wanted && control->has_begun)
+        packer_note_arrival(engine_packer(control->engine), pod);
 }
 
 /* A bad queue file leaves the last good one in force. Only at the start is there none. */
@@ -300,11 +304,20 @@ static bool can_take_turn(const struct control *control)
            control->binds_in_flight < control->settings.max_binds_in_flight;
 }
 
+static void recall_pods(struct control *control)
+{
+    AUTO_VEC struct pod_list waiting = {0};
+    MAP_FOR_EACH (const struct ticket, ticket, &control->backlog.tickets)
+        VEC_PUSH(waiting, ticket->pod);
+    packer_recall(engine_packer(control->engine), waiting);
+}
+
 void control_begin(struct control *control, int64_t now_ms)
 {
     control->now_ms = now_ms;
     engine_set_time(control->engine, now_ms);
     control->has_begun = true;
+    recall_pods(control);
     MAP_FOR_EACH (const struct pod, pod, &control->cluster->objects[KIND_POD])
         gangs_note_member(control, pod, false);
     while (gangs_review_next(control))

@@ -17,6 +17,7 @@ struct engine *engine_new(struct cluster *cluster, struct engine_settings settin
     struct engine *engine = NEW(struct engine);
     engine->cluster = cluster;
     engine->settings = settings;
+    engine->packer = packer_new(cluster);
 
     AUTO_VEC struct text_list counted = {0};
     FOR_EACH (name, settings.scheduler_names)
@@ -33,6 +34,11 @@ const struct engine_settings *engine_settings(const struct engine *engine)
     return &engine->settings;
 }
 
+struct packer *engine_packer(struct engine *engine)
+{
+    return engine->packer;
+}
+
 void engine_set_time(struct engine *engine, int64_t now_ms)
 {
     engine->now_ms = now_ms;
@@ -41,6 +47,7 @@ void engine_set_time(struct engine *engine, int64_t now_ms)
 void engine_free(struct engine *engine)
 {
     memos_trim(&engine->memos, 0);
+    packer_free(engine->packer);
     arena_free(&engine->arena);
     arena_free(&engine->job_arena);
     FOR_EACH (object, engine->kept)
@@ -61,6 +68,7 @@ static struct query begin_query(struct engine *engine, const struct pod *pod,
         .cluster = engine->cluster,
         .settings = &engine->settings,
         .memos = &engine->memos,
+        .packer = engine->packer,
         .arena = &engine->arena,
         .pod = pod,
         .shape = pod->shape,

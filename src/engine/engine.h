@@ -1,9 +1,11 @@
 /* One decision about one pod or gang. The engine does no I/O and reads no clock; it leaves the
  * cluster as it found it; and what it remembers between calls changes its speed, never its answers.
+ * Only what its packer is told bears on which of the nodes and cards that fit is chosen.
  *
  * Whatever it returns is borrowed, until the next call or the next change to the cluster. */
 #pragma once
 
+#include "engine/packing/packer.h"
 #include "engine/preempt/preempt.h"
 #include "model/gang/roster.h"
 
@@ -15,6 +17,7 @@ void engine_free(struct engine *engine);
 DEFINE_AUTO(struct engine *, engine_free);
 
 const struct engine_settings *engine_settings(const struct engine *engine);
+struct packer *engine_packer(struct engine *engine);
 
 /* The time by which run times and delays are judged from now on. */
 void engine_set_time(struct engine *engine, int64_t now_ms);

@@ -39,6 +39,7 @@ struct query {
     struct cluster *cluster;
     const struct engine_settings *settings;
     struct memos *memos;
+    struct packer *packer;
     struct arena *arena; /* lasts until the next query */
     const struct pod *pod;
     const struct shape *shape;

@@ -9,6 +9,7 @@ struct engine {
     struct engine_settings settings;
     int64_t now_ms;
     struct memos memos;
+    struct packer *packer;
 
     /* Of the last pod that was judged. */
     struct arena arena;

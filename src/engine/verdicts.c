@@ -9,6 +9,7 @@ struct shape_memo {
     struct memo memo;
     struct verdicts verdicts;
     uint64_t stamp; /* the cluster's, when they were last brought up to date */
+    uint64_t packing_epoch;
 };
 
 static void release(struct memo *memo)
@@ -27,6 +28,16 @@ static void judge(const struct query *query, struct verdicts verdicts, const str
         judgement.verdict.reasons ? PACKING_UNFIT : packing_score(query, host);
 }
 
+/* New prices change no verdict. */
+static void score_again(const struct query *query, struct verdicts verdicts, uint64_t stamp)
+{
+    for (size_t i = 0; i < query->cluster->nodes.count; i++) {
+        const struct host *host = query->cluster->nodes.items[i];
+        if (verdicts.packing[i] != PACKING_UNFIT && host->stamp <= stamp)
+            verdicts.packing[i] = packing_score(query, host);
+    }
+}
+
 struct verdicts verdicts_of(const struct query *query)
 {
     const struct cluster *cluster = query->cluster;
@@ -43,10 +54,13 @@ struct verdicts verdicts_of(const struct query *query)
         FOR_EACH (host, cluster->nodes)
             judge(query, *verdicts, *host);
     } else {
+        if (memo->packing_epoch != packing_epoch(query))
+            score_again(query, *verdicts, memo->stamp);
         FOR_EACH_CHANGED (host, cluster, memo->stamp)
             judge(query, *verdicts, host);
     }
     memo->stamp = cluster->last_stamp;
+    memo->packing_epoch = packing_epoch(query);
     return *verdicts;
 }
 

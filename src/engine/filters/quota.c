@@ -103,11 +103,13 @@ static bool choose_cards(const struct query *query, const struct host *host, str
     return true;
 }
 
-static bool choose_linked(const struct query *query, const struct host *host, bool smallest_first,
+static bool choose_guided(const struct query *query, const struct host *host, bool smallest_first,
                           struct allocation *ret)
 {
-    struct card_choice choice = {
-        .wants_grants = true, .smallest_first = smallest_first, .follows_links = true};
+    struct card_choice choice = {.wants_grants = true,
+                                 .smallest_first = smallest_first,
+                                 .follows_links = true,
+                                 .follows_prices = true};
     if (!numa_cards_fit(query, host, &choice) ||
         (query->quotas &&
          !allow(query->quotas, host, charge_of(query->pod, host, choice.allocation))))
@@ -116,14 +118,12 @@ static bool choose_linked(const struct query *query, const struct host *host, bo
     return true;
 }
 
-/* The filter judges without links, so its cards are the last resort. */
+/* The filter judges without links or prices, so its cards are the last resort. */
 struct allocation cards_choose(const struct query *query, const struct host *host)
 {
     struct allocation allocation = {0};
-    bool is_linked =
-        host->node->inventory.links.count > 0 && (choose_linked(query, host, false, &allocation) ||
-                                                  choose_linked(query, host, true, &allocation));
-    if (!is_linked)
+    if (!choose_guided(query, host, false, &allocation) &&
+        !choose_guided(query, host, true, &allocation))
         choose_cards(query, host, &allocation);
     return allocation;
 }
