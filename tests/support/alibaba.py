@@ -26,35 +26,36 @@ _MEMORY_MIB = {
 _SLOTS = 20  # the smallest share is 5%, so slots never run out before cores do
 
 
-def _rows(name: str) -> list[Strings]:
+def rows(name: str) -> list[Strings]:
     with data_path(f"traces/openb/{name}.csv", SOURCE).open(newline="") as file:
         return list(csv.DictReader(file))
 
 
 def nodes() -> Objects:
     """The 1,213 nodes that have GPUs."""
-    return [
-        node(
-            row["sn"],
-            cpu=f"{row['cpu_milli']}m",
-            memory=f"{row['memory_mib']}Mi",
-            pods=1001,
-            gpus=int(row["gpu"]),
-            model=f"NVIDIA {row['model']}",
-            memory_mib=_MEMORY_MIB[row["model"]],
-            slots=_SLOTS,
-            labels={MODEL_LABEL: row["model"]},
-        )
-        for row in _rows("openb_node_list_gpu_node")
-    ]
+    return [node_from(row) for row in rows("openb_node_list_gpu_node")]
+
+
+def node_from(row: Strings) -> Object:
+    return node(
+        row["sn"],
+        cpu=f"{row['cpu_milli']}m",
+        memory=f"{row['memory_mib']}Mi",
+        pods=1001,
+        gpus=int(row["gpu"]),
+        model=f"NVIDIA {row['model']}",
+        memory_mib=_MEMORY_MIB[row["model"]],
+        slots=_SLOTS,
+        labels={MODEL_LABEL: row["model"]},
+    )
 
 
 def pods(trace: str = "default") -> Objects:
     """One of the pod lists. The default has 8,152 pods, which ask for 98% of the GPUs."""
-    return [_pod(row) for row in _rows(f"openb_pod_list_{trace}")]
+    return [pod_from(row) for row in rows(f"openb_pod_list_{trace}")]
 
 
-def _pod(row: Strings) -> Object:
+def pod_from(row: Strings) -> Object:
     gpus, milli = int(row["num_gpu"]), int(row["gpu_milli"])
     share = milli // 10 if gpus and milli < 1000 else None
     result = pod(
