@@ -62,5 +62,6 @@ include(cmake/limiter.cmake)
 
 if(BERTH_TESTS)
   enable_testing()
+  add_subdirectory(tests/sim)
   add_subdirectory(tests/unit)
 endif()

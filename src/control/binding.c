@@ -83,6 +83,45 @@ void binding_start(struct control *control, struct ticket *ticket, const struct 
     await_volumes(control, ticket);
 }
 
+/* The node that the change may leave less fit for a pod than it was, or NULL. */
+static const char *node_upset_by(const struct cluster *cluster, const struct object *old,
+                                 const struct object *new)
+{
+    const struct object *either = new ? new : old;
+    if (either->kind == KIND_NODE)
+        return changes_between(old, new) ? either->name : NULL;
+    if (either->kind != KIND_POD || !(changes_between(old, new) & CHANGE_ARRIVAL))
+        return NULL;
+
+    const struct pod *pod = (const struct pod *)either;
+    const struct hold *hold = cluster_get(cluster, KIND_HOLD, either->key);
+    bool is_expected = hold && hold->purpose == HOLD_BINDING && hold_has_landed(hold, pod) &&
+                       SPAN_EQUAL(hold->allocation, pod->allocation);
+    return is_expected ? NULL : pod->node_name->text;
+}
+
+void binding_note_news(struct control *control, const struct object *old, const struct object *new)
+{
+    const struct cluster *cluster = control->cluster;
+    const char *node = cluster->objects[KIND_HOLD].count ? node_upset_by(cluster, old, new) : NULL;
+    const struct host *host = node ? map_get(&cluster->hosts, node) : NULL;
+    if (!host)
+        return;
+
+    AUTO_VEC struct tickets due = {0};
+    FOR_EACH (resident, host->residents) {
+        struct ticket *ticket =
+            resident->hold ? map_get(&control->backlog.tickets, resident->hold->meta.key) : NULL;
+        if (ticket && ticket->bind_is_due)
+            VEC_PUSH(due, ticket);
+    }
+    FOR_EACH (ticket, due) {
+        (*ticket)->bind_is_due = false;
+        control_hold(control, HOLD_GANG, control_hold_of(control, *ticket));
+        gangs_note_member(control, (*ticket)->pod, true);
+    }
+}
+
 /* Our write is conditional on the version that was chosen. So a later version that lacks it means
  * that it failed, or was undone: a provisioner takes its node off a claim to ask for another. */
 static enum progress progress_of(const struct cluster *cluster, const struct hold *hold,

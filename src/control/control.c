@@ -230,9 +230,10 @@ static void put_object(struct control *control, const struct object *object)
 
     if (refuses_config(control, object))
         return;
+    const void *old = cluster_get(control->cluster, object->kind, object->key);
+    binding_note_news(control, old, object);
     if (object->kind == KIND_POD) {
         const struct pod *pod = (const struct pod *)object;
-        const struct pod *old = cluster_get(control->cluster, KIND_POD, object->key);
         if (control->settings.shadows && old && control_takes(control, pod) &&
             control_is_synced(control))
             shadow_judge_binding(control, old, pod);
@@ -246,6 +247,8 @@ static void remove_object(struct control *control, enum kind kind, const char *k
     /* The key may live in the object. */
     const struct object *known = cluster_get(control->cluster, kind, key);
     AUTO(object_release) const struct object *kept = known ? object_retain(known) : NULL;
+    if (known)
+        binding_note_news(control, known, NULL);
     if (kind == KIND_POD)
         track_pod(control, key, NULL);
     if (control->refused_configs[kind] && text_equal(control->refused_configs[kind]->key, key))

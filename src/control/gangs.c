@@ -241,7 +241,7 @@ static bool is_short(const struct control *control, const struct watch *watch,
 static void tend_deadline(struct control *control, struct watch *watch, const struct roster *roster)
 {
     if (!is_short(control, watch, roster)) {
-        if (roster->binding.count == 0) /* or those binds may yet fail */
+        if (roster->binding.count == 0 || roster->bound.count == 0) /* or binds may yet fail */
             watch->short_since_ms = 0;
         return;
     }
@@ -279,11 +279,15 @@ static void tell_members(struct control *control, struct watch *watch, const str
     watch->has_news = false;
 }
 
-/* Task groups that had begun, and run no more, have their time anew. */
+/* The watch outlives a gang that is made again under its name, and must not carry its past over.
+ * Task groups have their time anew if they had begun, or if none of those that waited is left. */
 static void stand_down(struct control *control, struct watch *watch, const struct roster *roster)
 {
     release_kept(control, roster->waiting);
-    if (watch->stand_ins_until_ms) {
+    watch->saw_success = false;
+    bool is_remade = watch->partial_since_ms && roster->waiting.count > 0 &&
+                     roster->waiting.items[0]->meta.created_ms > watch->partial_since_ms;
+    if (watch->stand_ins_until_ms || is_remade) {
         watch->stand_ins_until_ms = watch->partial_since_ms = 0;
         watch->has_lapsed = false;
     }

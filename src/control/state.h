@@ -137,6 +137,9 @@ void reservation_end_for(struct control *control, const struct party *party);
 /* binding.c: unless it is `at_once`, the Binding is sent on a turn of its own. */
 void binding_start(struct control *control, struct ticket *ticket, const struct hold *found,
                    bool at_once);
+/* Before a change from the API server is made; one of the two may be NULL. A member whose Binding
+ * has yet to be sent is judged again if its node has changed, or has gained a stranger. */
+void binding_note_news(struct control *control, const struct object *old, const struct object *new);
 /* True if the ticket is past being decided, and was moved on instead. */
 bool binding_resume(struct control *control, struct ticket *ticket);
 /* The Binding has landed, as its answer or the watch has shown. `pod` must outlast the step. */

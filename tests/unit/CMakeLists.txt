@@ -7,10 +7,6 @@ target_include_directories(test_support PUBLIC support)
 target_compile_definitions(test_support PUBLIC FORMATS="${PROJECT_SOURCE_DIR}/tests/formats")
 target_link_libraries(test_support PUBLIC berth_model PkgConfig::cmocka PRIVATE berth_engine)
 
-file(GLOB world CONFIGURE_DEPENDS control/support/*.c)
-add_library(test_world STATIC ${world})
-target_link_libraries(test_world PUBLIC berth_control test_support)
-
 file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source ${programs})
   string(REGEX MATCH "^(.*)/test_(.*)\\.c$" matched ${source})

@@ -59,18 +59,19 @@ struct charge {
     const struct gpu_ask *last_holder;
 };
 
-/* False unless the record gives the container as many distinct cards as it asks for. */
+/* False unless the record gives the container as many distinct cards as it asks for. Those that the
+ * node does not list are added to `unlisted`: one that drops out must not free the others. */
 static bool add_container(struct charge *charges, const struct inventory *inventory,
-                          const struct gpu_ask *ask, struct allocation allocation)
+                          const struct gpu_ask *ask, struct allocation allocation,
+                          int64_t *unlisted)
 {
-    int32_t found = 0;
+    int32_t found = 0, unknown = 0;
     FOR_EACH (grant, allocation) {
         if (grant->container != ask->container)
             continue;
         const struct card *card = inventory_find(inventory, grant->uuid);
-        if (!card)
-            return false;
-        if (card->vendor != ask->vendor)
+        unknown += !card;
+        if (!card || card->vendor != ask->vendor)
             continue;
 
         struct charge *charge = &charges[card - inventory->cards.items];
@@ -85,7 +86,8 @@ static bool add_container(struct charge *charges, const struct inventory *invent
                      ask->is_init);
         found++;
     }
-    return found == ask->count;
+    *unlisted += ask->count - found;
+    return found <= ask->count && found + unknown >= ask->count;
 }
 
 void ledger_charge(struct ledger *ledger, const struct inventory *inventory,
@@ -97,20 +99,21 @@ void ledger_charge(struct ledger *ledger, const struct inventory *inventory,
 
     bool suits = true;
     size_t expected = 0;
+    int64_t unlisted[VENDOR_COUNT] = {0};
     FOR_EACH (ask, request->asks) {
         if (gpu_mode_has_cards(inventory->modes[ask->vendor])) {
-            suits = suits && add_container(charges, inventory, ask, allocation);
+            suits =
+                suits && add_container(charges, inventory, ask, allocation, &unlisted[ask->vendor]);
             expected += (size_t)ask->count;
         }
     }
 
-    if (suits && expected == allocation.count) {
-        for (size_t i = 0; i < inventory->cards.count; i++)
-            ledger->loads.items[i] = card_load_sum(ledger->loads.items[i], charges[i].load.peak);
-        return;
-    }
-    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+    suits = suits && expected == allocation.count;
+    for (size_t i = 0; suits && i < inventory->cards.count; i++)
+        ledger->loads.items[i] = card_load_sum(ledger->loads.items[i], charges[i].load.peak);
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
+        int64_t asked = LESSER(resources->fixed[RESOURCE_GPU + vendor], MAX_CARDS_PER_NODE);
         if (gpu_mode_has_cards(inventory->modes[vendor]))
-            ledger->unidentified[vendor] +=
-                LESSER(resources->fixed[RESOURCE_GPU + vendor], MAX_CARDS_PER_NODE);
+            ledger->unidentified[vendor] += suits ? LESSER(unlisted[vendor], asked) : asked;
+    }
 }

@@ -6,8 +6,8 @@
 
 struct ledger {
     VEC(struct card_load) loads; /* one for each card of the inventory */
-    /* Cards held by pods whose record is missing or does not suit their request. They count as
-     * whole, and could be any. */
+    /* Cards held by pods whose record is missing, does not suit their request, or names a card that
+     * is not listed. They count as whole, and could be any. */
     int64_t unidentified[VENDOR_COUNT];
 };
 

@@ -198,6 +198,55 @@ static void test_a_change_that_cannot_help_wakes_nobody(void **state)
     assert_int_equal(control_next_turn_ms(rig->control), INT64_MAX);
 }
 
+/* Leaves one member's Binding answered, and the other's yet to be sent. */
+static void begin_gang(struct rig *rig)
+{
+    step(rig, (struct control_event){EVENT_REMOVE, .kind = KIND_POD, .key = "default/b"});
+    put(rig, node_text("pair", 2));
+    put(rig, xstrdup("{'apiVersion':'scheduling.x-k8s.io/v1alpha1','kind':'PodGroup',"
+                     "'metadata':{'name':'g'},'spec':{'minMember':2}}"));
+    for (int i = 0; i < 2; i++)
+        put(rig, xasprintf("{'kind':'Pod','metadata':{'name':'m%d','uid':'m%d','labels':{"
+                           "'scheduling.x-k8s.io/pod-group':'g'}},'spec':{'schedulerName':'berth',"
+                           "'containers':[{'name':'main','resources':{'limits':{"
+                           "'nvidia.com/gpu':1}}}]}}",
+                           i, i));
+    assert_string_equal(next_bind(rig), "m0");
+    answer(rig, OUTCOME_DONE);
+}
+
+static void test_a_member_is_not_sent_to_a_node_that_has_since_gone(void **state)
+{
+    struct rig *rig = *state;
+    begin_gang(rig);
+    step(rig, (struct control_event){EVENT_REMOVE, .kind = KIND_NODE, .key = "pair"});
+    assert_string_equal(next_bind(rig), "");
+}
+
+static void test_a_member_is_not_sent_to_a_card_that_has_since_gone(void **state)
+{
+    struct rig *rig = *state;
+    begin_gang(rig);
+    put(rig, node_text("pair", 1));
+    assert_string_equal(next_bind(rig), "");
+}
+
+static void test_a_member_is_not_sent_to_a_card_that_a_stranger_has_since_taken(void **state)
+{
+    struct rig *rig = *state;
+    begin_gang(rig);
+    put_pod(rig, "stranger", "stranger", "'nodeName':'pair'");
+    assert_string_equal(next_bind(rig), "");
+}
+
+static void test_a_member_is_sent_if_it_still_fits_beside_a_stranger(void **state)
+{
+    struct rig *rig = *state;
+    begin_gang(rig);
+    put(rig, pod_text("stranger", "stranger", "'cpu':1", "'nodeName':'pair'"));
+    assert_string_equal(next_bind(rig), "m1");
+}
+
 #define RIG_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -214,6 +263,10 @@ int main(void)
         RIG_TEST(test_nothing_is_decided_until_every_list_is_whole),
         RIG_TEST(test_binds_in_flight_are_bounded),
         RIG_TEST(test_a_change_that_cannot_help_wakes_nobody),
+        RIG_TEST(test_a_member_is_not_sent_to_a_node_that_has_since_gone),
+        RIG_TEST(test_a_member_is_not_sent_to_a_card_that_has_since_gone),
+        RIG_TEST(test_a_member_is_not_sent_to_a_card_that_a_stranger_has_since_taken),
+        RIG_TEST(test_a_member_is_sent_if_it_still_fits_beside_a_stranger),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

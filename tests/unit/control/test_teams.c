@@ -1,7 +1,7 @@
-/* Particular turns of events among queues, gangs and reservations. The laws of support/laws.c hold
+/* Particular turns of events among queues, gangs and reservations. The laws of tests/sim hold
  * throughout each. */
-#include "support/world.h"
 #include "unit.h"
+#include "world.h"
 
 #define SUBMIT(world, ...) world_submit(world, (struct task){__VA_ARGS__})
 #define LASTING(seconds)                                                                           \
@@ -239,7 +239,7 @@ static void test_the_books_follow_a_group_that_only_a_hold_belongs_to(void **sta
     SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
     start(&world);
     const struct task *task = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_VOLCANO);
-    server_settle(&world);
+    leader_settle(&world);
     AUTO_FREE char *text = member_manifest(&world, &task->members[0]);
     struct trial trial = trial_begin(world.cluster);
     const struct pod *pod = put_text(world.cluster, "%s", text);
@@ -303,11 +303,57 @@ static void test_a_bind_that_fails_does_not_extend_a_short_gangs_deadline(void *
     start(&world);
     struct task *gang = SUBMIT(&world, .team = 1, .cards = 4, .style = GANG_PLUGINS, .size = 2);
     pass(&world, 1);
-    world_lose_machine(&world, gang->members[0].machine, MINUTE_MS);
+    world_lose_machine(&world, gang->members[0].machine, 100 * (int64_t)SECOND_MS);
     pass(&world, 50);
     gang->members[0].refused_until_ms = world.now_ms + HOUR_MS;
     pass(&world, 75);
     assert_int_equal(world.evictions, 1);
+}
+
+static void test_a_gang_that_starts_again_beside_a_bind_in_doubt_has_its_time_anew(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 2}}};
+    start(&world);
+    struct task *gang = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_PLUGINS, .size = 2);
+    gang->members[0].unheard_until_ms = world.now_ms + HOUR_MS;
+    pass(&world, 230);
+    assert_int_equal(world.evictions, 1);
+}
+
+static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}, {.cards = 4}}};
+    start(&world);
+    struct task *gang = SUBMIT(&world, .team = 1, .cards = 4, .style = GANG_PLUGINS, .size = 2);
+    pass(&world, 1);
+    world_rerun_task(&world, gang);
+    pass(&world, 1);
+    world_lose_machine(&world, 0, HOUR_MS);
+    pass(&world, 130);
+    assert_int_equal(world.evictions, 1);
+}
+
+static void rerun_task_groups_that_never_fit(bool is_hard, int64_t after_seconds)
+{
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 4}}};
+    start(&world);
+    SUBMIT(&world, .team = 2, .cards = 1);
+    struct task *gang = SUBMIT(&world, .team = 1, .cards = 2, .style = GANG_TASK_GROUPS, .size = 2,
+                               .is_hard = is_hard);
+    pass(&world, after_seconds);
+    world_rerun_task(&world, gang);
+    pass(&world, 110);
+    assert_int_equal(task_count(gang, PHASE_PENDING), 2);
+}
+
+static void test_task_groups_do_not_inherit_their_namesakes_wait(void **state)
+{
+    (void)state;
+    rerun_task_groups_that_never_fit(true, 100);
+    rerun_task_groups_that_never_fit(false, 100);
+    rerun_task_groups_that_never_fit(false, 130);
 }
 
 int main(void)
@@ -330,6 +376,9 @@ int main(void)
         cmocka_unit_test(test_the_room_of_executors_goes_with_their_driver),
         cmocka_unit_test(test_quota_is_gathered_while_the_nodes_are_reserved_for_another),
         cmocka_unit_test(test_a_bind_that_fails_does_not_extend_a_short_gangs_deadline),
+        cmocka_unit_test(test_a_gang_that_starts_again_beside_a_bind_in_doubt_has_its_time_anew),
+        cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
+        cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,93 +1,44 @@
-/* Queues, gangs and reservations in random worlds. The laws of support/laws.c hold throughout each;
+/* Queues, gangs and reservations in random worlds. The laws of tests/sim hold throughout each;
  * the tests add what must come about in the end. */
-#include "support/world.h"
 #include "unit.h"
+#include "world.h"
 
 static int evictions_seen, promises_seen, starved_seen;
 
-static struct variety roll_variety(struct dice *dice)
-{
-    struct variety variety = {.guarantees = !one_in(dice, 5)};
-    variety.limits = one_in(dice, 2);
-    variety.priorities = one_in(dice, 2);
-    variety.gangs = !one_in(dice, 4);
-    return variety;
-}
+/* The faults that leave the leader's view current, and so every law in force. */
+static const unsigned MISHAPS = 1U << FAULT_BIND_REFUSED | 1U << FAULT_BIND_LOST |
+                                1U << FAULT_BIND_REPLY_LOST | 1U << FAULT_EVICTION_REFUSED |
+                                1U << FAULT_JOB_CANCELLED | 1U << FAULT_NODE_LOST |
+                                1U << FAULT_TERMS_CHANGED | 1U << FAULT_CRASH;
 
 static void open_world(struct world *world, struct variety variety)
 {
-    roll_machines(world);
-    roll_tree(world);
-    roll_terms(world, variety);
+    world->variety = variety;
+    roll_cluster(world, MOST_MACHINES);
     world_start(world);
-}
-
-static void cause_mishap(struct world *world, struct variety variety)
-{
-    struct dice *dice = world->dice;
-    int machine = roll(dice, world->machine_count), choice = roll(dice, 16);
-    if (choice == 0) {
-        server_restart_scheduler(world);
-    } else if (choice == 1) {
-        roll_terms(world, variety);
-        world_reload_queues(world);
-    } else if (choice == 3) {
-        world->most_unavailable = roll(dice, 3);
-    } else if (choice == 2) {
-        world_end_task(world, world->live.items[roll(dice, (int)world->live.count)]);
-    } else if (choice < 7 && !world->machines[machine].lost_until_ms) {
-        world_lose_machine(world, machine, (int64_t)(1 + roll(dice, 600)) * SECOND_MS);
-    }
 }
 
 static void run_arrivals(struct world *world, bool are_endless)
 {
     struct dice *dice = world->dice;
-    struct variety variety = roll_variety(dice);
     world->evictions_per_minute = one_in(dice, 5) ? 4 : 0;
-    open_world(world, variety);
-    world->has_mishaps = one_in(dice, 2);
+    open_world(world, roll_variety(dice));
+    world->faults = (struct faults){one_in(dice, 2) ? MISHAPS : 0, .rarity = 2};
     for (int left = 8 + roll(dice, 12); left > 0; left--) {
-        struct task task = roll_task(world, variety);
+        struct task task = roll_task(world);
         if (are_endless)
             task.run_ms = task.declared_ms = 0;
         world_submit(world, task);
-        if (world->has_mishaps)
-            cause_mishap(world, variety);
         world_run(world, (int64_t)roll(dice, 30) * SECOND_MS);
     }
-    world->has_mishaps = false;
-}
-
-static const struct task *find_runnable(const struct world *world)
-{
-    FOR_EACH (task, world->live)
-        if (laws_could_run(world, *task))
-            return *task;
-    return NULL;
-}
-
-/* Soft task groups that can never be whole would keep their room for ever. */
-static void cancel_hopeless_gangs(struct world *world)
-{
-    for (size_t i = world->live.count; i-- > 0;) {
-        struct task *task = world->live.items[i];
-        if (task->style == GANG_TASK_GROUPS && !task->is_hard && !task->whole_ms &&
-            task_count(task, PHASE_RUNNING) > 0)
-            world_end_task(world, task);
-    }
+    world->faults.enabled = 0;
 }
 
 static void run_to_the_end(struct dice *dice)
 {
-    struct world world = {.dice = dice};
+    SCOPED(world_finish) struct world world = {.dice = dice};
     run_arrivals(&world, false);
-    for (int rounds = 0; find_runnable(&world); rounds++) {
-        check(rounds < 24, "j%d never runs", find_runnable(&world)->number);
-        world_run(&world, 5 * (int64_t)MINUTE_MS);
-        cancel_hopeless_gangs(&world);
-    }
-    world_finish(&world);
+    world_run_out(&world);
 }
 
 static void test_every_job_that_can_fit_runs(void **state)
@@ -121,11 +72,10 @@ static void test_evictions_and_turns_stop_when_arrivals_do(void **state)
 
 static void run_honest_jobs(struct dice *dice)
 {
-    struct variety variety = {.gangs = true};
     struct world world = {.dice = dice, .keeps_promises = true};
-    open_world(&world, variety);
+    open_world(&world, (struct variety){.gangs = true});
     for (int left = 30; left > 0; left--) {
-        struct task task = roll_task(&world, variety);
+        struct task task = roll_task(&world);
         if (task.style == GANG_TASK_GROUPS)
             task.style = GANG_PLUGINS;
         task.has_driver = task.is_hard = false;
@@ -150,7 +100,7 @@ static void run_stream(struct world *world, int64_t for_ms, const struct task *u
 {
     int64_t until_ms = world->now_ms + for_ms;
     while (world->now_ms < until_ms && !(until && until->has_run)) {
-        struct task task = roll_task(world, (struct variety){0});
+        struct task task = roll_task(world);
         task.cards = 1;
         int waiting = 0;
         FOR_EACH (other, world->live)
@@ -166,13 +116,13 @@ static bool large_job_runs(struct world *world)
     open_world(world, (struct variety){0});
     run_stream(world, 2 * (int64_t)MINUTE_MS, NULL);
 
-    struct task wanted = roll_task(world, (struct variety){0});
+    struct task wanted = roll_task(world);
     wanted.cards = MOST_CARDS;
     wanted.share_mib = wanted.application = 0;
     wanted.style = one_in(world->dice, 2) ? GANG_PLUGINS : GANG_NONE;
     wanted.size = wanted.style ? 2 : 1;
     const struct task *large = world_submit(world, wanted);
-    bool could_run = laws_could_run(world, large);
+    bool could_run = room_could_ever_fit(world, large);
     run_stream(world, could_run ? 30 * MINUTE_MS : 0, large);
 
     bool runs = large->has_run || !could_run;

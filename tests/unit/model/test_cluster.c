@@ -41,6 +41,20 @@ static void test_a_pod_that_finishes_before_its_node_arrives_holds_nothing(void 
     assert_int_equal(host_gpu_totals(host, VENDOR_NVIDIA).idle_cards, 1);
 }
 
+static void test_a_card_that_drops_out_does_not_free_its_pods_others(void **state)
+{
+    (void)state;
+    AUTO(cluster_free) struct cluster *cluster = cluster_new();
+    put_text(cluster,
+             "{'kind':'Pod','metadata':{'name':'job','annotations':{'berth.dev/allocation':"
+             "'[{`container`:`main`,`uuid`:`late-1`},{`container`:`main`,`uuid`:`late-0`}]'}},"
+             "'spec':{'nodeName':'late','containers':[{'name':'main',"
+             "'resources':{'limits':{'nvidia.com/gpu':2}}}]}}");
+    const struct host *host = put_late_node(cluster);
+    assert_int_equal(host->ledger.loads.items[0].holders, 1);
+    assert_int_equal(host->ledger.unidentified[VENDOR_NVIDIA], 1);
+}
+
 static const struct shape *shape_with(struct cluster *cluster, const char *name, const char *more)
 {
     AUTO_FREE char *text = pod_text(name, name, "'cpu':1", more);
@@ -129,6 +143,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_pod_counts_on_a_node_that_arrives_after_it),
         cmocka_unit_test(test_a_pod_that_finishes_before_its_node_arrives_holds_nothing),
+        cmocka_unit_test(test_a_card_that_drops_out_does_not_free_its_pods_others),
         cmocka_unit_test(test_replicas_share_a_shape_and_leave_nothing_behind),
         cmocka_unit_test(test_trials_nest_and_undo_exactly),
     };

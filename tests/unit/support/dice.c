@@ -1,11 +1,16 @@
 #include "dice.h"
 
+#include <sanitizer/common_interface_defs.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
-static int64_t current_seed;
+/* How to replay the seed that is running; ready for a signal handler. */
+static char replay[64];
+static size_t replay_length;
 
 int roll(struct dice *dice, int sides)
 {
@@ -25,11 +30,36 @@ static int64_t setting(const char *name, int64_t usual)
     return text && text_to_int(text, &value) ? value : usual;
 }
 
-void run_seeds(int usual, void (*run)(struct dice *dice))
+static void name_seed(void)
 {
-    int64_t last = setting("BERTH_SEED", setting("BERTH_SEEDS", usual));
-    for (current_seed = setting("BERTH_SEED", 1); current_seed <= last; current_seed++)
-        run(&(struct dice){(uint64_t)current_seed * 0x9e3779b97f4a7c15U});
+    ssize_t written = write(STDERR_FILENO, replay, replay_length);
+    (void)written;
+}
+
+static void on_crash(int number)
+{
+    name_seed();
+    _Exit(128 + number);
+}
+
+int64_t run_seeds(int usual, void (*run)(struct dice *dice))
+{
+    signal(SIGABRT, on_crash);
+#ifdef __SANITIZE_ADDRESS__
+    __sanitizer_set_death_callback(name_seed);
+#else
+    signal(SIGSEGV, on_crash);
+#endif
+
+    int64_t first = setting("BERTH_SEED", 1);
+    int64_t count = setting("BERTH_SEEDS", getenv("BERTH_SEED") ? 1 : usual);
+    for (int64_t seed = first; seed - first < count; seed++) {
+        replay_length = (size_t)snprintf(
+            replay, sizeof(replay), "Replay with BERTH_SEED=%lld BERTH_TRACE=1\n", (long long)seed);
+        run(&(struct dice){(uint64_t)seed * 0x9e3779b97f4a7c15U});
+    }
+    replay_length = 0;
+    return count;
 }
 
 void fail_with_seed(const char *format, ...)
@@ -38,6 +68,7 @@ void fail_with_seed(const char *format, ...)
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);
     va_end(arguments);
-    fprintf(stderr, "\nReplay with BERTH_SEED=%lld\n", (long long)current_seed);
+    fputc('\n', stderr);
+    name_seed();
     _Exit(1);
 }

@@ -11,8 +11,9 @@ struct dice {
 int roll(struct dice *dice, int sides);
 bool one_in(struct dice *dice, int sides);
 
-/* Runs seeds 1 to `usual`, or to BERTH_SEEDS; or only BERTH_SEED. Names the seed if one fails. */
-void run_seeds(int usual, void (*run)(struct dice *dice));
+/* Runs BERTH_SEEDS seeds from BERTH_SEED on: by default `usual` from 1, or only the one named.
+ * Returns how many. Names the seed if one fails or crashes. */
+int64_t run_seeds(int usual, void (*run)(struct dice *dice));
 
 /* As assert_true, with the seed that replays the failure. */
 #define check(condition, ...) ((condition) ? (void)0 : fail_with_seed(__VA_ARGS__))

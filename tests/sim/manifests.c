@@ -12,11 +12,16 @@ char *member_key(const struct member *member)
     return xasprintf("default/j%d-%d", member->task->number, index_of(member));
 }
 
-struct member *member_of(const struct world *world, const struct pod *pod)
+struct member *member_named(const struct world *world, const char *name)
 {
     char *rest;
-    struct task *task = world->tasks.items[strtol(pod->meta.name + 1, &rest, 10)];
+    struct task *task = world->tasks.items[strtol(name + 1, &rest, 10)];
     return &task->members[*rest == '-' ? strtol(rest + 1, NULL, 10) : 0];
+}
+
+int pod_uid(const struct pod *pod)
+{
+    return (int)strtol(pod->meta.uid + 1, NULL, 10);
 }
 
 static void put_path(struct buffer *out, const struct world *world, int team)
@@ -92,7 +97,7 @@ static void put_annotations(struct buffer *out, const struct member *member)
         buffer_printf(out, ",'scheduling.k8s.io/group-name':'j%d'", task->number);
     if (task->style == GANG_TASK_GROUPS)
         put_task_groups(out, task);
-    if (member->started_ms)
+    if (member->started_ms && member->cards)
         put_allocation(out, member);
     buffer_putc(out, '}');
 }
@@ -100,7 +105,8 @@ static void put_annotations(struct buffer *out, const struct member *member)
 static void put_spec(struct buffer *out, const struct member *member)
 {
     const struct task *task = member->task;
-    buffer_printf(out, "'spec':{'schedulerName':'berth','priority':%d,", task->priority);
+    buffer_printf(out, "'spec':{'schedulerName':'%s','priority':%d,",
+                  task->is_rivals ? "rival" : "berth", task->priority);
     if (member->started_ms)
         buffer_printf(out, "'nodeName':'n%d',", member->machine);
     if (task->declared_ms)
@@ -143,13 +149,36 @@ char *group_manifest(const struct task *task)
         task->number, task->minimum);
 }
 
+static void put_inventory(struct buffer *out, const struct machine *facts, int machine)
+{
+    const char *comma = "";
+    buffer_puts(out, "'berth.dev/inventory':'[");
+    for (int card = 0; card < facts->cards; card++) {
+        if (facts->missing & 1U << card)
+            continue;
+        buffer_printf(out,
+                      "%s{`uuid`:`n%d-%d`,`index`:%d,`vendor`:`nvidia`,`memoryMiB`:%d,"
+                      "`slots`:%d,`healthy`:%s}",
+                      comma, machine, card, card, CARD_MIB, CARD_SLOTS,
+                      facts->unhealthy & 1U << card ? "false" : "true");
+        comma = ",";
+    }
+    buffer_puts(out, "]'");
+}
+
 char *machine_manifest(const struct world *world, int machine)
 {
-    AUTO_FREE char *name = xasprintf("n%d", machine);
-    AUTO_FREE char *plain = node_text(name, world->machines[machine].cards);
-    const char *annotations = strstr(plain, "'annotations'");
-    return xasprintf("%.*s'labels':{'rack':'r%d'},%s", (int)(annotations - plain), plain,
-                     world->machines[machine].rack, annotations);
+    const struct machine *facts = &world->machines[machine];
+    int working = facts->cards - __builtin_popcount(facts->unhealthy | facts->missing);
+    struct buffer out = {0};
+    buffer_printf(&out,
+                  "{'kind':'Node','metadata':{'name':'n%d','labels':{'rack':'r%d'},'annotations':{",
+                  machine, facts->rack);
+    if (!facts->is_counted)
+        put_inventory(&out, facts, machine);
+    buffer_printf(&out, "}},'status':{'allocatable':{'cpu':%d,'pods':110,'nvidia.com/gpu':%d}}}",
+                  MACHINE_CPUS, facts->is_counted ? working : working * CARD_SLOTS);
+    return buffer_take(&out);
 }
 
 static void put_terms(struct buffer *out, const struct team *team)

@@ -1,17 +1,33 @@
 /* Random clusters, queue trees and jobs, so small that they collide often. */
 #include "world.h"
 
-void roll_machines(struct world *world)
+int64_t roll_ms(const struct world *world, int most_seconds)
+{
+    return (int64_t)(1 + roll(world->dice, most_seconds)) * SECOND_MS;
+}
+
+struct variety roll_variety(struct dice *dice)
+{
+    struct variety variety = {.guarantees = !one_in(dice, 5)};
+    variety.limits = one_in(dice, 2);
+    variety.priorities = one_in(dice, 2);
+    variety.gangs = !one_in(dice, 4);
+    return variety;
+}
+
+static void roll_machines(struct world *world, int most)
 {
     struct dice *dice = world->dice;
-    world->machine_count = 2 + roll(dice, MOST_MACHINES - 1);
-    for (int i = 0; i < world->machine_count; i++)
-        world->machines[i] =
-            (struct machine){i && one_in(dice, 3) ? 2 : MOST_CARDS, .rack = roll(dice, RACKS)};
+    world->machine_count = 2 + roll(dice, most - 1);
+    for (int i = 0; i < world->machine_count; i++) {
+        world->machines[i].cards = i && one_in(dice, 3) ? 2 : MOST_CARDS;
+        world->machines[i].is_counted = i && one_in(dice, 4);
+        world->machines[i].rack = roll(dice, RACKS);
+    }
     world->most_unavailable = roll(dice, 3);
 }
 
-void roll_tree(struct world *world)
+static void roll_tree(struct world *world)
 {
     world->team_count = 3 + roll(world->dice, MOST_TEAMS - 2);
     for (int i = 1; i < world->team_count; i++)
@@ -54,7 +70,7 @@ static struct leeway roll_team(struct dice *dice, struct team *team, const struc
     return own;
 }
 
-void roll_terms(struct world *world, struct variety variety)
+void roll_terms(struct world *world)
 {
     int cards = 0;
     for (int i = 0; i < world->machine_count; i++)
@@ -64,8 +80,15 @@ void roll_terms(struct world *world, struct variety variety)
     for (int i = 1; i < world->team_count; i++) {
         int parent = world->teams[i].parent;
         leeways[i] = roll_team(world->dice, &world->teams[i], &world->teams[parent],
-                               &leeways[parent], variety);
+                               &leeways[parent], world->variety);
     }
+}
+
+void roll_cluster(struct world *world, int most_machines)
+{
+    roll_machines(world, most_machines);
+    roll_tree(world);
+    roll_terms(world);
 }
 
 static void roll_gang(struct dice *dice, struct task *task)
@@ -80,7 +103,7 @@ static void roll_gang(struct dice *dice, struct task *task)
     task->has_driver = task->style == GANG_TASK_GROUPS && one_in(dice, 2);
 }
 
-struct task roll_task(struct world *world, struct variety variety)
+struct task roll_task(const struct world *world)
 {
     static const int cards[] = {1, 1, 1, 1, 2, 2, 3, 4}, shares_mib[] = {0, 0, 0, 250, 500, 600};
     struct dice *dice = world->dice;
@@ -89,7 +112,7 @@ struct task roll_task(struct world *world, struct variety variety)
         task.team = roll(dice, world->team_count);
     while (!team_is_leaf(world, task.team));
 
-    task.priority = variety.priorities ? roll_up_to(dice, 2, 3) : 0;
+    task.priority = world->variety.priorities ? roll_up_to(dice, 2, 3) : 0;
     task.application = roll_up_to(dice, 3, 3);
     task.cards = cards[roll(dice, COUNT_OF(cards))];
     task.share_mib = task.cards == 1 ? shares_mib[roll(dice, COUNT_OF(shares_mib))] : 0;
@@ -97,7 +120,15 @@ struct task roll_task(struct world *world, struct variety variety)
     task.is_guarded = one_in(dice, 2);
     task.run_ms = (int64_t)(10 + roll(dice, 200)) * SECOND_MS;
     task.declared_ms = task.run_ms * roll(dice, 3);
-    if (variety.gangs && one_in(dice, 3))
+    if (world->variety.gangs && one_in(dice, 3))
         roll_gang(dice, &task);
+    return task;
+}
+
+struct task roll_rival_task(const struct world *world)
+{
+    struct task task = {.is_rivals = true, .cards = 1 + roll(world->dice, 2)};
+    task.cpus = roll_up_to(world->dice, 5, 2);
+    task.run_ms = roll_ms(world, 60);
     return task;
 }
