@@ -16,6 +16,7 @@ struct kube_call {
     struct arena arena;     /* the request's texts */
     struct http_call *http; /* NULL while it waits for credentials */
     uint64_t refresh;       /* the one that it waits for */
+    const char *token;      /* that it was sent with, or NULL */
 };
 
 struct kube_client {
@@ -45,11 +46,26 @@ static void on_data(void *context, const char *bytes, size_t length)
     call->request.on_data(call->request.context, bytes, length);
 }
 
+/* A gateway's error page may repeat the request. */
+static const char *without_token(struct kube_call *call, const char *text)
+{
+    const char *token = call->token;
+    if (!token || !strstr(text, token))
+        return text;
+    SCOPED(buffer_free) struct buffer out = {0};
+    for (const char *found; (found = strstr(text, token)); text = found + strlen(token))
+        buffer_printf(&out, "%.*s(the token)", (int)(found - text), text);
+    return arena_printf(&call->arena, "%s%s", out.bytes, text);
+}
+
 static const char *describe_failure(struct kube_call *call, const struct http_response *response)
 {
     const struct kube_config *config = call->client->config;
+    /* libcurl goes on to quote that URL, with its password. */
+    if (response->error && text_starts_with(response->error, "Unsupported proxy"))
+        return "the proxy's URL is malformed, or has a scheme that is not supported";
     if (response->error)
-        return arena_printf(&call->arena, "%s%s: %s", config->server,
+        return arena_printf(&call->arena, "%s%s: %s", config->shown_server,
                             config->proxy ? " through the proxy" : "", response->error);
     if (response->status / 100 == 2)
         return NULL;
@@ -59,6 +75,7 @@ static const char *describe_failure(struct kube_call *call, const struct http_re
     const char *message = tree_text_at(status, "message");
     if (!message)
         message = call->request.wants_protobuf ? "the request failed" : response->body;
+    message = without_token(call, message);
     return arena_printf(&call->arena, "%.*s (HTTP %d)", (int)text_cut_length(message, 600), message,
                         response->status);
 }
@@ -96,6 +113,7 @@ static void dispatch(struct kube_call *call)
 
     /* As in kubectl, a token never travels without TLS. */
     bool secure = text_starts_with(config->server, "https://");
+    call->token = secure ? arena_strdup(&call->arena, credential.token) : NULL;
     call->http = http_send(
         call->client->http,
         &(struct http_request){
@@ -105,7 +123,7 @@ static void dispatch(struct kube_call *call)
             .body = request->body,
             .body_length = request->body_length,
             .accept = request->wants_protobuf ? KUBE_PROTOBUF : NULL,
-            .bearer_token = secure ? credential.token : NULL,
+            .bearer_token = call->token,
             .proxy = config->proxy,
             .tls = {config->ca_pem, credential.certificate_pem, credential.key_pem,
                     config->server_name, config->insecure},

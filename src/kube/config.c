@@ -17,6 +17,7 @@ struct config_file {
 struct loader {
     struct arena *arena;
     VEC(struct config_file) files;
+    kube_file_reader *read_file;
     struct error *err;
 };
 
@@ -55,6 +56,23 @@ int kube_read_file(struct arena *arena, const char *path, const char **ret, stru
     return 0;
 }
 
+static const char *without_password(struct arena *arena, const char *url)
+{
+    const char *scheme_end = strstr(url, "://"), *at = strrchr(url, '@');
+    if (!at)
+        return url;
+    int kept = scheme_end && scheme_end < at ? (int)(scheme_end + strlen("://") - url) : 0;
+    return arena_printf(arena, "%.*s%s", kept, url, at + 1);
+}
+
+/* Whether what should be a path is a file's content: lines, PEM, PEM in base64, or a JSON Web
+ * Token. An error about such a path would quote the secret. */
+static bool is_pasted(const char *path)
+{
+    return path && (strchr(path, '\n') || text_starts_with(path, "-----BEGIN") ||
+                    text_starts_with(path, "LS0tLS1CRUdJT") || text_starts_with(path, "eyJhbGci"));
+}
+
 static int keep_document(void *context, const struct tree *tree, struct error *err)
 {
     struct loader *loader = context;
@@ -76,6 +94,8 @@ static int add_file(struct loader *loader, const char *path)
 
 static int find_files(struct loader *loader, const char *explicit)
 {
+    if (is_pasted(explicit))
+        return error_set(loader->err, "--kubeconfig takes a path, not the file's content");
     if (explicit)
         return add_file(loader, explicit);
 
@@ -131,18 +151,31 @@ static const char *resolve_path(struct arena *arena, struct entry entry, const c
     return arena_printf(arena, "%.*s/%s", (int)(slash - entry.path), entry.path, path);
 }
 
+static int read_path(const struct loader *loader, struct entry entry, const char *key,
+                     const char **ret)
+{
+    const char *path = text_of(entry.fields, key);
+    if (is_pasted(path))
+        return error_set(loader->err, "%s:%u: %s takes a path, not the file's content", entry.path,
+                         tree_get(entry.fields, key)->line, key);
+    *ret = resolve_path(loader->arena, entry, path);
+    return 0;
+}
+
 /* From KEY-data, else from the file that KEY names. */
 static int read_pem(const struct loader *loader, struct entry entry, const char *key,
                     const char **ret)
 {
     const struct tree *data = tree_get(entry.fields, arena_printf(loader->arena, "%s-data", key));
-    const char *path = resolve_path(loader->arena, entry, text_of(entry.fields, key));
+    const char *path;
     if (data && data->text && *data->text) {
         *ret = base64_decode(loader->arena, data->text, NULL);
         if (!*ret || !strstr(*ret, "-----BEGIN"))
             return error_set(loader->err, "%s:%u: %s: expected PEM text in base64", entry.path,
                              data->line, data->key);
-    } else if (path && kube_read_file(loader->arena, path, ret, loader->err) < 0) {
+    } else if (read_path(loader, entry, key, &path) < 0) {
+        return -1;
+    } else if (path && loader->read_file(loader->arena, path, ret, loader->err) < 0) {
         return error_prefix(loader->err, "%s: %s", entry.path, key);
     }
     return 0;
@@ -158,10 +191,11 @@ static int read_cluster(const struct loader *loader, struct entry cluster,
         server = arena_printf(loader->arena, "https://%s", server);
     if (!text_starts_with(server, "https://") && !text_starts_with(server, "http://"))
         return error_set(loader->err, "%s: the server \"%s\" is not an https URL", cluster.path,
-                         server);
+                         without_password(loader->arena, server));
 
     config->server =
         arena_strndup(loader->arena, server, strlen(server) - text_ends_with(server, "/"));
+    config->shown_server = without_password(loader->arena, config->server);
     config->server_name = text_of(cluster.fields, "tls-server-name");
     config->proxy = text_of(cluster.fields, "proxy-url");
     config->insecure = is_true(cluster.fields, "insecure-skip-tls-verify");
@@ -215,8 +249,8 @@ static int read_user(const struct loader *loader, struct entry user, struct kube
     }
 
     config->token = text_of(user.fields, "token");
-    config->token_file = resolve_path(loader->arena, user, text_of(user.fields, "tokenFile"));
-    if (read_pem(loader, user, "client-certificate", &config->certificate_pem) < 0 ||
+    if (read_path(loader, user, "tokenFile", &config->token_file) < 0 ||
+        read_pem(loader, user, "client-certificate", &config->certificate_pem) < 0 ||
         read_pem(loader, user, "client-key", &config->key_pem) < 0)
         return -1;
     if (!config->certificate_pem != !config->key_pem)
@@ -257,6 +291,7 @@ static int load_from_pod(const struct loader *loader, struct kube_config *config
 
     config->server = strchr(host, ':') ? arena_printf(loader->arena, "https://[%s]:%s", host, port)
                                        : arena_printf(loader->arena, "https://%s:%s", host, port);
+    config->shown_server = config->server;
     config->token_file = SERVICE_ACCOUNT "token";
     if (kube_read_file(loader->arena, SERVICE_ACCOUNT "ca.crt", &config->ca_pem, loader->err) < 0)
         return error_prefix(loader->err, "the pod's service account");
@@ -264,10 +299,18 @@ static int load_from_pod(const struct loader *loader, struct kube_config *config
     return 0;
 }
 
+int kube_config_decode(struct arena *arena, const struct tree *tree, const char *path,
+                       kube_file_reader *read_file, struct kube_config *ret, struct error *err)
+{
+    struct loader loader = {arena, {&(struct config_file){path, tree}, 1, 1}, read_file, err};
+    *ret = (struct kube_config){0};
+    return load_from_files(&loader, NULL, ret);
+}
+
 int kube_config_load(struct arena *arena, const char *path, const char *context,
                      struct kube_config *ret, struct error *err)
 {
-    SCOPED(loader_free) struct loader loader = {.arena = arena, .err = err};
+    SCOPED(loader_free) struct loader loader = {arena, .read_file = kube_read_file, .err = err};
     struct kube_config config = {.in_pod = getenv("KUBERNETES_SERVICE_HOST") != NULL};
     if (find_files(&loader, path) < 0)
         return -1;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/tree.h"
 
 /* A credential plugin, as EKS, GKE and AKS use. */
 struct kube_exec {
@@ -13,7 +14,8 @@ struct kube_exec {
 };
 
 struct kube_config {
-    const char *server; /* with a scheme, and no slash at the end */
+    const char *server;       /* with a scheme, and no slash at the end */
+    const char *shown_server; /* for logs and errors */
     const char *ca_pem, *server_name, *proxy;
     bool insecure;
 
@@ -29,6 +31,13 @@ struct kube_config {
  * account. `path` and `context` may be NULL. What it returns lives in the arena. */
 int kube_config_load(struct arena *arena, const char *path, const char *context,
                      struct kube_config *ret, struct error *err);
+
+/* The same from a kubeconfig that has been read already, and that `path` names in errors. Files
+ * that it names are read through `read_file`. */
+typedef int kube_file_reader(struct arena *arena, const char *path, const char **ret,
+                             struct error *err);
+int kube_config_decode(struct arena *arena, const struct tree *tree, const char *path,
+                       kube_file_reader *read_file, struct kube_config *ret, struct error *err);
 
 /* A whole file, less white space at its ends. */
 int kube_read_file(struct arena *arena, const char *path, const char **ret, struct error *err);

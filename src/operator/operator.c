@@ -153,7 +153,7 @@ int operator_run(const struct kube_config *config, const struct operator_options
     state.stopper = timer_new(loop, finish, &state);
     state.stopwatches.alarm = timer_new(loop, wake, &state);
     loop_on_termination(loop, begin_stopping, &state);
-    log_info("starting", "version", BERTH_VERSION, "server", config->server);
+    log_info("starting", "version", BERTH_VERSION, "server", config->shown_server);
     log_info("listening", "address", http_server_address(server));
 
     gethostname(state.hostname, sizeof(state.hostname) - 1);

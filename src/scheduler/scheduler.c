@@ -137,7 +137,7 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
     if (http_server_start_usual(loop, options->listen, DEFAULT_PORT, config->in_pod, PAGES, &daemon,
                                 &server, err) < 0)
         return -1;
-    log_info("starting", "version", BERTH_VERSION, "server", config->server, "dry_run",
+    log_info("starting", "version", BERTH_VERSION, "server", config->shown_server, "dry_run",
              options->control.shadows ? "true" : NULL);
     log_info("listening", "address", http_server_address(server));
     if (start_rest(&daemon, &rest, err) < 0 ||
