@@ -4,9 +4,11 @@ PYTHON ?= /usr/bin/python3
 IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 # The tests mostly wait, so there is one more process than there are cores.
 PYTEST = BERTH=build/sanitize/berth $(PYTHON) -m pytest -n $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4)) --dist loadfile
+FUZZ_SECONDS ?= 600
+FUZZ_CORPUS ?= build/fuzz/corpus
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo image manifest test lint bench gpu-check sanitize clean
+.PHONY: all demo image manifest test lint fuzz bench gpu-check sanitize clean
 
 all:
 	@cmake -S . -B build --log-level=WARNING
@@ -39,6 +41,14 @@ lint:
 	@scripts/setup lint
 	@$(MAKE) sanitize
 	scripts/lint
+
+# FUZZ_SECONDS for each of FUZZ_TARGETS, going on from what earlier runs left in FUZZ_CORPUS.
+fuzz:
+	@scripts/setup fuzz
+	@CC=clang CXX=clang++ cmake -S . -B build/fuzz --log-level=WARNING \
+		-DBERTH_SANITIZE=ON -DBERTH_FUZZ=ON
+	@cmake --build build/fuzz --parallel $(JOBS) --target fuzz
+	scripts/fuzz $(FUZZ_SECONDS) '$(FUZZ_CORPUS)' $(FUZZ_TARGETS)
 
 bench:
 	@scripts/setup test

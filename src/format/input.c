@@ -1,10 +1,7 @@
 #include "format/input.h"
 
-#include <errno.h>
-#include <unistd.h>
-#include <zlib.h>
-
 #include "base/text.h"
+#include "format/source.h"
 #include "format/utf8.h"
 
 enum {
@@ -19,7 +16,7 @@ enum encoding {
 };
 
 struct input {
-    gzFile file; /* zlib passes a file that is not gzipped through */
+    struct source *file; /* NULL for a text */
     enum encoding encoding;
     struct buffer text;
     size_t consumed;
@@ -29,11 +26,9 @@ struct input {
 
 int input_open(const char *path, struct input **ret, struct error *err)
 {
-    gzFile file = text_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
-    if (!file)
-        return error_from_errno(err, "cannot open");
-    gzbuffer(file, BLOCK_BYTES);
-
+    struct source *file;
+    if (source_open(path, &file, err) < 0)
+        return -1;
     *ret = NEW(struct input);
     (*ret)->file = file;
     return 0;
@@ -49,7 +44,7 @@ struct input *input_from_text(const char *text)
 void input_close(struct input *input)
 {
     if (input->file)
-        gzclose(input->file);
+        source_close(input->file);
     buffer_free(&input->text);
     free(input);
 }
@@ -66,26 +61,13 @@ static enum encoding detect_encoding(const unsigned char *bytes, size_t length)
     return ENCODING_UTF8;
 }
 
-static int read_block(struct input *input, struct error *err)
-{
-    int count = gzread(input->file, input->raw + input->raw_length,
-                       (unsigned)(BLOCK_BYTES - input->raw_length));
-    int status;
-    gzerror(input->file, &status);
-    if (status == Z_ERRNO)
-        return error_from_errno(err, "cannot read");
-    if (count < 0 || status != Z_OK)
-        return error_set(err, "the gzip data is %s",
-                         status == Z_BUF_ERROR ? "cut short" : "damaged");
-    input->raw_length += (size_t)count;
-    return count;
-}
-
 static int refill(struct input *input, struct error *err)
 {
-    int count = read_block(input, err);
+    int count = source_read(input->file, input->raw + input->raw_length,
+                            (unsigned)(BLOCK_BYTES - input->raw_length), err);
     if (count < 0)
         return -1;
+    input->raw_length += (size_t)count;
 
     bool first = input->encoding == ENCODING_UNKNOWN;
     if (first)

@@ -2,6 +2,10 @@
 
 #include "base/text.h"
 
+enum {
+    MOST_UNTYPED_ITEMS = 1000 * 1000
+};
+
 static void learn_type(struct item_list *list, const struct tree *head)
 {
     const char *kind = tree_text_at(head, "kind");
@@ -40,6 +44,9 @@ int item_list_add(struct item_list *list, const struct item_sink *sink, struct t
         return 0;
     /* With sorted keys, "items" comes before "kind". */
     if (!list->kind && is_untyped(item)) {
+        if (list->untyped.count == MOST_UNTYPED_ITEMS)
+            return error_set(err, "line %u: over %d items have no kind; put the list's first",
+                             item->line, MOST_UNTYPED_ITEMS);
         VEC_PUSH(list->untyped, tree_copy(&list->arena, item));
         return 0;
     }

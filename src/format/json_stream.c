@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "format/json.h"
+#include "format/json_mend.h"
 
 enum place {
     BETWEEN_DOCUMENTS,
@@ -37,6 +38,7 @@ struct json_stream {
     uint32_t line;
     bool in_string, escaped;
     bool is_list, needs_comma;
+    bool mends;
     bool after_dashes;   /* since the last document */
     size_t logs_matched; /* of the words that end them */
     size_t used;         /* of the last feed */
@@ -61,11 +63,23 @@ void json_stream_free(struct json_stream *stream)
     free(stream);
 }
 
+void json_stream_mend_items(struct json_stream *stream)
+{
+    stream->mends = true;
+}
+
 static int parse(struct json_stream *stream, const struct piece *piece, struct tree **ret,
                  struct error *err)
 {
     arena_reset(&stream->arena);
-    return json_parser_parse(stream->parser, &stream->arena, piece->text.bytes, piece->text.length,
+    int result = json_parser_parse(stream->parser, &stream->arena, piece->text.bytes,
+                                   piece->text.length, piece->first_line, ret, err);
+    if (result == 0 || !stream->mends)
+        return result;
+
+    SCOPED(buffer_free) struct buffer mended = {0};
+    json_mend(&mended, piece->text.bytes, piece->text.length);
+    return json_parser_parse(stream->parser, &stream->arena, mended.bytes, mended.length,
                              piece->first_line, ret, err);
 }
 

@@ -11,6 +11,9 @@ struct json_stream *json_stream_new(struct item_sink sink);
 void json_stream_free(struct json_stream *stream);
 DEFINE_AUTO(struct json_stream *, json_stream_free);
 
+/* For what an API server sends: an item that does not parse is tried again after json_mend. */
+void json_stream_mend_items(struct json_stream *stream);
+
 /* After an error the stream can only be freed. Its own errors read "line N: what is wrong". */
 int json_stream_feed(struct json_stream *stream, const char *bytes, size_t length,
                      struct error *err);

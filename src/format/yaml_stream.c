@@ -7,9 +7,14 @@
 #include "format/utf8.h"
 #include "format/yaml_scalar.h"
 
-/* Aliases multiply: a few lines can stand for a billion nodes. */
+/* Aliases multiply: a few lines can stand for a billion nodes. So what anchors, aliases and merges
+ * copy is bounded by the size of the text, and what is kept for a document's anchors outright. */
 enum {
-    ITEM_MAX_NODES = 1 << 20
+    ITEM_MAX_NODES = 1 << 20,
+    FREELY_COPIED_BYTES = 64 << 20,
+    COPIED_BYTES_PER_BYTE = 1000,
+    MOST_ANCHORED_BYTES = 512 << 20,
+    MOST_TAG_DIRECTIVES = 100, /* libyaml compares each with all before it */
 };
 
 struct reader {
@@ -23,6 +28,9 @@ struct reader {
     struct arena document_arena, item_arena;
     struct map anchors;  /* to copies in document_arena, since an anchor outlives its item */
     size_t nodes, bytes; /* of the current item */
+    uint64_t supplied_bytes, copied_bytes;
+    size_t anchored_bytes; /* of the current document */
+    size_t pending_bytes;  /* supplied since the last event; libyaml may be holding them all */
 };
 
 static int read_node(struct reader *reader, struct arena *arena, int depth, struct tree **ret);
@@ -37,11 +45,34 @@ static void reader_free(struct reader *reader)
     map_free(&reader->anchors);
 }
 
+static int check_appetite(const struct reader *reader)
+{
+    if (reader->pending_bytes > ITEM_MAX_BYTES)
+        return error_set(reader->err, "line %u: a value is larger than %d MiB",
+                         reader->lines_read + 1, ITEM_MAX_BYTES >> 20);
+    if (reader->parser.tag_directives.top - reader->parser.tag_directives.start >
+        MOST_TAG_DIRECTIVES)
+        return error_set(reader->err, "line %u: more than %d %%TAG directives",
+                         reader->lines_read + 1, MOST_TAG_DIRECTIVES);
+    return 0;
+}
+
+/* Passes over the byte order marks of files that were joined. */
+static int peek_text(struct reader *reader, const char **ret_bytes, size_t *ret_length)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    while (input_peek(reader->input, ret_bytes, ret_length, reader->err) == 0) {
+        if (!text_starts_with(*ret_bytes, mark))
+            return 0;
+        input_consume(reader->input, strlen(mark));
+    }
+    return -1;
+}
+
 /* libyaml's read handler. It is given a line at a time, because it reports bad encoding when it
  * reads, and with no line of its own. */
 static int supply(void *context, unsigned char *buffer, size_t size, size_t *ret_length)
 {
-    static const char mark[] = "\xef\xbb\xbf";
     struct reader *reader = context;
     if (reader->lines_read + 1 < reader->first_line) { /* so that it counts as the file does */
         *ret_length = LESSER(size, reader->first_line - 1 - reader->lines_read);
@@ -52,17 +83,15 @@ static int supply(void *context, unsigned char *buffer, size_t size, size_t *ret
 
     const char *bytes;
     size_t length;
-    if (input_peek(reader->input, &bytes, &length, reader->err) < 0)
+    if (check_appetite(reader) < 0 || peek_text(reader, &bytes, &length) < 0)
         return 0;
-    if (text_starts_with(bytes, mark)) { /* from files that were joined */
-        input_consume(reader->input, strlen(mark));
-        return supply(context, buffer, size, ret_length);
-    }
 
     length = LESSER(length, size);
     const char *line_end = memchr(bytes, '\n', length);
     *ret_length = line_end ? (size_t)(line_end - bytes) + 1 : length;
     reader->lines_read += line_end != NULL;
+    reader->supplied_bytes += *ret_length;
+    reader->pending_bytes += *ret_length;
     memcpy(buffer, bytes, *ret_length);
     input_consume(reader->input, *ret_length);
     return 1;
@@ -92,6 +121,7 @@ static int explain_failure(const struct reader *reader)
 static int advance(struct reader *reader)
 {
     yaml_event_delete(&reader->event);
+    reader->pending_bytes = 0;
     return yaml_parser_parse(&reader->parser, &reader->event) ? 0 : explain_failure(reader);
 }
 
@@ -122,6 +152,36 @@ static int charge_tree(struct reader *reader, int depth, const struct tree *tree
     return 0;
 }
 
+static size_t weigh(const struct tree *tree)
+{
+    size_t bytes = sizeof(*tree) + strlen(text_or(tree->text, "")) + strlen(text_or(tree->key, ""));
+    TREE_FOR_EACH (child, tree)
+        bytes += weigh(child);
+    return bytes;
+}
+
+static int charge_copy(struct reader *reader, size_t bytes)
+{
+    reader->copied_bytes += bytes;
+    if (reader->copied_bytes > FREELY_COPIED_BYTES + reader->supplied_bytes * COPIED_BYTES_PER_BYTE)
+        return error_set(reader->err, "line %u: anchors and aliases repeat too much",
+                         current_line(reader));
+    return 0;
+}
+
+static int keep_anchor(struct reader *reader, const char *name, const struct tree *tree)
+{
+    size_t bytes = strlen(name) + weigh(tree);
+    reader->anchored_bytes += bytes;
+    if (reader->anchored_bytes > MOST_ANCHORED_BYTES)
+        return error_set(reader->err, "line %u: a document's anchors hold over %d MiB",
+                         current_line(reader), MOST_ANCHORED_BYTES >> 20);
+    if (charge_copy(reader, bytes) < 0)
+        return -1;
+    map_put(&reader->anchors, name, tree_copy(&reader->document_arena, tree));
+    return 0;
+}
+
 static int read_alias(struct reader *reader, struct arena *arena, int depth, struct tree **ret)
 {
     const char *name = (const char *)reader->event.data.alias.anchor;
@@ -129,7 +189,7 @@ static int read_alias(struct reader *reader, struct arena *arena, int depth, str
     if (!target)
         return error_set(reader->err, "line %u: the alias *%s has no anchor &%s before it",
                          current_line(reader), name, name);
-    if (charge_tree(reader, depth, target) < 0)
+    if (charge_tree(reader, depth, target) < 0 || charge_copy(reader, weigh(target)) < 0)
         return -1;
     *ret = tree_copy(arena, target);
     return 0;
@@ -229,6 +289,8 @@ static int merge(struct reader *reader, struct arena *arena, struct fields *fiel
             if (merge(reader, arena, fields, child) < 0)
                 return -1;
         } else if (!fields_find(fields, child->key)) {
+            if (charge_copy(reader, weigh(child)) < 0)
+                return -1;
             fields_add(fields, child->key, tree_copy(arena, child));
         }
     }
@@ -320,16 +382,14 @@ static int read_node(struct reader *reader, struct arena *arena, int depth, stru
         if ((is_map ? read_mapping : read_sequence)(reader, arena, depth, *ret) < 0)
             return -1;
     }
-    if (anchor)
-        map_put(&reader->anchors, anchor, tree_copy(&reader->document_arena, *ret));
-    return 0;
+    return anchor ? keep_anchor(reader, anchor, *ret) : 0;
 }
 
 static int read_document(struct reader *reader)
 {
     map_free(&reader->anchors);
     arena_reset(&reader->document_arena);
-    reader->nodes = reader->bytes = 0;
+    reader->nodes = reader->bytes = reader->anchored_bytes = 0;
 
     struct tree *document = NULL;
     if (advance(reader) < 0)

@@ -240,6 +240,7 @@ static void send_next(struct reflector *reflector)
     reflector->stream = json_stream_new(
         reflector->watching ? (struct item_sink){take_event, NULL, reflector}
                             : (struct item_sink){take_item, take_page_end, reflector});
+    json_stream_mend_items(reflector->stream);
     reflector->call = kube_send(
         reflector->client,
         &(struct kube_request){

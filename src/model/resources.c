@@ -87,14 +87,25 @@ wide *tally_find(const struct tally *tally, const char *name)
     return NULL;
 }
 
+static bool is_always_counted(const char *name)
+{
+    for (size_t position = 0; position < RESOURCE_FIXED; position++)
+        if (strcmp(name, fixed_name(position)) == 0)
+            return true;
+    return vendor_is_share_resource(name);
+}
+
 wide *tally_entry(struct tally *tally, const char *name)
 {
     wide *found = tally_find(tally, name);
+    /* No pod with this many names is placed, but one may be bound, and its cards must count. */
+    if (!found && tally->count >= TALLY_MAX_NAMES && !is_always_counted(name)) {
+        name = "other resources";
+        found = tally_find(tally, name);
+    }
     if (found)
         return found;
-    /* No pod with this many names is used, so the overflow may as well share an entry. */
-    if (tally->count <= TALLY_MAX_NAMES)
-        VEC_PUSH(*tally, (struct tally_entry){name, 0});
+    VEC_PUSH(*tally, (struct tally_entry){name, 0});
     return &tally->items[tally->count - 1].milli;
 }
 
@@ -122,7 +133,7 @@ void tally_decode(struct decoder *decoder, struct tally *tally, const struct tre
 {
     const struct tree *map = decode_map(decoder, parent, key);
     if (tree_count(map) > TALLY_MAX_NAMES)
-        decode_fail(decoder, map, "more than %d resources", TALLY_MAX_NAMES);
+        decode_flaw(decoder, map, "more than %d resources", TALLY_MAX_NAMES);
     TREE_FOR_EACH (entry, map)
         if (entry->type != TREE_NULL)
             *tally_entry(tally, entry->key) = decode_quantity(decoder, entry, NULL);

@@ -1,13 +1,16 @@
 #include "net/http_server.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <event2/http.h>
 #include <event2/listener.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 
 #include "base/text.h"
+#include "net/http_guard.h"
 #include "net/tls/acceptor.h"
 
 enum {
@@ -15,11 +18,17 @@ enum {
     /* Longer than Go's clients keep an idle connection: they do not send a POST twice, so one that
      * crossed our closing would fail. */
     TLS_IDLE_TIMEOUT_S = 120,
-    LARGEST_HEADERS_BYTES = 16 * 1024
+    REQUEST_TIMEOUT_S = 30, /* on top of those, however steadily it trickles in */
+    LARGEST_HEADERS_BYTES = 16 * 1024,
+    SPARE_REQUEST_BYTES = 1 << 20, /* beside its body: chunk sizes, and requests sent ahead */
+    MOST_BUFFERED_BYTES = 128 << 20,
+    MOST_CONNECTIONS = 1024,
 };
 
 struct http_server {
     struct evhttp *http;
+    struct http_guard *guard;
+    struct tls_acceptor *acceptor; /* or NULL */
     const struct http_route *routes;
     const struct http_service *service; /* in place of those */
     void *context;
@@ -38,6 +47,7 @@ static void reply(struct evhttp_request *request, int status, const char *conten
 static void serve(struct evhttp_request *request, void *context)
 {
     const struct http_server *server = context;
+    http_guard_note(server->guard, request);
     const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
     const struct http_route *route = server->routes;
     while (route->path && !text_equal(route->path, path))
@@ -55,6 +65,7 @@ static void serve(struct evhttp_request *request, void *context)
 static void receive(struct evhttp_request *request, void *context)
 {
     const struct http_server *server = context;
+    http_guard_note(server->guard, request);
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
     size_t length = evbuffer_get_length(input);
@@ -131,6 +142,36 @@ static int listen_on(struct loop *loop, const char *address, void *context,
     return 0;
 }
 
+static struct bufferevent *open_stream(struct event_base *base, void *context)
+{
+    const struct http_server *server = context;
+    struct bufferevent *stream = server->acceptor
+                                     ? tls_acceptor_open(server->acceptor, base)
+                                     : bufferevent_socket_new(base, -1, BEV_OPT_CLOSE_ON_FREE);
+    http_guard_admit(server->guard, stream);
+    return stream;
+}
+
+/* A daemon has up to three servers, and needs descriptors of its own. */
+static size_t most_connections(void)
+{
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    return LESSER(files.rlim_cur / 5, MOST_CONNECTIONS);
+}
+
+static void set_bounds(struct http_server *server, struct loop *loop, int idle_timeout_s,
+                       size_t body_bytes)
+{
+    server->guard = http_guard_new(
+        loop, (struct http_bounds){most_connections(), body_bytes + SPARE_REQUEST_BYTES,
+                                   MOST_BUFFERED_BYTES,
+                                   (idle_timeout_s + REQUEST_TIMEOUT_S) * INT64_C(1000)});
+    evhttp_set_bevcb(server->http, open_stream, server);
+    evhttp_set_timeout(server->http, idle_timeout_s);
+    evhttp_set_max_body_size(server->http, (ev_ssize_t)body_bytes);
+}
+
 int http_server_start(struct loop *loop, const char *address, const struct http_route *routes,
                       void *context, struct http_server **ret, struct error *err)
 {
@@ -139,20 +180,18 @@ int http_server_start(struct loop *loop, const char *address, const struct http_
         return -1;
     server->routes = routes;
     evhttp_set_allowed_methods(server->http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
-    evhttp_set_timeout(server->http, IDLE_TIMEOUT_S);
-    evhttp_set_max_body_size(server->http, 0);
+    set_bounds(server, loop, IDLE_TIMEOUT_S, 0);
     evhttp_set_gencb(server->http, serve, server);
     *ret = server;
     return 0;
 }
 
-static void offer(struct http_server *server, const struct http_service *service,
+static void offer(struct http_server *server, struct loop *loop, const struct http_service *service,
                   ev_uint16_t methods, int idle_timeout_s)
 {
     server->service = service;
     evhttp_set_allowed_methods(server->http, methods);
-    evhttp_set_timeout(server->http, idle_timeout_s);
-    evhttp_set_max_body_size(server->http, (ev_ssize_t)service->largest_bytes);
+    set_bounds(server, loop, idle_timeout_s, service->largest_bytes);
     evhttp_set_gencb(server->http, receive, server);
 }
 
@@ -163,13 +202,8 @@ int http_server_start_service(struct loop *loop, const char *address, const char
     if (listen_on(loop, address ? address : port, context, ret, err) < 0 &&
         (address || listen_on(loop, "0", context, ret, err) < 0))
         return -1;
-    offer(*ret, service, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST, IDLE_TIMEOUT_S);
+    offer(*ret, loop, service, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST, IDLE_TIMEOUT_S);
     return 0;
-}
-
-static struct bufferevent *open_tls(struct event_base *base, void *acceptor)
-{
-    return tls_acceptor_open(acceptor, base);
 }
 
 int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,
@@ -179,8 +213,8 @@ int http_server_start_tls(struct loop *loop, const char *address, struct tls_acc
     struct http_server *server;
     if (listen_on(loop, address, context, &server, err) < 0)
         return -1;
-    evhttp_set_bevcb(server->http, open_tls, acceptor);
-    offer(server, service, EVHTTP_REQ_POST, TLS_IDLE_TIMEOUT_S);
+    server->acceptor = acceptor;
+    offer(server, loop, service, EVHTTP_REQ_POST, TLS_IDLE_TIMEOUT_S);
     *ret = server;
     return 0;
 }
@@ -199,6 +233,7 @@ int http_server_start_usual(struct loop *loop, const char *address, const char *
 void http_server_free(struct http_server *server)
 {
     evhttp_free(server->http);
+    http_guard_free(server->guard);
     free(server->address);
     free(server);
 }

@@ -4,13 +4,13 @@ import re
 
 import pytest
 
-from tests.support.berth import BINARY, ROOT
+from tests.support.berth import BINARY, ROOT, is_sanitized
 from tests.support.control_plane import run
 
 LIMITER = "libberth-limit.so"
 # The sanitizers replace some of these defences. Beside them, only the limiter is quick enough to
 # build again; it has the program's flags.
-IS_RELEASE = "__asan_init" not in run("readelf", "--wide", "--dyn-syms", BINARY)
+IS_RELEASE = not is_sanitized()
 
 
 @pytest.fixture(scope="module", params=["berth", LIMITER] if IS_RELEASE else [LIMITER])

@@ -278,3 +278,20 @@ def test_a_cluster_without_dra_is_no_cause_for_warnings(api, proxy, start):
     api.wait_bound("plain")
     wait_message(api, "p", "does not serve resourceclaims at resource.k8s.io/v1")
     assert "cannot read a resource" not in running.log_text()
+
+
+def test_parameters_that_only_go_can_read_stop_no_other_claim(api, start):
+    """The API server keeps them as they were sent. One comes in a list, and one in a watch."""
+    deep = {}
+    for _ in range(300):
+        deep = {"a": deep}
+    start(device_slice("n", gpus(3)), claim("deep", config=[config("d", deep)]), user("deep"))
+    api.create_all([claim("odd", config=[config("d", {"a": "\ud800"})]), user("odd")])
+    api.create_all([claim("plain"), user("plain")])
+
+    api.wait_bound("plain")
+    wait_message(api, "deep", "nested more than 100 deep")
+    api.wait_bound("odd")
+    assert config("d", {"a": "\ufffd"}, source="FromClaim") in (
+        status(api, "odd")["allocation"]["devices"]["config"]
+    )

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cache
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,6 +36,19 @@ def _environment(extra: Mapping[str, object] | None) -> Strings:
     return env | {name: str(value) for name, value in (extra or {}).items()}
 
 
+@cache
+def is_sanitized() -> bool:
+    return b"__asan_init" in BINARY.read_bytes()
+
+
+def capped(memory_mib: int, cpu_s: int) -> list[object]:
+    """A wrapper that ends berth past these. The sanitizers get four times as much of each."""
+    if not is_sanitized():
+        return ["prlimit", f"--data={memory_mib << 20}", f"--cpu={cpu_s}"]
+    options = f"hard_rss_limit_mb={memory_mib * 4}:quarantine_size_mb=16:exitcode={_SANITIZER_EXIT}"
+    return ["prlimit", f"--cpu={cpu_s * 4}", "env", f"ASAN_OPTIONS={options}"]
+
+
 def _assert_no_crash(returncode: int, stderr: str) -> None:
     assert returncode >= 0, f"berth died of {signal.Signals(-returncode).name}:\n{stderr[-8000:]}"
     clean = returncode != _SANITIZER_EXIT and not _SANITIZER_REPORT.search(stderr)
@@ -59,11 +73,12 @@ def run_berth(
     env: Mapping[str, object] | None = None,
     cwd: Path | None = None,
     timeout: float = 120,
+    wrapper: Sequence[object] = (),  # a command that execs its remaining arguments
 ) -> Result:
     """Runs to the end, and fails on a signal or a sanitizer's report. Objects go in as a List."""
     data = as_json(stdin) if isinstance(stdin, list) else stdin
     done = subprocess.run(
-        [str(word) for word in (BINARY, *args)],
+        [str(word) for word in (*wrapper, BINARY, *args)],
         input=data.encode() if isinstance(data, str) else data,
         env=_environment(env),
         cwd=cwd,

@@ -11,10 +11,9 @@ static wide reachable(const struct capacity *capacity, const struct queue *queue
     return most;
 }
 
-static int64_t part_of(const struct capacity *capacity, const struct queue *queue,
-                       const struct holdings *held, const struct cap *resource)
+static int64_t part_of(const struct capacity *capacity, const struct queue *queue, wide amount,
+                       const struct cap *resource)
 {
-    wide amount = holdings_milli(held, resource);
     if (amount == 0)
         return 0;
 
@@ -31,12 +30,12 @@ static int64_t share_of(struct cluster *cluster, const struct queue *queue,
     int64_t share = 0;
     for (size_t i = 0; i < RESOURCE_FIXED; i++) {
         struct cap resource = cap_of_fixed(i);
-        int64_t part = part_of(capacity, queue, held, &resource);
+        int64_t part = part_of(capacity, queue, holdings_milli(held, &resource), &resource);
         share = GREATER(share, part);
     }
     FOR_EACH (entry, held->usage.others) {
         struct cap resource = cap_make(entry->name->text, 0);
-        int64_t part = part_of(capacity, queue, held, &resource);
+        int64_t part = part_of(capacity, queue, entry->value * 1000, &resource);
         share = GREATER(share, part);
     }
     return share;

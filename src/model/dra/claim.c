@@ -3,6 +3,11 @@
 #define ASK_FIELDS                                                                                 \
     "deviceClassName", "selectors", "allocationMode", "count", "tolerations", "capacity"
 
+/* Short of where json_mend cuts, so that a driver is never given parameters that were cut. */
+enum {
+    MOST_KEPT_DEPTH = 100
+};
+
 static void refuse_unknown(struct decoder *decoder, const struct tree *map,
                            const char *const *known)
 {
@@ -11,10 +16,20 @@ static void refuse_unknown(struct decoder *decoder, const struct tree *map,
         decode_flaw(decoder, unknown, "berth knows no such field");
 }
 
+static bool is_deeper(const struct tree *tree, int levels)
+{
+    TREE_FOR_EACH (child, tree)
+        if (levels == 0 || is_deeper(child, levels - 1))
+            return true;
+    return false;
+}
+
 static const struct tree *keep_maps(struct decoder *decoder, const struct tree *parent,
                                     const char *key)
 {
     const struct tree *list = decode_maps(decoder, parent, key);
+    if (is_deeper(list, MOST_KEPT_DEPTH))
+        decode_flaw(decoder, list, "nested more than %d deep", MOST_KEPT_DEPTH);
     return tree_count(list) > 0 ? tree_copy(&decoder->arena, list) : NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "format/json.h"
+#include "format/json_writer.h"
 
 #include <inttypes.h>
 
@@ -27,7 +28,8 @@ int task_groups_parse(struct arena *arena, const char *text, struct task_groups 
                       struct error *err)
 {
     enum {
-        MOST_GROUPS = 256
+        MOST_GROUPS = 256,
+        MOST_STAND_IN_BYTES = 16 << 20 /* each member is decoded from a copy of its group */
     };
 
     struct tree *list;
@@ -37,7 +39,7 @@ int task_groups_parse(struct arena *arena, const char *text, struct task_groups 
         return error_set(err, "expected a list of at most %d task groups", MOST_GROUPS);
 
     struct task_groups groups = {.items = arena_alloc(arena, list->count, sizeof(*groups.items))};
-    int64_t members = 0;
+    int64_t members = 0, bytes = 0;
     TREE_FOR_EACH (item, list) {
         struct task_group group = {tree_text_at(item, "name"), tree_int_at(item, "minMember", -1),
                                    item};
@@ -47,6 +49,10 @@ int task_groups_parse(struct arena *arena, const char *text, struct task_groups 
             return error_set(err, "the task groups have more than %d members",
                              MOST_DECLARED_MEMBERS);
         members += group.minimum;
+        bytes += group.minimum * (int64_t)strlen(json_text(arena, item));
+        if (bytes > MOST_STAND_IN_BYTES)
+            return error_set(err, "the task groups, written once for each member, are over %d MiB",
+                             MOST_STAND_IN_BYTES >> 20);
         groups.items[groups.count++] = group;
     }
     *ret = groups;

@@ -1,5 +1,11 @@
 #include "model/gpu/request.h"
 
+/* Of an annotation that is compared with every card. */
+enum {
+    MOST_RULE_NAMES = 1024,
+    MOST_RULE_BYTES = 64 * 1024
+};
+
 struct ask_reader {
     struct decoder *decoder;
     const struct tree *resources;
@@ -101,7 +107,12 @@ static const struct tree *uuid_annotation(struct decoder *decoder, const struct 
 
 static struct texts decode_names(struct decoder *decoder, const struct tree *annotation)
 {
-    return text_split(&decoder->arena, annotation ? annotation->text : "", ',');
+    const char *text = annotation ? annotation->text : "";
+    struct texts names = text_split(&decoder->arena, text, ',');
+    if (names.count > MOST_RULE_NAMES || strlen(text) > MOST_RULE_BYTES)
+        decode_flaw(decoder, annotation, "more than %d names or %d KiB", MOST_RULE_NAMES,
+                    MOST_RULE_BYTES >> 10);
+    return names;
 }
 
 static bool decode_switch(struct decoder *decoder, const struct tree *annotation)
@@ -126,7 +137,7 @@ static struct card_rules decode_card_rules(struct decoder *decoder, const struct
             decode_switch(decoder, vendor_annotation(decoder, pod, vendor, "numa-bind")),
     };
     const struct tree *modes = vendor_annotation(decoder, pod, vendor, "vgpu-mode");
-    if (modes && *modes->text)
+    if (decode_names(decoder, modes).count > 0)
         rules.modes = arena_strdup(&decoder->arena, modes->text);
     return rules;
 }

@@ -1,5 +1,7 @@
 #include "model/pod/demand.h"
 
+#include "format/tree_index.h"
+
 struct demand {
     struct decoder *decoder;
     const struct tree *status;
@@ -78,10 +80,10 @@ static void decode_requests(struct decoder *decoder, const struct tree *resource
 }
 
 /* While a container is resized, it holds the largest of what it asks, was given and has. */
-static void apply_resize(struct demand *demand, const struct tree *statuses, symbol name,
+static void apply_resize(struct demand *demand, const struct map *statuses, symbol name,
                          struct tally *requests)
 {
-    const struct tree *status = tree_find(statuses, "name", symbol_text(name));
+    const struct tree *status = map_get(statuses, symbol_text(name));
     const struct tree *actual = tree_get(status, "resources");
     if (!actual)
         return;
@@ -98,7 +100,7 @@ static void apply_resize(struct demand *demand, const struct tree *statuses, sym
 }
 
 static void add_container(struct demand *demand, const struct tree *container, bool is_init,
-                          const struct tree *statuses)
+                          const struct map *statuses)
 {
     struct decoder *decoder = demand->decoder;
     symbol name = decode_required(decoder, container, "name");
@@ -121,7 +123,11 @@ static void add_container(struct demand *demand, const struct tree *container, b
     }
 
     if (is_init) {
-        tally_add(&requests, &demand->running);
+        /* For what it does not ask, the peak is reached once all the rest run. */
+        FOR_EACH (entry, requests) {
+            const wide *beside = tally_find(&demand->running, entry->name);
+            entry->milli += beside ? *beside : 0;
+        }
         tally_raise(&demand->peak, &requests);
     } else {
         apply_resize(demand, statuses, name, &requests);
@@ -158,11 +164,13 @@ void demand_decode(struct decoder *decoder, const struct tree *pod, struct resou
                     spec ? "\"containers\"" : "spec.containers");
 
     SCOPED(demand_free) struct demand demand = {.decoder = decoder, .status = status};
+    SCOPED(map_free)
+    struct map of_init = tree_index(tree_get(status, "initContainerStatuses"), "name"),
+               of_others = tree_index(tree_get(status, "containerStatuses"), "name");
     TREE_FOR_EACH (container, decode_maps(decoder, spec, "initContainers"))
-        add_container(&demand, container, !container_is_sidecar(container),
-                      tree_get(status, "initContainerStatuses"));
+        add_container(&demand, container, !container_is_sidecar(container), &of_init);
     TREE_FOR_EACH (container, containers)
-        add_container(&demand, container, false, tree_get(status, "containerStatuses"));
+        add_container(&demand, container, false, &of_others);
     tally_raise(&demand.peak, &demand.running);
     apply_pod_level(decoder, decode_map(decoder, spec, "resources"), &demand.peak);
 

@@ -7,7 +7,9 @@
 #include <string.h>
 
 enum {
-    TASK_GROUPS_TIMEOUT_MS = 900 * 1000
+    TASK_GROUPS_TIMEOUT_MS = 900 * 1000,
+    MOST_GANG_NAME_BYTES = 1024, /* each stand-in's name repeats it */
+    MOST_PREFERRED_KEYS = 16,    /* each is another attempt at the whole gang */
 };
 
 /* Where a value may be written. An array of these ends with an empty one; the first found wins. */
@@ -93,6 +95,11 @@ static void decode_task_groups(struct decoder *decoder, const struct tree *tree,
     struct arena *scratch = &decoder->catalog->scratch;
     struct task_groups groups;
     struct error err;
+    if (strlen(membership->gang->text) > MOST_GANG_NAME_BYTES) {
+        decode_flaw(decoder, declared, "the application's name is over %d bytes",
+                    MOST_GANG_NAME_BYTES);
+        return;
+    }
     if (task_groups_parse(scratch, declared->text, &groups, &err) < 0) {
         decode_flaw(decoder, declared, "%s", err.message);
         return;
@@ -141,6 +148,10 @@ struct topology topology_decode(struct decoder *decoder, const struct tree *tree
     const struct tree *preferred = object_annotation(decoder, tree, PREFERRED_TOPOLOGY_ANNOTATION);
     struct texts keys =
         text_split(&decoder->catalog->scratch, preferred ? preferred->text : "", ',');
+    if (keys.count > MOST_PREFERRED_KEYS) {
+        decode_flaw(decoder, preferred, "more than %d keys", MOST_PREFERRED_KEYS);
+        keys.count = 0;
+    }
 
     struct topology topology = {.required = decode_intern(decoder, required ? required->text : "")};
     SPAN_ALLOC(&decoder->arena, topology.preferred, keys.count);

@@ -1,5 +1,7 @@
 #include "model/pod/pod.h"
 
+#include "model/pod/excess.h"
+
 static symbol decode_gate(struct decoder *decoder, const struct tree *item)
 {
     return decode_required(decoder, item, "name");
@@ -10,6 +12,7 @@ static const struct pod_waiting *decode_waiting(struct decoder *decoder, const s
 {
     const struct tree *spec = tree_get(tree, "spec"), *status = tree_get(tree, "status");
     struct pod_waiting *waiting = ARENA_NEW(&decoder->arena, struct pod_waiting);
+    excess_check_others(decoder, spec);
     waiting->unsupported = fields_find_unsupported(decoder, tree);
     if (waiting->unsupported.gap == GAP_GANG && membership->gang)
         waiting->unsupported = (struct unsupported){0};

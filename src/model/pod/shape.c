@@ -3,6 +3,7 @@
 #include "model/pod/shape.h"
 
 #include "model/pod/demand.h"
+#include "model/pod/excess.h"
 
 /* clang-format off */
 static const struct tree_mask PORT[] = {
@@ -26,17 +27,19 @@ static const struct tree_mask POD[] = {
     {"metadata", METADATA}, {"spec", SPEC}, {"status", STATUS}, {0}};
 /* clang-format on */
 
-/* Copies those of the pod's labels that a matchLabelKeys or mismatchLabelKeys in `rules` names. */
+/* Copies those of the pod's labels that a matchLabelKeys or mismatchLabelKeys in `rules` names.
+ * It stops once `keys_left` is spent, which only a flawed pod does. */
 static void keep_named_labels(struct arena *arena, const struct tree *rules,
-                              const struct tree *labels, struct tree *kept)
+                              const struct tree *labels, struct tree *kept, int *keys_left)
 {
     bool names_labels = rules && rules->key && text_ends_with(rules->key, "matchLabelKeys");
     TREE_FOR_EACH (child, rules) {
-        const struct tree *label =
-            names_labels && child->text ? tree_get(labels, child->text) : NULL;
+        const struct tree *label = names_labels && child->text && (*keys_left)-- > 0
+                                       ? tree_get(labels, child->text)
+                                       : NULL;
         if (label)
             tree_append(kept, label->key, tree_copy(arena, label));
-        keep_named_labels(arena, child, labels, kept);
+        keep_named_labels(arena, child, labels, kept, keys_left);
     }
 }
 
@@ -56,8 +59,10 @@ static const struct tree *prune(struct arena *arena, const struct tree *pod, sym
 
     struct tree *kept = tree_ensure(arena, metadata, "labels", TREE_MAP);
     const struct tree *labels = tree_at(pod, "metadata.labels");
-    keep_named_labels(arena, tree_at(pod, "spec.affinity"), labels, kept);
-    keep_named_labels(arena, tree_at(pod, "spec.topologySpreadConstraints"), labels, kept);
+    int keys_left = 3 * MOST_SELECTOR_REQUIREMENTS;
+    keep_named_labels(arena, tree_at(pod, "spec.affinity"), labels, kept, &keys_left);
+    keep_named_labels(arena, tree_at(pod, "spec.topologySpreadConstraints"), labels, kept,
+                      &keys_left);
 
     if (resize_was_refused(tree_get(pod, "status")))
         tree_set_text(arena, tree_ensure(arena, pruned, "status", TREE_MAP), RESIZE_REFUSED_KEY,
@@ -98,6 +103,8 @@ static void decode_ports(struct decoder *decoder, const struct tree *spec, struc
             }
         }
     }
+    if (ports.count > MOST_HOST_PORTS)
+        decode_flaw(decoder, spec, "more than %d host ports", MOST_HOST_PORTS);
     SPAN_COPY(&decoder->arena, shape->ports, ports);
 }
 
@@ -112,7 +119,9 @@ static struct shape *decode_shape(struct decoder *decoder, const struct tree *pr
     gpu_request_decode_rules(decoder, pruned, &shape->gpus);
     shape->pins = pins_decode(decoder, spec);
     shape->wants_gpus = resources_have_gpus(&shape->resources);
-    shape->affinity = affinity_decode(decoder, pruned);
+    /* Left out even of a bound pod, whose terms would slow every other pod's decision. */
+    if (excess_check_affinity(decoder, spec))
+        shape->affinity = affinity_decode(decoder, pruned);
     DECODE_EACH(decoder, shape->tolerations, decode_maps(decoder, spec, "tolerations"),
                 toleration_decode);
     decode_ports(decoder, spec, shape);

@@ -62,12 +62,13 @@ static void add_disks(struct volume_reader *reader, const struct tree *volume)
     if ((source = decode_map(decoder, volume, "iscsi")))
         add_disk(reader, source, true, text_of(decoder, source, "iqn"));
 
-    /* Two images are the same if they also have a monitor in common. */
+    /* Two images are the same if they also have a monitor in common. Long names are cut, since each
+     * monitor repeats them. */
     source = decode_map(decoder, volume, "rbd");
     TREE_FOR_EACH (monitor, decode_list(decoder, source, "monitors")) {
         const char *pool = text_of(decoder, source, "pool");
         add_disk(reader, source, true,
-                 arena_printf(&decoder->catalog->scratch, "%s %s/%s",
+                 arena_printf(&decoder->catalog->scratch, "%s %.128s/%.128s",
                               text_of(decoder, monitor, NULL), *pool ? pool : "rbd",
                               text_of(decoder, source, "image")));
     }

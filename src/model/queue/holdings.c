@@ -44,6 +44,9 @@ const struct cap *caps_find(struct caps caps, const char *name)
     return NULL;
 }
 
+/* 16 PiB: past any limit, yet a million pods that each ask it 64 times add up within 63 bits. */
+#define MOST_ASKED_MIB (INT64_C(1) << 34)
+
 struct ask_size {
     int64_t milli, memory_mib, cores;
 };
@@ -55,7 +58,8 @@ static struct ask_size size_of(const struct gpu_ask *ask, int32_t card_mib)
                         : card_mib       ? mib * 1000 / card_mib
                                          : 1000;
     int64_t milli = GREATER(GREATER(of_memory, (int64_t)ask->cores * 10), 1);
-    return (struct ask_size){LESSER(milli, 1000) * ask->count, mib * ask->count,
+    return (struct ask_size){LESSER(milli, 1000) * ask->count,
+                             LESSER(mib * ask->count, MOST_ASKED_MIB),
                              (int64_t)ask->cores * ask->count};
 }
 

@@ -9,6 +9,7 @@
 enum {
     PREFIX_BYTES = 5, /* a flag for compression, and a length */
     LARGEST_MESSAGE_BYTES = 16 << 20,
+    MOST_STREAMS = 16, /* a kubelet keeps one open, and makes one call at a time beside it */
 };
 
 static void on_readable(struct bufferevent *socket, void *context)
@@ -43,7 +44,9 @@ void link_open(struct link *link, struct loop *loop, int fd, bool is_server,
                : nghttp2_session_client_new2)(&link->session, callbacks, link, option);
     nghttp2_option_del(option);
     nghttp2_session_callbacks_del(callbacks);
-    nghttp2_submit_settings(link->session, NGHTTP2_FLAG_NONE, NULL, 0);
+    nghttp2_submit_settings(
+        link->session, NGHTTP2_FLAG_NONE,
+        &(nghttp2_settings_entry){NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, MOST_STREAMS}, 1);
 
     link->socket = bufferevent_socket_new(loop_base(loop), fd, BEV_OPT_CLOSE_ON_FREE);
     bufferevent_setcb(link->socket, on_readable, NULL, on_trouble, link);

@@ -13,6 +13,10 @@
 #define STATUS_FAILED_PRECONDITION "9"
 #define STATUS_UNIMPLEMENTED "12"
 
+enum {
+    MOST_PEERS = 64 /* a kubelet is one */
+};
+
 struct grpc_call {
     struct peer *peer;
     int32_t stream;
@@ -196,6 +200,12 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
                       int length, void *context)
 {
     (void)listener, (void)address, (void)length;
+    struct grpc_server *server = context;
+    if (server->peers.count == MOST_PEERS) {
+        close(fd);
+        return;
+    }
+
     nghttp2_session_callbacks *callbacks;
     nghttp2_session_callbacks_new(&callbacks);
     nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, on_begin);
@@ -204,7 +214,6 @@ static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struc
     nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
     nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
 
-    struct grpc_server *server = context;
     struct peer *peer = NEW(struct peer);
     *peer = (struct peer){{.on_end = drop_peer}, server};
     VEC_PUSH(server->peers, peer);

@@ -1,4 +1,5 @@
 #include "format/json.h"
+#include "format/json_mend.h"
 #include "format/json_stream.h"
 #include "format/json_writer.h"
 #include "unit.h"
@@ -80,6 +81,29 @@ static void test_deep_nesting_is_refused_except_where_a_tenant_can_put_it(void *
     assert_string_equal(taken, "1:{\"after\":1} ");
 }
 
+static void test_mending(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"[\"\\ud83d\\uDE00 \\\\ud800 \\\" \xc3\xa9\"]",
+         "[\"\\ud83d\\uDE00 \\\\ud800 \\\" \xc3\xa9\"]"},
+        {"[\"\\ud800\\ud800 \\udc00\"]", "[\"\\ufffd\\ufffd \\ufffd\"]"},
+        {"[\"\xff\xc3\"]", "[\"\\ufffd\\ufffd\"]"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        SCOPED(buffer_free) struct buffer out = {0};
+        json_mend(&out, cases[i][0], strlen(cases[i][0]));
+        assert_string_equal(out.bytes, cases[i][1]);
+    }
+
+    AUTO_FREE char *deep = nested_under("spec");
+    SCOPED(buffer_free) struct buffer out = {0};
+    json_mend(&out, deep, strlen(deep));
+    AUTO_FREE char *taken = read_in_pieces(out.bytes, 4096);
+    assert_contains(taken, "[[null]]");
+    assert_contains(taken, "]],\"after\":1}");
+}
+
 static void test_text_after_a_value_is_refused(void **state)
 {
     (void)state;
@@ -96,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_size_of_the_pieces_does_not_matter),
         cmocka_unit_test(test_deep_nesting_is_refused_except_where_a_tenant_can_put_it),
+        cmocka_unit_test(test_mending),
         cmocka_unit_test(test_text_after_a_value_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
