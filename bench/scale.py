@@ -6,7 +6,6 @@ Exits 1 if a target is missed at full size, or if a cost grows much faster than 
 import argparse
 import copy
 import json
-import os
 import random
 import re
 import subprocess
@@ -46,17 +45,15 @@ def measure(command: str, files: Iterable[Path], output: Path, runs: int) -> Cos
     words = [str(BINARY), command, "--timings", "-o", "json", *(f"-f{file}" for file in files)]
     costs = []
     for _ in range(runs):
-        with output.open("w") as out, tempfile.TemporaryFile("w+") as log:
+        with output.open("w") as out:
             started = time.perf_counter()
-            child = subprocess.Popen(words, stdout=out, stderr=log)
-            _, status, usage = os.wait4(child.pid, 0)
+            child = subprocess.run(
+                words, stdout=out, stderr=subprocess.PIPE, text=True, check=False
+            )
             seconds = time.perf_counter() - started
-            child.returncode = os.waitstatus_to_exitcode(status)
-            log.seek(0)
-            said = log.read()
-        loading = re.search(r"loaded in ([\d.]+) s", said)
-        assert loading and child.returncode in (0, 1), said
-        costs.append((float(loading[1]), seconds - float(loading[1]), usage.ru_maxrss / 1024))
+        said = re.search(r"loaded in ([\d.]+) s.* ([\d.]+) MiB resident", child.stderr, re.DOTALL)
+        assert said and child.returncode in (0, 1), child.stderr
+        costs.append((float(said[1]), seconds - float(said[1]), float(said[2])))
     loaded, afterwards, mib = (sorted(column)[runs // 2] for column in zip(*costs, strict=True))
     return Cost(loaded, afterwards, mib, output)
 

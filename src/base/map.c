@@ -2,25 +2,34 @@
 #include "base/map.h"
 
 #include <string.h>
+#include <sys/random.h>
 
 #include "base/alloc.h"
 
+static uint64_t secret;
+
+void maps_randomize(void)
+{
+    if (getrandom(&secret, sizeof(secret), 0) != sizeof(secret))
+        secret = (uintptr_t)&secret;
+}
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 29;
+    __uint128_t product = (__uint128_t)(hash ^ word) * 0x9e3779b97f4a7c15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
 static uint64_t hash_text(const char *text)
 {
     size_t left = strlen(text);
-    uint64_t hash = left, word;
+    uint64_t hash = mix(secret, left), word;
     for (; left >= sizeof(word); left -= sizeof(word), text += sizeof(word)) {
         memcpy(&word, text, sizeof(word));
         hash = mix(hash, word);
     }
-    word = 0;
-    memcpy(&word, text, left);
+    for (word = 0; left > 0; left--)
+        word = word << 8 | (uint8_t)*text++;
     return mix(mix(hash, word), 0);
 }
 

@@ -17,6 +17,9 @@ struct map {
     size_t count, capacity;
 };
 
+/* Before any map is filled. Then nobody can make up keys that collide, to slow a daemon down. */
+void maps_randomize(void);
+
 void *map_get(const struct map *map, const char *key);
 
 /* Returns the value that was replaced, or NULL. The new key replaces the old one too. */

@@ -195,6 +195,7 @@ static int run(struct invocation *invocation, struct error *err)
 const struct command COMMAND_AGENT = {
     .name = "agent",
     .operands = "",
+    .is_daemon = true,
     .summary = "Run a node's GPUs: device plugin, labels, metrics and health",
     .description =
         "Offers the node's NVIDIA and AMD GPUs to its kubelet, until it is told to stop. With\n"

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/map.h"
 #include "cli/terminal.h"
 
 static const struct command *const COMMANDS[] = {
@@ -53,6 +54,8 @@ static int dispatch(struct texts words, struct error *err)
     struct invocation invocation = {.words = {words.items + 1, words.count - 1}};
     if (find_command(first, &invocation.command, err) < 0)
         return -1;
+    if (invocation.command->is_daemon)
+        maps_randomize();
     int status = invocation.command->run(&invocation, err);
     return invocation.showed_help ? EXIT_ALL_WELL : status;
 }

@@ -11,6 +11,7 @@ enum exit_status {
 struct command {
     const char *name, *operands, *summary;
     const char *description, *example;
+    bool is_daemon;
 
     /* Takes the words after its name. Returns an exit status, or fails with an error. */
     int (*run)(struct invocation *invocation, struct error *err);

@@ -51,6 +51,7 @@ static int run(struct invocation *invocation, struct error *err)
 const struct command COMMAND_OPERATOR = {
     .name = "operator",
     .operands = "",
+    .is_daemon = true,
     .summary = "Install and upgrade the agents",
     .description =
         "Turns each GPUFleet into DaemonSets and rolls them safely, until it is told to stop.",

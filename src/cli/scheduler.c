@@ -171,6 +171,7 @@ static int run(struct invocation *invocation, struct error *err)
 const struct command COMMAND_SCHEDULER = {
     .name = "scheduler",
     .operands = "",
+    .is_daemon = true,
     .summary = "Bind the pods whose schedulerName is berth",
     .description = "Watches a cluster and binds its pods, GPU by GPU, until it is told to stop.",
     .example = "berth scheduler --kubeconfig ~/.kube/config",

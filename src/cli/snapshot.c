@@ -1,5 +1,7 @@
 #include "cli/snapshot.h"
 
+#include <stdio.h>
+
 #include "cli/dump_header.h"
 #include "cli/load_files.h"
 #include "cli/load_live.h"
@@ -22,7 +24,7 @@ const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot
          .text = &snapshot->ns},
         {"all-namespaces", 'A', NULL, "Report on every namespace, as is the default.",
          .truth = &snapshot->all_namespaces},
-        {"timings", 0, NULL, "Say on standard error how long loading took.",
+        {"timings", 0, NULL, "Say on standard error how long loading took, and the peak of memory.",
          .truth = &snapshot->timings},
         has_output ? (struct flag){"output", 'o', "text|json",
                                    "Text for people (the default), or JSON for programs.",
@@ -118,17 +120,35 @@ int snapshot_load(struct snapshot *snapshot, struct error *err)
     return 0;
 }
 
+/* getrusage would count the memory of the program that started this one. */
+static void tell_peak_memory(struct arena *arena)
+{
+    static const char field[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status)
+        return;
+    for (char line[256]; fgets(line, sizeof(line), status);)
+        if (text_starts_with(line, field))
+            terminal_complain("", arena_printf(arena, "%.1f MiB resident at the peak",
+                                               strtod(line + strlen(field), NULL) / 1024));
+    fclose(status);
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
+    if (snapshot->timings)
+        tell_peak_memory(&snapshot->arena);
     if (snapshot->client) {
         kube_client_free(snapshot->client);
         loop_free(snapshot->loop);
     }
     VEC_FREE(snapshot->files);
     intake_free(&snapshot->intake);
+#ifdef __SANITIZE_ADDRESS__ /* for the leak check alone: the exit frees these far sooner */
     records_free(&snapshot->records);
     if (snapshot->cluster)
         cluster_free(snapshot->cluster);
+#endif
     arena_free(&snapshot->arena);
 }
 

@@ -17,13 +17,9 @@ static bool model_is_among(const struct card *card, struct texts patterns)
     return false;
 }
 
-enum reason card_check_suits(const struct card *card, const struct card_rules *rules)
+static enum reason check_names(const struct card *card, const struct card_rules *rules)
 {
     const char *mode = card->mode ? card->mode->text : "hami-core";
-    if (!card->healthy)
-        return REASON_CARD_UNHEALTHY;
-    if (card->cordoned)
-        return REASON_CARD_CORDONED;
     if ((rules->models.count > 0 && !model_is_among(card, rules->models)) ||
         model_is_among(card, rules->banned_models) || (rules->modes && !strstr(rules->modes, mode)))
         return REASON_CARD_MODEL;
@@ -31,6 +27,21 @@ enum reason card_check_suits(const struct card *card, const struct card_rules *r
         texts_contain(rules->banned_uuids, card->uuid->text))
         return REASON_CARD_UUID;
     return symbol_is(card->mode, "mig") ? REASON_CARD_MIG : REASON_NONE;
+}
+
+bool card_rules_name_cards(const struct card_rules *rules)
+{
+    return rules->models.count || rules->banned_models.count || rules->uuids.count ||
+           rules->banned_uuids.count || rules->modes;
+}
+
+enum reason card_check_suits(const struct card *card, const struct card_rules *rules)
+{
+    if (!card->healthy)
+        return REASON_CARD_UNHEALTHY;
+    if (card->cordoned)
+        return REASON_CARD_CORDONED;
+    return card->mode || card_rules_name_cards(rules) ? check_names(card, rules) : REASON_NONE;
 }
 
 enum reason card_check_room(const struct card *card, struct card_load load,

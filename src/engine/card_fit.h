@@ -4,6 +4,9 @@
 #include "engine/refusal.h"
 #include "model/gpu/ledger.h"
 
+/* Whether they ask for, or ban, any model, UUID or mode. */
+bool card_rules_name_cards(const struct card_rules *rules);
+
 /* What holds whatever is on the card: its health, model, UUID and mode. */
 enum reason card_check_suits(const struct card *card, const struct card_rules *rules);
 

@@ -444,9 +444,32 @@ static bool choose_guided(const struct query *query, const struct host *host,
     return true;
 }
 
+/* The usual request, of one container for any cards, needs no search to be found to fit. */
+static bool fits_plainly(const struct gpu_request *request, const struct host *host)
+{
+    const struct gpu_ask *ask = request->asks.items;
+    if (request->asks.count != 1 || request->rules[ask->vendor].one_numa_node ||
+        host->ledger.unidentified[ask->vendor] > 0)
+        return false;
+
+    int32_t found = 0;
+    const struct card_load *load = host->ledger.loads.items;
+    FOR_EACH (card, host->node->inventory.cards) {
+        found += !card_check_room(card, *load++, ask, request->idle_cards_only) &&
+                 card->vendor == ask->vendor &&
+                 !card_check_suits(card, &request->rules[ask->vendor]);
+        if (found == ask->count)
+            return true;
+    }
+    return false;
+}
+
 bool cards_fit(const struct query *query, const struct host *host, struct judgement *judgement,
                struct card_choice *choice)
 {
+    if (!choice && fits_plainly(&query->shape->gpus, host))
+        return true;
+
     struct search search;
     begin(&search, query, host, choice, false);
     if (!place_from(&search, 0)) {

@@ -227,7 +227,8 @@ static void replace_node(struct cluster *cluster, const struct node *old, const 
         cluster->layout_stamp = ++cluster->last_stamp;
 
     /* What a share counts for depends on its card. */
-    bool differs = !old || !new || node_differs(old, new);
+    bool differs = !old || !new || !resources_equal(&old->allocatable, &new->allocatable) ||
+                   !inventory_equal(&old->inventory, &new->inventory);
     if (differs)
         charge_residents(cluster, host, TAKE_OUT);
     host_set_node(host, new);

@@ -1,4 +1,5 @@
 /* What each kind of node can do for a pod's GPUs. The count has passed the resource filter. */
+#include "engine/card_fit.h"
 #include "engine/cards.h"
 #include "engine/filter.h"
 
@@ -9,9 +10,7 @@ static const void *prepare(struct query *query)
 
 static bool picks_cards(const struct card_rules *rules, const struct gpu_ask *ask)
 {
-    size_t names = rules->models.count + rules->banned_models.count + rules->uuids.count +
-                   rules->banned_uuids.count;
-    return names > 0 || rules->modes || (rules->one_numa_node && ask->count > 1);
+    return card_rules_name_cards(rules) || (rules->one_numa_node && ask->count > 1);
 }
 
 static enum reason check_mode(const struct query *query, const struct gpu_ask *ask,

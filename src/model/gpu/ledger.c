@@ -1,11 +1,5 @@
 #include "model/gpu/ledger.h"
 
-struct card_load card_load_sum(struct card_load a, struct card_load b)
-{
-    return (struct card_load){a.memory_mib + b.memory_mib, a.cores + b.cores,
-                              a.holders + b.holders};
-}
-
 struct card_load card_load_max(struct card_load a, struct card_load b)
 {
     return (struct card_load){GREATER(a.memory_mib, b.memory_mib), GREATER(a.cores, b.cores),

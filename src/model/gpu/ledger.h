@@ -19,7 +19,12 @@ void ledger_charge(struct ledger *ledger, const struct inventory *inventory,
                    const struct gpu_request *request, const struct resources *resources,
                    struct allocation allocation);
 
-struct card_load card_load_sum(struct card_load a, struct card_load b);
+static inline struct card_load card_load_sum(struct card_load a, struct card_load b)
+{
+    return (struct card_load){a.memory_mib + b.memory_mib, a.cores + b.cores,
+                              a.holders + b.holders};
+}
+
 struct card_load card_load_max(struct card_load a, struct card_load b);
 struct card_load card_load_of(const struct gpu_ask *ask, const struct card *card);
 
