@@ -3,12 +3,13 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 # The tests mostly wait, so there is one more process than there are cores.
-PYTEST = BERTH=build/sanitize/berth $(PYTHON) -m pytest -n $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4)) --dist loadfile
+PYTEST = env BERTH=build/sanitize/berth $(PYTHON) -m pytest --dist loadfile \
+	-n $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4))
 FUZZ_SECONDS ?= 600
 FUZZ_CORPUS ?= build/fuzz/corpus
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo image manifest test lint fuzz bench gpu-check sanitize clean
+.PHONY: all demo image manifest test test-daemons test-files lint fuzz bench gpu-check sanitize clean
 
 all:
 	@cmake -S . -B build --log-level=WARNING
@@ -34,8 +35,15 @@ test:
 	@scripts/setup test
 	@$(MAKE) sanitize
 	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
+	@$(MAKE) --jobs 2 --keep-going --output-sync=line test-daemons test-files
+
+test-daemons:
 	$(PYTEST) tests/node # apart, since these move their process to a network of its own
-	$(PYTEST) tests/support tests/cli tests/limiter tests/cluster
+	$(PYTEST) tests/support tests/limiter tests/cluster
+
+# These only compute, in the time that the others spend waiting.
+test-files:
+	nice $(PYTEST) -n $(JOBS) tests/cli
 
 lint:
 	@scripts/setup lint
@@ -53,6 +61,10 @@ fuzz:
 bench:
 	@scripts/setup test
 	@$(MAKE) all
+	$(PYTHON) -m bench.packing
+	$(PYTHON) -m bench.defragment
+	$(PYTHON) -m bench.speed
+	$(PYTHON) -m bench.scale
 	$(PYTHON) -m bench.trace
 	$(PYTHON) -m bench.philly
 	$(PYTHON) -m bench.agent

@@ -1,3 +1,5 @@
+#include <time.h>
+
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "unit.h"
@@ -69,12 +71,24 @@ static void test_timestamps(void **state)
         assert_false(timestamp_parse(bad[i], &time_ms));
 }
 
+static void test_dates_agree_with_the_c_library(void **state)
+{
+    (void)state;
+    const int64_t year_1600_s = -11676096000, year_2500_s = 16725225600, step_s = 5 * 86400 + 3661;
+    for (int64_t seconds = year_1600_s, read_ms; seconds < year_2500_s; seconds += step_s) {
+        char text[32];
+        strftime(text, sizeof(text), "%FT%TZ", gmtime_r(&(time_t){seconds}, &(struct tm){0}));
+        assert_true(timestamp_parse(text, &read_ms));
+        assert_int_equal(read_ms, seconds * 1000);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_escaping),    cmocka_unit_test(test_a_cut_falls_between_characters),
         cmocka_unit_test(test_suggestions), cmocka_unit_test(test_splitting),
-        cmocka_unit_test(test_timestamps),
+        cmocka_unit_test(test_timestamps),  cmocka_unit_test(test_dates_agree_with_the_c_library),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

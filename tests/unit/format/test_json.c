@@ -58,6 +58,26 @@ static void test_the_size_of_the_pieces_does_not_matter(void **state)
     }
 }
 
+/* Text is scanned in blocks of 16 and of 64 bytes. */
+static void test_escapes_at_every_offset_in_a_block(void **state)
+{
+    (void)state;
+    static const char *const endings[] = {"\\\\",     "\\\"}]", "\\\\\\\"{",
+                                          "\\\\\\\\", "\\n[",   "\xc3\xa9"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        for (int padding = 0; padding < 140; padding++) {
+            AUTO_FREE char *item =
+                xasprintf("{\"a\":\"%*s%s\",\"b\":[{}]}", padding, "", endings[i]);
+            AUTO_FREE char *text = xasprintf("%s\n%s", item, item);
+            AUTO_FREE char *expected = xasprintf("1:%s 2:%s ", item, item);
+            for (size_t piece = 64; piece <= 512; piece *= 2) {
+                AUTO_FREE char *result = read_in_pieces(text, piece);
+                assert_string_equal(result, expected);
+            }
+        }
+    }
+}
+
 static char *nested_under(const char *key)
 {
     enum {
@@ -120,6 +140,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_size_of_the_pieces_does_not_matter),
         cmocka_unit_test(test_deep_nesting_is_refused_except_where_a_tenant_can_put_it),
+        cmocka_unit_test(test_escapes_at_every_offset_in_a_block),
         cmocka_unit_test(test_mending),
         cmocka_unit_test(test_text_after_a_value_is_refused),
     };
