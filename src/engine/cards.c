@@ -48,8 +48,8 @@ enum packing query_card_packing(const struct query *query)
 static bool leaves_cards_to_prices(const struct query *query)
 {
     struct card_weights weights = query->shape->gpus.weights;
-    return query_card_packing(query) == PACKING_TIGHT && weights.slots == 0 &&
-           weights.cores == weights.memory;
+    return !query->shape->gpus.card_packing && query_card_packing(query) == PACKING_TIGHT &&
+           weights.slots == 0 && weights.cores == weights.memory;
 }
 
 static bool has_prices(const struct query *query)

@@ -1,5 +1,5 @@
 /* A pod goes where the least worth is destroyed. Best fit settles ties, and so decides alone while
- * there are no prices. */
+ * there are no prices. So it does for a pod that itself asks for binpack. */
 #include "engine/packing.h"
 
 #include "engine/cards.h"
@@ -101,7 +101,7 @@ int64_t packing_score(const struct query *query, const struct host *host)
 
     /* Leave the free cards at least half their part of the node's CPU and memory. */
     int64_t scarcest = LESSER(cpu, fraction_free(query, host, RESOURCE_MEMORY));
-    int64_t score = score_loss(query, host, now, taken);
+    int64_t score = own ? 0 : score_loss(query, host, now, taken);
     score = then_lowest(score, 1, scarcest * 2 < gpu_fraction_free(after));
 
     /* Fill a gap before opening a card, and a node before opening another; then leave the least. */

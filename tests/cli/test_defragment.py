@@ -328,13 +328,13 @@ def test_a_search_that_is_cut_short_says_so():
 
 
 def test_an_answer_that_may_not_be_the_fewest_says_so():
-    """Each node of one pod looks promising, but that pod has nowhere to go."""
+    """Each node of one pod looks promising, but that pod has a place only once two more move."""
     lures = [node(f"n{i}", gpus=1) for i in range(12)]
     lures += [replica(f"p{i}", f"n{i}", 0, mib=3 * QUARTER + i) for i in range(12)]
     small = [replica(f"s{i}", "a", 0, mib=QUARTER // 2) for i in range(4)]
     objects = [node("a", gpus=1), *lures, *small, pod("w", gpus=1)]
     result = run_berth("plan", "--defragment", "--effort=1", "-f", "-", stdin=objects)
-    assert "Step 1: move 4 pods (not proven to be the fewest)" in result.stdout
+    assert "Step 1: move 3 pods (not proven to be the fewest)" in result.stdout
 
 
 def test_a_rollout_is_still_played():

@@ -96,8 +96,9 @@ def test_one_by_one_learns_from_earlier_pods_alone():
         ({}, 1),
         ({"containers": [container(gpumem=3000), container("second", gpumem=2000)]}, 1),
         ({"annotations": {"hami.io/device-scoring-weights": "slot=1,core=1,memory=3"}}, 0),
+        ({"annotations": {CARD_POLICY: "binpack"}}, 0),
     ],
-    ids=["one container", "two", "own weights"],
+    ids=["one container", "two", "own weights", "own policy"],
 )
 def test_prices_choose_the_card_too(fields, card):
     gaps = [share("x", 6000, "n", 0), share("y", 5000, "n", 1)]
@@ -113,6 +114,11 @@ def test_a_stated_preference_outranks_what_is_learnt():
     assert placed([*history(), *two_gaps(), pod("p", gpumem=3000, affinity=wish)]) == {
         "p": "narrow"
     }
+
+
+def test_a_pod_that_asks_for_binpack_gets_the_tightest_gap():
+    subject = pod("p", gpumem=3000, annotations={NODE_POLICY: "binpack"})
+    assert placed([*history(), *two_gaps(), subject]) == {"p": "narrow"}
 
 
 @pytest.mark.parametrize(

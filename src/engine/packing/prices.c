@@ -4,7 +4,7 @@ enum {
     FEWEST_SAMPLES = 16
 };
 
-/* The weights of the terms, in idle cards. docs/packing.md says how they were chosen. */
+/* The weights of the terms, in idle cards. They were tuned with bench.packing. */
 static const float SHUT_OUT = 0.22F;   /* for a node that no expected pod fits */
 static const float WHOLE_NODE = 0.02F; /* for a card of an idle node, which any pod may yet need */
 static const double LARGE_ROOM = 0.2;  /* for a card, if large pods need all the room they have */
