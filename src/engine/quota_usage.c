@@ -9,6 +9,8 @@ struct host_usage {
 struct usage_memo {
     struct memo memo;
     VEC(struct host_usage) counts;
+    struct gpu_amounts total; /* of those */
+    uint64_t stamp;           /* the cluster's, when they were last brought up to date */
 };
 
 static void usage_memo_release(struct memo *memo)
@@ -43,6 +45,14 @@ static void add_unknown_nodes(const struct cluster *cluster, struct quota_usage 
     }
 }
 
+static struct gpu_amounts without(struct gpu_amounts whole, const struct gpu_amounts *part)
+{
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        for (enum gpu_measure measure = 0; measure < MEASURE_COUNT; measure++)
+            whole.of[vendor][measure] -= part->of[vendor][measure];
+    return whole;
+}
+
 struct quota_usage quota_usage_count(const struct query *query, const struct quota *quota)
 {
     const struct cluster *cluster = query->cluster;
@@ -50,27 +60,28 @@ struct quota_usage quota_usage_count(const struct query *query, const struct quo
     struct usage_memo *memo =
         memos_get(query->memos, key, sizeof(*memo),
                   cluster->nodes.count * sizeof(struct host_usage), usage_memo_release);
-    while (memo->counts.count < cluster->nodes.count)
-        VEC_PUSH(memo->counts, (struct host_usage){0});
-
-    struct quota_usage usage = {quota, .counts = memo->counts.items};
-    FOR_EACH (host, cluster->nodes) {
-        struct host_usage *count = &memo->counts.items[(*host)->position];
-        if (count->stamp != (*host)->stamp)
-            *count = (struct host_usage){(*host)->stamp, count_host(quota, *host)};
-        gpu_amounts_add(&usage.total, &count->held);
+    if (memo->stamp < cluster->layout_stamp) {
+        memo->counts.count = memo->stamp = 0;
+        memo->total = (struct gpu_amounts){0};
+        while (memo->counts.count < cluster->nodes.count)
+            VEC_PUSH(memo->counts, (struct host_usage){0});
     }
+    FOR_EACH_CHANGED (host, cluster, memo->stamp) {
+        struct host_usage *count = &memo->counts.items[host->position];
+        memo->total = without(memo->total, &count->held);
+        *count = (struct host_usage){host->stamp, count_host(quota, host)};
+        gpu_amounts_add(&memo->total, &count->held);
+    }
+    memo->stamp = cluster->last_stamp;
+
+    struct quota_usage usage = {quota, .total = memo->total, .counts = memo->counts.items};
     add_unknown_nodes(cluster, &usage);
     return usage;
 }
 
 struct gpu_amounts quota_usage_elsewhere(const struct quota_usage *usage, const struct host *host)
 {
-    struct gpu_amounts rest = usage->total;
-    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
-        for (enum gpu_measure measure = 0; measure < MEASURE_COUNT; measure++)
-            rest.of[vendor][measure] -= usage->counts[host->position].held.of[vendor][measure];
-    return rest;
+    return without(usage->total, &usage->counts[host->position].held);
 }
 
 struct gpu_amounts quota_usage_now(const struct quota_usage *usage, const struct host *host)
