@@ -27,7 +27,7 @@ struct http_call {
     struct buffer received;
     int status, sends;
     CURLcode result;
-    bool finished, cancelled, has_news;
+    bool finished, cancelled, has_news, is_too_large;
     TAILQ_ENTRY(http_call) news;
     char error[CURL_ERROR_SIZE];
 };
@@ -69,6 +69,9 @@ static void finish(struct http_call *call)
 {
     curl_off_t retry_after_s = 0;
     curl_easy_getinfo(call->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
+    if (call->is_too_large)
+        snprintf(call->error, sizeof(call->error), "the answer is larger than %d MiB",
+                 LARGEST_BODY_BYTES >> 20);
     const char *error = *call->error ? call->error : curl_easy_strerror(call->result);
     call->request.on_done(call->request.context,
                           &(struct http_response){
@@ -210,7 +213,8 @@ static size_t take_body(char *bytes, size_t one, size_t length, void *context)
 {
     (void)one;
     struct http_call *call = context;
-    if (call->received.length > LARGEST_BODY_BYTES)
+    call->is_too_large = call->received.length > LARGEST_BODY_BYTES;
+    if (call->is_too_large)
         return 0;
     buffer_append(&call->received, bytes, length);
     note_news(call);

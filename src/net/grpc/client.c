@@ -102,7 +102,10 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, cons
 {
     (void)session, (void)flags, (void)stream;
     struct grpc_client *client = link;
-    return exchange_receive(&client->exchange, bytes, length) ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
+    if (exchange_receive(&client->exchange, bytes, length))
+        return 0;
+    error_format(&client->failure, "its answer is larger than %d MiB", GRPC_LARGEST_BYTES >> 20);
+    return NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
 static int on_close(nghttp2_session *session, int32_t stream, uint32_t code, void *link)

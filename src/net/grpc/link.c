@@ -8,7 +8,8 @@
 
 enum {
     PREFIX_BYTES = 5, /* a flag for compression, and a length */
-    LARGEST_MESSAGE_BYTES = 16 << 20,
+    /* The rest waits in the session, which ends a peer that only asks and never reads. */
+    MOST_UNSENT_BYTES = 256 * 1024,
     MOST_STREAMS = 16, /* a kubelet keeps one open, and makes one call at a time beside it */
 };
 
@@ -24,6 +25,12 @@ static void on_readable(struct bufferevent *socket, void *context)
     link_flush(link);
     if (used < 0 || !nghttp2_session_want_read(link->session))
         link->on_end(link);
+}
+
+static void on_drained(struct bufferevent *socket, void *link)
+{
+    (void)socket;
+    link_flush(link);
 }
 
 static void on_trouble(struct bufferevent *socket, short what, void *context)
@@ -49,7 +56,7 @@ void link_open(struct link *link, struct loop *loop, int fd, bool is_server,
         &(nghttp2_settings_entry){NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, MOST_STREAMS}, 1);
 
     link->socket = bufferevent_socket_new(loop_base(loop), fd, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setcb(link->socket, on_readable, NULL, on_trouble, link);
+    bufferevent_setcb(link->socket, on_readable, on_drained, on_trouble, link);
     bufferevent_enable(link->socket, EV_READ | EV_WRITE);
 }
 
@@ -64,7 +71,9 @@ void link_flush(struct link *link)
 {
     const uint8_t *bytes;
     ssize_t length;
-    while (!link->is_reading && (length = nghttp2_session_mem_send(link->session, &bytes)) > 0)
+    while (!link->is_reading &&
+           evbuffer_get_length(bufferevent_get_output(link->socket)) < MOST_UNSENT_BYTES &&
+           (length = nghttp2_session_mem_send(link->session, &bytes)) > 0)
         bufferevent_write(link->socket, bytes, (size_t)length);
 }
 
@@ -96,18 +105,19 @@ void exchange_put(struct exchange *exchange, const void *message)
 size_t exchange_take(struct exchange *exchange, uint8_t *bytes, size_t length)
 {
     struct buffer *out = &exchange->outgoing;
-    length = LESSER(length, out->length);
-    if (length > 0) {
-        memcpy(bytes, out->bytes, length);
-        memmove(out->bytes, out->bytes + length, out->length - length);
-        buffer_truncate(out, out->length - length);
+    length = LESSER(length, out->length - exchange->taken);
+    memcpy(bytes, buffer_text(out) + exchange->taken, length);
+    exchange->taken += length;
+    if (exchange->taken == out->length) {
+        buffer_free(out);
+        exchange->taken = 0;
     }
     return length;
 }
 
 bool exchange_receive(struct exchange *exchange, const uint8_t *bytes, size_t length)
 {
-    bool fits = exchange->incoming.length + length <= LARGEST_MESSAGE_BYTES;
+    bool fits = exchange->incoming.length + length <= GRPC_LARGEST_BYTES;
     if (fits)
         buffer_append(&exchange->incoming, bytes, length);
     return fits;

@@ -10,6 +10,10 @@
 #include "base/error.h"
 #include "net/loop.h"
 
+enum {
+    GRPC_LARGEST_BYTES = 16 << 20 /* of a message; gRPC's own default is 4 MiB */
+};
+
 /* It starts the struct of its owner, which is the user data of the session. */
 struct link {
     nghttp2_session *session;
@@ -21,6 +25,7 @@ struct link {
 /* One stream's bytes, in both directions. */
 struct exchange {
     struct buffer incoming, outgoing;
+    size_t taken; /* of `outgoing`, which is emptied once that is all of it */
 };
 
 /* Takes the socket, and the callbacks. */
@@ -28,7 +33,7 @@ void link_open(struct link *link, struct loop *loop, int fd, bool is_server,
                nghttp2_session_callbacks *callbacks);
 void link_close(struct link *link);
 
-/* Sends what has been submitted to the session. */
+/* Sends what has been submitted to the session, as fast as the peer reads it. */
 void link_flush(struct link *link);
 
 int link_address(const char *path, struct sockaddr_un *ret, struct error *err);

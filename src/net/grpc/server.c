@@ -10,11 +10,13 @@
 
 #define STATUS_OK "0"
 #define STATUS_INVALID_ARGUMENT "3"
+#define STATUS_RESOURCE_EXHAUSTED "8"
 #define STATUS_FAILED_PRECONDITION "9"
 #define STATUS_UNIMPLEMENTED "12"
 
 enum {
-    MOST_PEERS = 64 /* a kubelet is one */
+    MOST_PEERS = 64,                             /* a kubelet is one */
+    MOST_PENDING_BYTES = 2 * GRPC_LARGEST_BYTES, /* of all requests that are not yet whole */
 };
 
 struct grpc_call {
@@ -22,7 +24,7 @@ struct grpc_call {
     int32_t stream;
     const struct grpc_method *method; /* NULL if there is no such */
     struct exchange exchange;
-    bool is_served;
+    bool is_served, is_too_large;
     const char *status; /* once it is to end */
     struct buffer failure;
 };
@@ -38,7 +40,7 @@ struct grpc_server {
     struct evconnlistener *listener;
     char *path;
     struct stat identity;
-    VEC(struct peer *) peers;
+    VEC(struct peer *) peers; /* oldest first */
     VEC(struct grpc_call *) calls;
 };
 
@@ -105,8 +107,11 @@ static void serve(struct grpc_call *call)
 
     ProtobufCMessage *request =
         call->method ? exchange_unpack(&call->exchange, call->method->request) : NULL;
+    buffer_free(&call->exchange.incoming);
     if (!call->method)
         end(call, STATUS_UNIMPLEMENTED, "no such method");
+    else if (call->is_too_large)
+        end(call, STATUS_RESOURCE_EXHAUSTED, "the request is too large");
     else if (!request)
         end(call, STATUS_INVALID_ARGUMENT, "the request cannot be decoded");
     else
@@ -139,13 +144,26 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
     return 0;
 }
 
+static size_t count_pending_bytes(const struct grpc_server *server)
+{
+    size_t bytes = 0;
+    FOR_EACH (call, server->calls)
+        bytes += (*call)->exchange.incoming.length;
+    return bytes;
+}
+
 static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *bytes,
                    size_t length, void *link)
 {
     (void)flags, (void)link;
     struct grpc_call *call = nghttp2_session_get_stream_user_data(session, stream);
-    return !call || exchange_receive(&call->exchange, bytes, length) ? 0
-                                                                     : NGHTTP2_ERR_CALLBACK_FAILURE;
+    if (!call || call->is_served)
+        return 0;
+    call->is_too_large = count_pending_bytes(call->peer->server) + length > MOST_PENDING_BYTES ||
+                         !exchange_receive(&call->exchange, bytes, length);
+    if (call->is_too_large)
+        serve(call);
+    return 0;
 }
 
 static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *link)
@@ -196,12 +214,32 @@ static void drop_peer(struct link *link)
     free(peer);
 }
 
+static bool has_stream(const struct peer *peer)
+{
+    FOR_EACH (call, peer->server->calls)
+        if ((*call)->peer == peer && is_stream(*call))
+            return true;
+    return false;
+}
+
+/* So that idle clients cannot keep a kubelet out. False if every one has a stream. */
+static bool drop_idlest(struct grpc_server *server)
+{
+    FOR_EACH (peer, server->peers) {
+        if (!has_stream(*peer)) {
+            drop_peer(&(*peer)->link);
+            return true;
+        }
+    }
+    return false;
+}
+
 static void on_accept(struct evconnlistener *listener, evutil_socket_t fd, struct sockaddr *address,
                       int length, void *context)
 {
     (void)listener, (void)address, (void)length;
     struct grpc_server *server = context;
-    if (server->peers.count == MOST_PEERS) {
+    if (server->peers.count == MOST_PEERS && !drop_idlest(server)) {
         close(fd);
         return;
     }
@@ -276,7 +314,10 @@ void grpc_server_broadcast(struct grpc_server *server, const void *message)
 {
     /* Flushing can end calls, so it comes after the walk over them. */
     FOR_EACH (call, server->calls) {
-        if (is_stream(*call)) {
+        if (is_stream(*call) && (*call)->exchange.outgoing.length > GRPC_LARGEST_BYTES) {
+            nghttp2_submit_rst_stream((*call)->peer->link.session, NGHTTP2_FLAG_NONE,
+                                      (*call)->stream, NGHTTP2_ENHANCE_YOUR_CALM);
+        } else if (is_stream(*call)) {
             exchange_put(&(*call)->exchange, message);
             nghttp2_session_resume_data((*call)->peer->link.session, (*call)->stream);
         }

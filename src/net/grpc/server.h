@@ -34,6 +34,8 @@ void grpc_server_free(struct grpc_server *server);
 bool grpc_server_is_reachable(const struct grpc_server *server);
 
 size_t grpc_server_count_streams(const struct grpc_server *server);
+
+/* To every stream; but one whose client has left 16 MiB unread is reset. */
 void grpc_server_broadcast(struct grpc_server *server, const void *message);
 
 void grpc_send(struct grpc_call *call, const void *message);

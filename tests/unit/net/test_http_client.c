@@ -1,9 +1,10 @@
-/* The client when the network stops answering. Nothing here leaves loopback. */
+/* The client when the network stops answering, or never stops. Nothing here leaves loopback. */
 #include <netdb.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "net/http_client.h"
 #include "unit.h"
@@ -27,12 +28,14 @@ int getaddrinfo(const char *name, const char *service, const struct addrinfo *re
 struct round {
     struct loop *loop;
     int waiting, answered;
+    struct error failure;
 };
 
 static void on_done(void *context, const struct http_response *response)
 {
     struct round *round = context;
     round->answered += response->status == 200;
+    error_format(&round->failure, "%s", text_or(response->error, ""));
     if (--round->waiting == 0)
         loop_stop(round->loop);
 }
@@ -41,7 +44,7 @@ static void on_done(void *context, const struct http_response *response)
 static int ask(struct loop *loop, struct http_client *client, const char *url, int count,
                int64_t timeout_ms)
 {
-    struct round round = {loop, count, 0};
+    struct round round = {loop, .waiting = count};
     for (int i = 0; i < count; i++)
         http_send(client, &(struct http_request){"GET", url, .timeout_ms = timeout_ms,
                                                  .on_done = on_done, .context = &round});
@@ -70,19 +73,26 @@ static void *serve(void *listener)
     return NULL;
 }
 
-static void test_one_silent_connection_condemns_those_that_were_idle(void **state)
+/* Returns the URL. */
+static char *listen_on_loopback(int *ret_listener)
 {
-    (void)state;
-    int listener = socket(AF_INET, SOCK_STREAM, 0);
+    int listener = *ret_listener = socket(AF_INET, SOCK_STREAM, 0);
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof(address);
     assert_int_equal(bind(listener, (struct sockaddr *)&address, size), 0);
     assert_int_equal(getsockname(listener, (struct sockaddr *)&address, &size), 0);
     assert_int_equal(listen(listener, POOLED), 0);
+    return xasprintf("http://127.0.0.1:%d/", ntohs(address.sin_port));
+}
+
+static void test_one_silent_connection_condemns_those_that_were_idle(void **state)
+{
+    (void)state;
+    int listener;
+    AUTO_FREE char *url = listen_on_loopback(&listener);
     pthread_t server;
     pthread_create(&server, NULL, serve, &listener);
 
-    AUTO_FREE char *url = xasprintf("http://127.0.0.1:%d/", ntohs(address.sin_port));
     AUTO(loop_free) struct loop *loop = loop_new();
     struct http_client *client = http_client_new(loop);
     assert_int_equal(ask(loop, client, url, POOLED, 10000), POOLED);
@@ -94,11 +104,44 @@ static void test_one_silent_connection_condemns_those_that_were_idle(void **stat
     pthread_join(server, NULL);
 }
 
+static void *serve_100_mib(void *listener)
+{
+    static char bytes[1 << 20] = "HTTP/1.1 200 OK\r\n\r\n";
+    char request[1024];
+    int fd = accept(*(int *)listener, NULL, NULL);
+    bool is_open = read(fd, request, sizeof(request)) > 0;
+    for (int mib = 0; is_open && mib < 100; mib++)
+        is_open = send(fd, bytes, sizeof(bytes), MSG_NOSIGNAL) > 0;
+    close(fd);
+    return NULL;
+}
+
+static void test_an_answer_that_is_too_large(void **state)
+{
+    (void)state;
+    int listener;
+    AUTO_FREE char *url = listen_on_loopback(&listener);
+    pthread_t server;
+    pthread_create(&server, NULL, serve_100_mib, &listener);
+
+    AUTO(loop_free) struct loop *loop = loop_new();
+    struct http_client *client = http_client_new(loop);
+    struct round round = {loop, .waiting = 1};
+    http_send(client, &(struct http_request){"GET", url, .on_done = on_done, .context = &round});
+    loop_run(loop);
+    assert_string_equal(round.failure.message, "the answer is larger than 64 MiB");
+
+    http_client_free(client);
+    pthread_join(server, NULL);
+    close(listener);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_resolver_that_hangs_does_not_stop_the_loop),
         cmocka_unit_test(test_one_silent_connection_condemns_those_that_were_idle),
+        cmocka_unit_test(test_an_answer_that_is_too_large),
     };
     clearenv(); /* of proxies */
     sem_init(&resolver_may_end, 0, 0);
