@@ -25,6 +25,8 @@ struct search {
     bool follows_links, follows_prices, skips_init;
     const uint8_t *foreseen; /* the `uses` of a search that skipped init containers, or NULL */
 
+    uint8_t suits[MAX_CARDS_PER_NODE]; /* one more than card_check_suits says, once it is asked */
+
     /* What the pod has taken so far. */
     struct card_load running[MAX_CARDS_PER_NODE]; /* by containers that do not end */
     uint8_t uses[MAX_CARDS_PER_NODE];
@@ -167,7 +169,10 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
             continue;
         installed++;
 
-        enum reason reason = card_check_suits(card, &search->request->rules[ask->vendor]);
+        if (!search->suits[i])
+            search->suits[i] =
+                (uint8_t)(1 + card_check_suits(card, &search->request->rules[ask->vendor]));
+        enum reason reason = search->suits[i] - 1;
         if (!reason)
             reason =
                 card_check_room(card, load_on(search, i), ask, search->request->idle_cards_only);
@@ -425,6 +430,7 @@ static void begin(struct search *search, const struct query *query, const struct
     search->stuck = NULL;
     memset(search->running, 0, search->card_count * sizeof(*search->running));
     memset(search->uses, 0, search->card_count);
+    memset(search->suits, 0, search->card_count);
 }
 
 /* Later containers reuse an init container's cards, so theirs are looked for first. */

@@ -110,7 +110,8 @@ struct gpu_totals host_gpu_totals(const struct host *host, enum vendor vendor)
 
     whole = LESSER(whole, totals.idle_cards);
     totals.idle_cards -= whole;
-    totals.taken_milli += whole * 1000;
+    /* A card that no pod holds may have been counted already, for its stray memory. */
+    totals.taken_milli = LESSER(totals.taken_milli + whole * 1000, totals.cards * 1000);
     return totals;
 }
 

@@ -22,6 +22,7 @@ ASKS = {
     "cpu": {"containers": several(cpu=MOST, memory=MOST), "overhead": {"cpu": MOST}},
     "cards": {"containers": several(gpus=MOST)},
     "shares": {"containers": several(gpus=MOST_32, gpumem=MOST_32, gpucores=MOST)},
+    "hungry": {"containers": [container(gpus=1, gpumem=1, cpu=MOST // 4000, memory=MOST // 2)]},
     "percent": {"containers": several(gpus=MOST, gpumem_percentage=99)},
     "all": {"containers": several(limits=ALL), "initContainers": [container("i", limits=ALL)]},
 }
@@ -38,6 +39,9 @@ def scenery():
         node("vast", allocatable=ALL | {"pods": MOST}),
         node("vast-too", allocatable=ALL | {"pods": MOST}),
         node("cards", gpus=2, memory_mib=MOST_32, slots=MOST_32, cpu=MOST, memory=MOST),
+        node("usual", gpus=8),
+        # Enough that the packer has prices.
+        *(pod(f"whole-{i}", node="vast", gpus=1 + i % 2, cpu=MOST // 2000) for i in range(20)),
         topology("vast-too", ALL, ALL),
         queues(queue("a", guaranteed="1m", most=capped), queue("default")),
         resource("v1", "ResourceQuota", "q", "capped", spec={"hard": hard}, status=counted),
@@ -65,12 +69,12 @@ def tenants(fields):
     ]
 
 
-@pytest.mark.parametrize("command", ["plan", "why", "doctor", "queues"])
+@pytest.mark.parametrize("command", ["plan --defragment", "why", "doctor", "queues"])
 @pytest.mark.parametrize("fields", ASKS.values(), ids=ASKS)
 def test_nothing_overflows(command, fields):
     objects = [stored(created(each, 0)) for each in (*scenery(), *tenants(fields))]
     late = resource("v1", "Event", "now", "default", lastTimestamp=at(59))
     draft = workload("Deployment", "draft", pod("", **fields), replicas=3)
-    result = run_berth(command, "-f", "-", stdin=[*objects, late, draft])
+    result = run_berth(*command.split(), "-f", "-", stdin=[*objects, late, draft])
     assert result.returncode in (0, 1), result.stderr
     assert " -9" not in result.stdout

@@ -67,8 +67,8 @@ def spread_by_labels(count):
 
 # The limit, and a pod's fields for that many, with which it would fit.
 LISTS = {
-    "terms of node affinity": (1000, lambda n: on_nodes(*[{}] * (n - 1), node_term("a", "DoesNotExist"))),
-    "values": (10000, lambda n: on_nodes(node_term(HOSTNAME, "NotIn", *names(n)))),
+    "terms of node affinity": (5000, lambda n: on_nodes(*[{}] * (n - 1), node_term("a", "DoesNotExist"))),
+    "values": (20000, lambda n: on_nodes(node_term(HOSTNAME, "NotIn", *names(n)))),
     "pod terms": (
         64,
         lambda n: affinity(
@@ -84,9 +84,13 @@ LISTS = {
     "label keys": (256, lambda n: spread_by_labels(n - 1)),
     "tolerations": (1000, lambda n: {"tolerations": [{"key": k} for k in names(n)]}),
     "containers": (1000, lambda n: {"containers": [{"name": k} for k in names(n)]}),
-    "host ports": (
-        4096,
-        lambda n: {"containers": [container(ports=[{"hostPort": i + 1} for i in range(n)])]},
+    "containers with cards": (
+        64,
+        lambda n: {"initContainers": [container(k, gpus=1) for k in names(n)]},
+    ),
+    "models named": (
+        128,
+        lambda n: {"gpus": 1, "annotations": {"nvidia.com/nouse-gputype": ",".join(names(n))}},
     ),
     "volumes": (2000, lambda n: {"volumes": [{"name": k} for k in names(n)]}),
     "cards named": (
@@ -153,6 +157,22 @@ def test_a_bound_monster_holds_up_no_other_pod(make):
     monster["metadata"]["name"], monster["spec"]["nodeName"] = "monster", "n"
     others = [node(f"full-{i}", pods=0) for i in range(200)]
     assert planned([node("n"), *others, stored(monster), pod("p")])["p"]["node"] == "n"
+
+
+def test_the_packer_outlives_a_pod_with_too_many_containers():
+    many = pod("many", containers=[container(name, gpus=1) for name in names(65)])
+    decisions = planned([node("n", gpus=1), stored(many), pod("p", gpus=1)])
+    assert (decisions["many"]["node"], decisions["p"]["node"]) == (None, "n")
+
+
+def test_host_ports_need_no_limit():
+    def listening(name, ports, **fields):
+        return pod(name, containers=[container(ports=[{"hostPort": p} for p in ports])], **fields)
+
+    even, odd = range(2, 60000, 2), range(59999, 0, -2)
+    pods = [listening("even", even, node="n"), listening("clash", [1, 40000]), listening("odd", odd)]
+    decisions = planned([node("n"), *map(stored, pods)])
+    assert (decisions["clash"]["node"], decisions["odd"]["node"]) == (None, "n")
 
 
 def test_cards_count_behind_any_number_of_other_resources():

@@ -63,9 +63,8 @@ def test_idle_clients_give_way_to_a_new_one(api, berth, connect, is_hook):
 
 
 def test_bodies_that_never_end_share_a_bound_on_memory(api, berth, connect):
-    """Sixty of them would take 360 MiB."""
     unfinished = f"POST /pods HTTP/1.1\r\nContent-Length: {7 * MIB}\r\n\r\n".encode() + bytes(6 * MIB)
-    clients = [connect(hook_address(berth), tls=True) for _ in range(60)]
+    clients = [connect(hook_address(berth), tls=True) for _ in range(24)]
     for client in clients:
         client.sendall(unfinished)
     wait_until(lambda: sum(not is_closed(client) for client in clients) == 128 // 6)
@@ -73,9 +72,9 @@ def test_bodies_that_never_end_share_a_bound_on_memory(api, berth, connect):
 
 
 def test_requests_that_are_too_large(berth, connect):
-    for head, status in [(f"X: {'x' * 17000}", b" 400 "), ("Content-Length: 1", b" 413 ")]:
+    heads = {f"X: {'x' * 17000}": b" 400 ", f"Content-Length: {7 * MIB + 1}": b" 413 "}
+    for head, status in heads.items():
         client = connect(hook_address(berth), tls=True)
-        head = head.replace(": 1", f": {7 * MIB + 1}")
         client.sendall(f"POST /pods HTTP/1.1\r\n{head}\r\n\r\n".encode())
         assert status in client.recv(100)
 

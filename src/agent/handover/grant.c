@@ -191,9 +191,9 @@ static int follow_record(struct draft *draft, const struct gpu_ask *ask)
         if (!ware && !draft->is_running)
             return error_set(draft->err, "its record names %.100s, which this node does not have",
                              grant->uuid->text);
-        if (!ware)
+        if (!ware && found < ask->count) /* a forged record could name thousands */
             add_lost_share(draft, ask, grant->uuid->text, grant->memory_mib);
-        else if (add_share(draft, ask, ware, grant) < 0)
+        else if (ware && add_share(draft, ask, ware, grant) < 0)
             return -1;
         found++;
     }

@@ -3,6 +3,13 @@
 #include "base/xxh64.h"
 #include "engine/card_fit.h"
 
+/* A constraint is tried on every node for the sake of other pods, so an elaborate one is not
+ * learnt. */
+enum {
+    MOST_TESTS = 32,
+    MOST_VALUES = 1024
+};
+
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
     return xxh64(text, strlen(text) + 1, hash);
@@ -25,9 +32,23 @@ static uint64_t hash_requirements(uint64_t hash, struct requirements requirement
     return hash;
 }
 
+static bool is_elaborate(const struct affinity *affinity, const struct card_rules *rules)
+{
+    size_t tests = rules->models.count + rules->banned_models.count + affinity->node_labels.count;
+    size_t values = 0;
+    FOR_EACH (term, affinity->nodes.terms) {
+        tests += GREATER(term->labels.count + term->fields.count, 1);
+        FOR_EACH (requirement, term->labels)
+            values += requirement->values.count;
+    }
+    return tests > MOST_TESTS || values > MOST_VALUES;
+}
+
 static uint64_t identify_constraint(const struct shape *shape, enum vendor vendor)
 {
     const struct card_rules *rules = &shape->gpus.rules[vendor];
+    if (is_elaborate(&shape->affinity, rules))
+        return 0;
     uint64_t hash = hash_texts(0, "model", rules->models);
     hash = hash_texts(hash, "no model", rules->banned_models);
     FOR_EACH (label, shape->affinity.node_labels)

@@ -13,7 +13,7 @@ struct card_load card_load_of(const struct gpu_ask *ask, const struct card *card
 
 int64_t card_load_milli(struct card_load load, const struct card *card)
 {
-    int64_t memory = load.memory_mib * 1000 / GREATER(card->memory_mib, 1);
+    int64_t memory = LESSER(load.memory_mib, INT32_MAX) * 1000 / GREATER(card->memory_mib, 1);
     int64_t cores = load.cores * 1000 / GREATER(card->cores, 1);
     return LESSER(GREATER(memory, cores), 1000);
 }

@@ -3,6 +3,7 @@
 /* Of an annotation that is compared with every card. */
 enum {
     MOST_RULE_NAMES = 1024,
+    MOST_MODELS = 128, /* each is searched for, not just compared */
     MOST_RULE_BYTES = 64 * 1024
 };
 
@@ -105,14 +106,25 @@ static const struct tree *uuid_annotation(struct decoder *decoder, const struct 
                                       banned ? "nouse-gpu-uuid" : "use-gpu-uuid");
 }
 
-static struct texts decode_names(struct decoder *decoder, const struct tree *annotation)
+static struct texts decode_at_most(struct decoder *decoder, const struct tree *annotation,
+                                   size_t most)
 {
     const char *text = annotation ? annotation->text : "";
     struct texts names = text_split(&decoder->arena, text, ',');
-    if (names.count > MOST_RULE_NAMES || strlen(text) > MOST_RULE_BYTES)
-        decode_flaw(decoder, annotation, "more than %d names or %d KiB", MOST_RULE_NAMES,
-                    MOST_RULE_BYTES >> 10);
-    return names;
+    if (names.count <= most && strlen(text) <= MOST_RULE_BYTES)
+        return names;
+    decode_flaw(decoder, annotation, "more than %zu names or %d KiB", most, MOST_RULE_BYTES >> 10);
+    return (struct texts){0};
+}
+
+static struct texts decode_names(struct decoder *decoder, const struct tree *annotation)
+{
+    return decode_at_most(decoder, annotation, MOST_RULE_NAMES);
+}
+
+static struct texts decode_models(struct decoder *decoder, const struct tree *annotation)
+{
+    return decode_at_most(decoder, annotation, MOST_MODELS);
 }
 
 static bool decode_switch(struct decoder *decoder, const struct tree *annotation)
@@ -128,9 +140,9 @@ static struct card_rules decode_card_rules(struct decoder *decoder, const struct
                                            enum vendor vendor)
 {
     struct card_rules rules = {
-        .models = decode_names(decoder, vendor_annotation(decoder, pod, vendor, "use-gputype")),
+        .models = decode_models(decoder, vendor_annotation(decoder, pod, vendor, "use-gputype")),
         .banned_models =
-            decode_names(decoder, vendor_annotation(decoder, pod, vendor, "nouse-gputype")),
+            decode_models(decoder, vendor_annotation(decoder, pod, vendor, "nouse-gputype")),
         .uuids = decode_names(decoder, uuid_annotation(decoder, pod, vendor, false)),
         .banned_uuids = decode_names(decoder, uuid_annotation(decoder, pod, vendor, true)),
         .one_numa_node =

@@ -39,7 +39,7 @@ struct card_weights {
 };
 
 struct gpu_request {
-    SPAN(struct gpu_ask) asks; /* in the order that the containers start */
+    SPAN(struct gpu_ask) asks; /* as the containers start; at most MAX_GPU_CONTAINERS */
     struct card_rules rules[VENDOR_COUNT];
     enum packing node_packing, card_packing;
     struct card_weights weights;

@@ -8,7 +8,7 @@ struct demand {
     struct tally running; /* the containers that run side by side to the end */
     struct tally peak;
     VEC(struct gpu_ask) asks;
-    bool gpus_unreadable;
+    bool gpus_unreadable, has_more_asks;
 };
 
 static void demand_free(struct demand *demand)
@@ -118,7 +118,8 @@ static void add_container(struct demand *demand, const struct tree *container, b
                             symbol_text(name));
         ask.container = name;
         ask.is_init = is_init;
-        if (demand->asks.count <= MAX_GPU_CONTAINERS)
+        demand->has_more_asks = demand->asks.count == MAX_GPU_CONTAINERS;
+        if (!demand->has_more_asks)
             VEC_PUSH(demand->asks, ask);
     }
 
@@ -183,7 +184,7 @@ void demand_decode(struct decoder *decoder, const struct tree *pod, struct resou
     if (resources_count(ret_total) > RESOURCE_MAX_PER_POD)
         decode_flaw(decoder, spec, "more than %d extended resources",
                     RESOURCE_MAX_PER_POD - RESOURCE_FIXED);
-    if (demand.asks.count > MAX_GPU_CONTAINERS) {
+    if (demand.has_more_asks) {
         decode_flaw(decoder, spec, "more than %d containers ask for GPUs", MAX_GPU_CONTAINERS);
         demand.gpus_unreadable = true;
     }

@@ -20,9 +20,9 @@ static const char *const MONITORS[] = {"monitors", NULL};
 
 static const struct bound AFFINITY_BOUNDS[] = {
     {"nodeSelector", NULL, 1000, "labels"},
-    {"affinity.nodeAffinity", NODE_TERMS, 1000, "terms"},
-    {"affinity.nodeAffinity", REQUIREMENTS, 1000, "requirements"},
-    {"affinity.nodeAffinity", VALUES, 10000, "values"},
+    {"affinity.nodeAffinity", NODE_TERMS, 5000, "terms"},
+    {"affinity.nodeAffinity", REQUIREMENTS, 5000, "requirements"},
+    {"affinity.nodeAffinity", VALUES, 20000, "values"},
     {"affinity.podAffinity", POD_TERMS, 64, "terms"},
     {"affinity.podAffinity", REQUIREMENTS, MOST_SELECTOR_REQUIREMENTS, "requirements"},
     {"affinity.podAffinity", VALUES, 2000, "values"},

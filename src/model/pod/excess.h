@@ -6,7 +6,6 @@
 
 enum {
     MOST_SELECTOR_REQUIREMENTS = 256, /* in each of affinity, anti-affinity and spread */
-    MOST_HOST_PORTS = 4096,
 };
 
 /* Each notes a flaw, and is false, if the spec is past a bound. */

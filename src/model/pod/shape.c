@@ -85,6 +85,13 @@ static struct host_port decode_port(struct decoder *decoder, const struct tree *
     return port;
 }
 
+static int compare_ports(const void *left, const void *right)
+{
+    const struct host_port *a = left, *b = right;
+    int order = a->port != b->port ? COMPARE(a->port, b->port) : COMPARE(a->protocol, b->protocol);
+    return order ? order : symbol_compare(a->address, b->address);
+}
+
 static void decode_ports(struct decoder *decoder, const struct tree *spec, struct shape *shape)
 {
     const struct tree *init = tree_get(spec, "initContainers");
@@ -103,8 +110,7 @@ static void decode_ports(struct decoder *decoder, const struct tree *spec, struc
             }
         }
     }
-    if (ports.count > MOST_HOST_PORTS)
-        decode_flaw(decoder, spec, "more than %d host ports", MOST_HOST_PORTS);
+    SORT(ports, compare_ports);
     SPAN_COPY(&decoder->arena, shape->ports, ports);
 }
 

@@ -20,8 +20,8 @@ struct shape {
     struct pins pins;
     struct affinity affinity;
     struct tolerations tolerations;
-    SPAN(struct host_port) ports;
-    bool wants_gpus; /* of any kind, MIG devices too */
+    SPAN(struct host_port) ports; /* in order of port, protocol and address */
+    bool wants_gpus;              /* of any kind, MIG devices too */
 
     /* Private. */
     uint32_t references;

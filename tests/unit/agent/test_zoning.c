@@ -134,10 +134,30 @@ static void test_cards_follow_the_zone_of_the_slots(void **state)
         play(&scenes[i], i);
 }
 
+static void test_a_forged_record_books_no_more_than_is_asked(void **state)
+{
+    (void)state;
+    SCOPED(catalog_free) struct catalog catalog = {0};
+    const struct scene scene = {ALIGN_NONE, GPUS(2), .recorded = "56789", .slots = "01"};
+    AUTO(object_release) const struct object *object = make_pod(&catalog, &scene);
+    const struct pod *pod = (const struct pod *)object;
+    pod->shape->gpus.asks.items[0].is_init = true; /* whose record need not be whole */
+    SCOPED(shelf_free) struct shelf shelf = make_shelf(&catalog.symbols);
+    SCOPED(checkpoint_free) struct checkpoint checkpoint = make_checkpoint(&scene);
+    struct books books = {0};
+    struct grant_facts facts = {&books, &shelf, .checkpoint = &checkpoint};
+    AUTO(holding_free) struct holding *holding = NULL;
+    assert_int_equal(grant_make(&facts, &(struct applicant){pod, "u", .has_started = true},
+                                &holding, &(struct error){0}),
+                     0);
+    assert_int_equal(holding->shares.count, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_cards_follow_the_zone_of_the_slots),
+        cmocka_unit_test(test_a_forged_record_books_no_more_than_is_asked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -102,12 +102,57 @@ static void prices_follow_a_new_mix_and_change_seldom(void **state)
     assert_in_range(packer_epoch(packer), 2, ALL / NODES);
 }
 
+/* Whether the constraint of a pod that names that many models comes to have a price. */
+static bool learns_of_models(int count)
+{
+    AUTO(cluster_free) struct cluster *cluster = idle_cluster();
+    AUTO(packer_free) struct packer *packer = packer_new(cluster);
+    SCOPED(buffer_free) struct buffer models = {0};
+    for (int i = 0; i < count; i++)
+        buffer_printf(&models, "m%d,", i);
+    for (int i = 0; i < 40; i++)
+        packer_note_arrival(
+            packer,
+            put_text(cluster,
+                     "{'apiVersion':'v1','kind':'Pod','metadata':{'name':'p%d','annotations':"
+                     "{'nvidia.com/nouse-gputype':'%s'}},'spec':{'containers':[{'name':'c',"
+                     "'resources':{'limits':{'nvidia.com/gpu':'1'}}}]}}",
+                     i, models.bytes));
+    return packer_prices(packer, VENDOR_NVIDIA)->scarcities[0].pod;
+}
+
+static void an_elaborate_constraint_is_not_tried_for_other_pods(void **state)
+{
+    (void)state;
+    assert_true(learns_of_models(32));
+    assert_false(learns_of_models(33));
+}
+
+/* Else the free cards add up to less than none, and a price is 0 / 0. */
+static void stray_memory_and_an_unknown_holder_take_a_card_once(void **state)
+{
+    (void)state;
+    AUTO(cluster_free) struct cluster *cluster = cluster_new();
+    put_text(cluster,
+             "{'apiVersion':'v1','kind':'Node','metadata':{'name':'n','annotations':"
+             "{'berth.dev/inventory':'[{`uuid`:`u`,`index`:0,`vendor`:`nvidia`,`model`:`T4`,"
+             "`memoryMiB`:1000,`strayMiB`:1000,`slots`:4,`healthy`:true}]'}},"
+             "'status':{'allocatable':{'nvidia.com/gpu':'4'}}}");
+    AUTO_FREE char *text = pod_text("p", "u", "'nvidia.com/gpu':'1'", "'nodeName':'n'");
+    put_text(cluster, "%s", text);
+    struct gpu_totals totals = cluster_gpu_totals(cluster, VENDOR_NVIDIA);
+    assert_int_equal(totals.cards, 1);
+    assert_int_equal(totals.taken_milli, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_restart_recovers_the_same_prices),
         cmocka_unit_test(neither_decisions_nor_repeats_teach_anything),
         cmocka_unit_test(prices_follow_a_new_mix_and_change_seldom),
+        cmocka_unit_test(an_elaborate_constraint_is_not_tried_for_other_pods),
+        cmocka_unit_test(stray_memory_and_an_unknown_holder_take_a_card_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
