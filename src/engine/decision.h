@@ -70,6 +70,7 @@ struct preemption {
     size_t evictions;            /* the victims that are not leaving yet */
     int budgets_broken;
     bool awaits_binds; /* one could make a pod evictable, or lift a queue over its guarantee */
+    bool was_given_up; /* and so only taken to be useless */
 };
 
 struct holds {

@@ -32,6 +32,7 @@ struct brief {
     bool ignores_amounts;         /* that its queue limits, but not the number of applications */
     const struct preemption_terms *terms;
     const struct claimant *claimant; /* goes with `terms` */
+    struct pursuit *pursuit;         /* of a job; may be NULL */
     bool lists_feasible;
 };
 

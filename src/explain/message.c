@@ -292,6 +292,8 @@ static void put_preemption(struct buffer *out, const struct cluster *cluster,
         buffer_puts(out, "not eligible due to preemptionPolicy=Never");
     else if (preemption->outcome == PREEMPTION_BLIND)
         message_put_unread(out, cluster, KIND_BUDGET);
+    else if (preemption->was_given_up)
+        buffer_puts(out, "the search for victims took too long, and was given up");
     else if (preemption->outcome == PREEMPTION_USELESS)
         buffer_puts(out, "no eviction that berth may make would help");
     else

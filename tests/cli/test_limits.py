@@ -199,3 +199,12 @@ GANGS = {
 @pytest.mark.parametrize(("member", "cause"), GANGS.values(), ids=GANGS)
 def test_a_gang_past_a_limit(member, cause):
     assert cause in planned([node("n"), stored(member)])["p"]["message"]
+
+
+def test_a_gang_of_thousands_still_evicts_only_the_lowest():
+    """A thorough search for each member would be given up."""
+    nodes = [node(f"n{i}", cpu=20) for i in range(200)]
+    running = [pod(f"r{i}", node=f"n{i % 200}", cpu=1, priority=i % 2) for i in range(4000)]
+    urgent = task(pod("p", cpu=1, priority=9), "a", "w", task_group("w", 2000))
+    victims = planned([*nodes, *running, stored(urgent)])["p"]["evicts"]
+    assert set(victims) == {f"default/r{i}" for i in range(0, 4000, 2)}

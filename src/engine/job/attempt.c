@@ -79,6 +79,7 @@ static bool place_member(struct attempt *attempt, const struct candidate *candid
         .ignores_amounts = attempt->ignores_amounts,
         .terms = attempt->terms ? &terms : NULL,
         .claimant = &job->claimant,
+        .pursuit = &job->pursuit,
     };
     const struct decision *decision = engine_judge(job->engine, candidate->pod, &brief);
     const struct preemption *preemption = &decision->preemption;
@@ -151,6 +152,7 @@ static struct decision try_once(struct attempt attempt, const struct victims *do
     struct job *job = attempt.job;
     SCOPED(trial_undo) struct trial trial = trial_begin(job->engine->cluster);
     attempt.roster = job_copy_roster(job);
+    job->pursuit.shape = NULL; /* its standard was for another attempt */
     if (attempt.terms)
         MAP_FOR_EACH (struct object, ordered, attempt.terms->ordered)
             map_put(&attempt.ordered, ordered->key, ordered);
@@ -242,6 +244,7 @@ static struct decision try_evicting(struct job *job, const struct preemption_ter
                                      .ignores_amounts = reclaims && cluster->books.has_guarantees},
                     job->roster.topology.preferred.count);
     diagnosis->cures |= tried.diagnosis.cures | (reclaims ? CHANGE_SETTLED | CHANGE_BUDGET : 0);
+    refusal.preemption.was_given_up = pursuit_is_spent(&job->pursuit);
     if (tried.preemption.outcome == PREEMPTION_FOUND) {
         refusal.preemption = tried.preemption;
         refusal.holds = tried.holds;

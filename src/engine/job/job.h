@@ -19,6 +19,7 @@ struct job {
     bool is_whole_gang;    /* and not one pod of it */
     VEC(struct candidate) candidates;
     struct holdings asked; /* at least, by those of them that it needs */
+    struct pursuit pursuit;
     struct claimant claimant;
     uint64_t seniority;          /* of its reservation */
     struct refusal objection;    /* to the gang as a whole */

@@ -14,6 +14,12 @@ enum {
     /* Nodes are searched in order of the least that they could cost, until none could beat the best
      * or, as in kube-scheduler, this many have offered room within the disruption budgets. */
     ENOUGH_OFFERS = 100,
+    /* One pod can declare a gang of thousands. Past the first effort its members take any node that
+     * is about as good as the last best; past the second they take none. */
+    THOROUGH_EFFORT = 250 * 1000,
+    MOST_EFFORT = 5 * 1000 * 1000,
+    EFFORT_OF_A_MOVE = 4, /* of a pod, in a trial */
+    BUDGET_CHECKS_PER_EFFORT = 100,
 };
 
 /* Pods that go together or not at all. */
@@ -50,6 +56,7 @@ struct hunt {
     struct cost best_cost;
     struct victims best_victims;
     bool awaits_binds;
+    int64_t effort;
 };
 
 static void hunt_free(struct hunt *hunt)
@@ -131,6 +138,7 @@ static void find_suspects(struct hunt *hunt, const struct host *host)
 {
     hunt->host = host;
     hunt->removable.count = hunt->suspects.count = 0;
+    hunt->effort += (int64_t)host->residents.count;
     FOR_EACH (resident, host->residents) {
         struct unit *unit =
             resident->hold ? unit_of_hold(hunt, resident->hold) : unit_of(hunt, resident->pod);
@@ -255,6 +263,7 @@ static void try_order(struct hunt *hunt)
     struct cluster *cluster = hunt->query->cluster;
     SORT(hunt->suspects, compare_suspects);
 
+    hunt->effort += EFFORT_OF_A_MOVE * (int64_t)hunt->suspects.count;
     struct trial order = trial_begin(cluster);
     FOR_EACH (suspect, hunt->suspects) {
         struct trial reprieve = trial_begin(cluster);
@@ -329,6 +338,7 @@ static bool search_host(struct hunt *hunt, const struct host *host)
         suspect->size = size_of(hunt, suspect->victim.pod);
     mark_budget_breakers(hunt);
 
+    hunt->effort += EFFORT_OF_A_MOVE * (int64_t)hunt->removable.count;
     struct trial all_gone = trial_begin(cluster);
     FOR_EACH (victim, hunt->removable)
         victim_take_away(cluster, victim);
@@ -372,6 +382,46 @@ static void search(struct hunt *hunt, const struct hosts *candidates)
     }
 }
 
+static bool meets_standard(const struct cost *cost, const struct cost *standard)
+{
+    return cost->budgets_broken <= standard->budgets_broken &&
+           cost->unwilling <= standard->unwilling && cost->top_priority <= standard->top_priority &&
+           cost->evictions <= standard->evictions;
+}
+
+/* Once round the nodes, from the last that was chosen. */
+static bool search_hastily(struct hunt *hunt, const struct hosts *candidates,
+                           const struct pursuit *pursuit)
+{
+    size_t first = 0;
+    while (first < candidates->count && candidates->items[first]->position < pursuit->position)
+        first++;
+    for (size_t i = 0; i < candidates->count; i++) {
+        const struct host *host = candidates->items[(first + i) % candidates->count];
+        find_suspects(hunt, host);
+        struct cost floor = cost_floor(hunt->query, host, &hunt->removable);
+        if (hunt->removable.count > 0 && meets_standard(&floor, &pursuit->standard) &&
+            search_host(hunt, host) && hunt->best_host &&
+            meets_standard(&hunt->best_cost, &pursuit->standard))
+            return true;
+    }
+    return false;
+}
+
+static void pursue(struct hunt *hunt, const struct hosts *candidates, struct pursuit *pursuit)
+{
+    const struct shape *shape = hunt->query->shape;
+    if (pursuit->effort <= THOROUGH_EFFORT || pursuit->shape != shape ||
+        !search_hastily(hunt, candidates, pursuit)) {
+        search(hunt, candidates);
+        pursuit->shape = hunt->best_host ? shape : NULL;
+        pursuit->standard = hunt->best_cost;
+    }
+    size_t budget_checks = hunt->allowances.count * hunt->terms->ordered->count;
+    pursuit->effort += hunt->effort + (int64_t)budget_checks / BUDGET_CHECKS_PER_EFFORT;
+    pursuit->position = hunt->best_host ? hunt->best_host->position : 0;
+}
+
 static struct preemption conclude(const struct hunt *hunt)
 {
     struct cluster *cluster = hunt->query->cluster;
@@ -405,12 +455,18 @@ enum preemption_outcome preemption_check(const struct claimant *claimant,
     return cluster->states[KIND_BUDGET] == STATE_READY ? PREEMPTION_USELESS : PREEMPTION_BLIND;
 }
 
+bool pursuit_is_spent(const struct pursuit *pursuit)
+{
+    return pursuit->effort > MOST_EFFORT;
+}
+
 struct preemption preemption_find(struct query *query, const struct hosts *candidates)
 {
     const struct cluster *cluster = query->cluster;
     const struct preemption_terms *terms = query->brief->terms;
     enum preemption_outcome outcome = preemption_check(query->brief->claimant, terms);
-    if (outcome != PREEMPTION_USELESS)
+    struct pursuit *pursuit = query->brief->pursuit ? query->brief->pursuit : &(struct pursuit){0};
+    if (outcome != PREEMPTION_USELESS || pursuit_is_spent(pursuit))
         return (struct preemption){.outcome = outcome};
 
     SCOPED(hunt_free)
@@ -419,7 +475,7 @@ struct preemption preemption_find(struct query *query, const struct hosts *candi
         .terms = terms,
         .allowances = allowances_of(query->arena, cluster, terms->ordered),
     };
-    search(&hunt, candidates);
+    pursue(&hunt, candidates, pursuit);
     if (hunt.best_host)
         return conclude(&hunt);
     return (struct preemption){PREEMPTION_USELESS, .awaits_binds = hunt.awaits_binds};
