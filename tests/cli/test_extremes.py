@@ -31,7 +31,9 @@ ASKS = {
 def scenery():
     """Nodes of every sort, small and vast, and every kind of cap."""
     capped = dict.fromkeys([GPU, "vcore", "memory", NIC, f"{GPU}mem"], MOST)
-    hard = {f"{side}.{name}": MOST for side in ("requests", "limits") for name in (*ALL, f"{GPU}mem")}
+    hard = {
+        f"{side}.{name}": MOST for side in ("requests", "limits") for name in (*ALL, f"{GPU}mem")
+    }
     counted = {"hard": hard, "used": hard}
     vast = device("d", allowMultipleAllocations=True, capacity={"memory": {"value": MOST}})
     return [

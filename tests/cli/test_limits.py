@@ -25,6 +25,14 @@ ANCHOR = f"big: &big [{'0,' * 10000}]\n"
 FILES = {
     "JSON object": (lambda: '{"kind": "Pod", "x": "' + "a" * 33 * MIB, "larger than 32 MiB"),
     "YAML value": (lambda: "x: " + "a" * 33 * MIB, "larger than 32 MiB"),
+    "JSON nesting": (lambda: '{"x": ' + "[" * MIB + "]" * MIB + "}", "nested too deeply"),
+    "YAML nesting": (lambda: "x: " + "[" * MIB, "nested too deeply"),
+    "aliases of aliases": (
+        lambda: (
+            "a0: &a0 x\n" + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i},' * 9}]\n" for i in range(9))
+        ),
+        "aliases",
+    ),
     "gzip": (lambda: gzip.compress(b'{"items": [' + b" " * 40 * MIB, 6), "500-fold"),
     "aliases in many items": (lambda: f"{ANCHOR}items:\n" + "- {x: *big}\n" * 9999, "repeat"),
     "anchors in anchors": (lambda: f"{ANCHOR}x: {'&a [' * 250}*big{']' * 250}", "repeat"),
@@ -67,7 +75,10 @@ def spread_by_labels(count):
 
 # The limit, and a pod's fields for that many, with which it would fit.
 LISTS = {
-    "terms of node affinity": (5000, lambda n: on_nodes(*[{}] * (n - 1), node_term("a", "DoesNotExist"))),
+    "terms of node affinity": (
+        5000,
+        lambda n: on_nodes(*[{}] * (n - 1), node_term("a", "DoesNotExist")),
+    ),
     "values": (20000, lambda n: on_nodes(node_term(HOSTNAME, "NotIn", *names(n)))),
     "pod terms": (
         64,
@@ -170,7 +181,11 @@ def test_host_ports_need_no_limit():
         return pod(name, containers=[container(ports=[{"hostPort": p} for p in ports])], **fields)
 
     even, odd = range(2, 60000, 2), range(59999, 0, -2)
-    pods = [listening("even", even, node="n"), listening("clash", [1, 40000]), listening("odd", odd)]
+    pods = [
+        listening("even", even, node="n"),
+        listening("clash", [1, 40000]),
+        listening("odd", odd),
+    ]
     decisions = planned([node("n"), *map(stored, pods)])
     assert (decisions["clash"]["node"], decisions["odd"]["node"]) == (None, "n")
 
@@ -178,7 +193,9 @@ def test_host_ports_need_no_limit():
 def test_cards_count_behind_any_number_of_other_resources():
     containers = [container("a", limits=many_resources(600)), container("b", gpus=1)]
     hog = stored(pod("hog", node="n", containers=containers))
-    decisions = planned([node("n", gpus=2, inventory=False), hog, pod("p", gpus=1), pod("q", gpus=1)])
+    decisions = planned(
+        [node("n", gpus=2, inventory=False), hog, pod("p", gpus=1), pod("q", gpus=1)]
+    )
     assert [decisions[name]["node"] for name in "pq"] == ["n", None]
 
 
@@ -190,7 +207,10 @@ GANGS = {
     "large stand-ins": (declaring("a", labels=dict.fromkeys(names(10000), "")), "16 MiB"),
     "long name": (declaring("a" * 100000), "1024 bytes"),
     "topology keys": (
-        annotated(task(pod("p"), "a", "w", task_group("w", 1)), {"berth.dev/preferred-topology": ",".join(names(17))}),
+        annotated(
+            task(pod("p"), "a", "w", task_group("w", 1)),
+            {"berth.dev/preferred-topology": ",".join(names(17))},
+        ),
         "more than 16 keys",
     ),
 }

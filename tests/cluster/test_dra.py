@@ -292,6 +292,7 @@ def test_parameters_that_only_go_can_read_stop_no_other_claim(api, start):
     api.wait_bound("plain")
     wait_message(api, "deep", "nested more than 100 deep")
     api.wait_bound("odd")
-    assert config("d", {"a": "\ufffd"}, source="FromClaim") in (
-        status(api, "odd")["allocation"]["devices"]["config"]
+    assert (
+        config("d", {"a": "\ufffd"}, source="FromClaim")
+        in (status(api, "odd")["allocation"]["devices"]["config"])
     )

@@ -63,7 +63,9 @@ def test_idle_clients_give_way_to_a_new_one(api, berth, connect, is_hook):
 
 
 def test_bodies_that_never_end_share_a_bound_on_memory(api, berth, connect):
-    unfinished = f"POST /pods HTTP/1.1\r\nContent-Length: {7 * MIB}\r\n\r\n".encode() + bytes(6 * MIB)
+    unfinished = f"POST /pods HTTP/1.1\r\nContent-Length: {7 * MIB}\r\n\r\n".encode() + bytes(
+        6 * MIB
+    )
     clients = [connect(hook_address(berth), tls=True) for _ in range(24)]
     for client in clients:
         client.sendall(unfinished)
