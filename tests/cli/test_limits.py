@@ -1,4 +1,4 @@
-"""Past a limit there is a clear refusal; short of one, an answer. Both within caps on memory and time."""
+"""Past a limit, a clear refusal; short of one, an answer. Both within caps on memory and time."""
 
 import gzip
 import json

@@ -33,7 +33,7 @@ static size_t print(struct mutation *mutation, const struct tree *tree, uint8_t 
     size_t length = strlen(text);
     if (length > room)
         return 0;
-    memmove(out, text, length);
+    memcpy(out, text, length); /* NOLINT(bugprone-not-null-terminated-result): it has a length */
     return length;
 }
 
