@@ -65,6 +65,7 @@ bench:
 	$(PYTHON) -m bench.defragment
 	$(PYTHON) -m bench.speed
 	$(PYTHON) -m bench.scale
+	$(PYTHON) -m bench.tenants
 	$(PYTHON) -m bench.trace
 	$(PYTHON) -m bench.philly
 	$(PYTHON) -m bench.agent

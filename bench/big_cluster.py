@@ -125,7 +125,7 @@ def _running(owner_kind: str, **asks: Any) -> Object:
         "enableServiceLinks": True,
         "preemptionPolicy": "PreemptLowerPriority",
     }
-    container = {"name": "main", "state": {"running": {"startedAt": TIME}}, "lastState": {}}
+    container: Object = {"name": "main", "state": {"running": {"startedAt": TIME}}, "lastState": {}}
     container |= {"ready": True, "started": True, "restartCount": 0, "volumeMounts": [mount]}
     container |= {"image": "example.invalid/@owner@:1.4.2", "imageID": f"sha256:{'5e' * 32}"}
     pod["status"] = {

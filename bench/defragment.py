@@ -1,7 +1,7 @@
 """How long `berth plan --defragment` takes on Alibaba's trace, with thousands of pods waiting.
 
 The default trace is drawn from at random up to 130% of the cluster's GPUs, and planned: that is
-the full cluster. In the churned one 30% of those that run have ended, and 2,000 pods of 8 GPUs wait.
+the full cluster. In the churned one 30% of those have ended, and 2,000 pods of 8 GPUs wait.
 """
 
 import copy

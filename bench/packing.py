@@ -34,7 +34,9 @@ def node_text(position: int) -> str:
 @cache
 def pod_text(shape: Shape) -> str:
     columns = ("num_gpu", "gpu_milli", "cpu_milli", "memory_mib", "gpu_spec")
-    return json.dumps(alibaba.pod_from(dict(zip(columns, map(str, shape))) | {"name": NAME}))
+    return json.dumps(
+        alibaba.pod_from(dict(zip(columns, map(str, shape), strict=True)) | {"name": NAME})
+    )
 
 
 def node_name(rank: int) -> str:
@@ -46,7 +48,10 @@ def plan(arrivals: Arrivals) -> Objects:
     """The decisions, in order of arrival."""
     names = [f"pod-{i:05}" for i in range(len(arrivals.pods))]
     items = [node_text(i).replace(NAME, node_name(r)) for i, r in enumerate(arrivals.node_ranks)]
-    items += [pod_text(shape).replace(NAME, name) for name, shape in zip(names, arrivals.pods)]
+    items += [
+        pod_text(shape).replace(NAME, name)
+        for name, shape in zip(names, arrivals.pods, strict=True)
+    ]
     text = f'{{"apiVersion":"v1","kind":"List","items":[{",".join(items)}]}}'
     result = run_berth("plan", "--one-by-one", "-o", "json", "-f", "-", stdin=text)
     decisions = {decision["name"]: decision for decision in result.json()["pods"]}
@@ -80,9 +85,9 @@ class Machine:
 def audit(arrivals: Arrivals, decisions: Objects) -> Iterator[str]:
     """Replays the decisions, and so judges each against the cluster as it then was."""
     names = map(node_name, arrivals.node_ranks)
-    machines = {name: Machine(name, row) for name, row in zip(names, fgd.nodes())}
+    machines = {name: Machine(name, row) for name, row in zip(names, fgd.nodes(), strict=True)}
     hopeless = set()  # nothing ends, so what fits nowhere never will
-    for shape, decision in zip(arrivals.pods, decisions):
+    for shape, decision in zip(arrivals.pods, decisions, strict=True):
         if name := decision["node"]:
             cards = {grant["uuid"] for grant in decision["gpus"]}
             if len(cards) != shape.gpus or not machines[name].fits(shape, cards):
@@ -109,7 +114,9 @@ def measure(trace: str, seeds: list[int], order: str) -> Result:
     for seed in seeds:
         arrivals = fgd.arrivals(trace, seed, order)
         decisions = plan(arrivals)
-        outcomes = [(shape, bool(d["node"])) for shape, d in zip(arrivals.pods, decisions)]
+        outcomes = [
+            (shape, bool(d["node"])) for shape, d in zip(arrivals.pods, decisions, strict=True)
+        ]
         curves.append(fgd.allocation_curve(outcomes))
         counts.update((shape.category, is_placed) for shape, is_placed in outcomes)
         faults += [f"{trace}, seed {seed}: {fault}" for fault in audit(arrivals, decisions)]
@@ -139,7 +146,7 @@ def report(traces: list[str], seeds: list[int], order: str) -> dict[str, Result]
         rest = f"{result.worst_seed:12.2f}{''.join(f'{text:>8}' for text in placed)}"
         show_row(trace, list(curves_of(trace, result).values()), rest)
     if len(results) > 1:
-        by_policy = zip(*(curves_of(*item).values() for item in results.items()))
+        by_policy = zip(*(curves_of(*item).values() for item in results.items()), strict=True)
         show_row("mean", [fgd.mean_curve(list(curves)) for curves in by_policy])
     return results
 
@@ -179,7 +186,7 @@ def plot(curves: dict[str, Curve]) -> str:
     parts.append(
         text(-150, 20, "GPUs allocated, %", 'text-anchor="middle" transform="rotate(-90)"')
     )
-    for (name, curve), colour in zip(curves.items(), ("#0b62a4", "#c2570c", "#666")):
+    for (name, curve), colour in zip(curves.items(), ("#0b62a4", "#c2570c", "#666"), strict=True):
         points = " ".join(f"{x(n)},{y(curve[n]):.1f}" for n in range(88, 131))
         parts.append(
             f'<polyline points="{points}" fill="none" stroke="{colour}" stroke-width="2"/>'
@@ -187,7 +194,8 @@ def plot(curves: dict[str, Curve]) -> str:
         parts.append(
             text(x(131), y(curve[130]) + 4, f"{name} {curve[130]:.2f}", f'fill="{colour}"')
         )
-    head = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 680 330" style="font:13px sans-serif">'
+    frame = 'viewBox="0 0 680 330" width="680" style="font:13px sans-serif"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>'
     return "\n".join([head, *parts, "</svg>\n"])
 
 

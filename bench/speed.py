@@ -77,7 +77,7 @@ class Run:
 
 
 def median_of(runs: list[Run]) -> Run:
-    return Run(*map(statistics.median, zip(*map(astuple, runs), strict=True)))
+    return Run(*(statistics.median(each) for each in zip(*map(astuple, runs), strict=True)))
 
 
 def create(cluster: ControlPlane, objects: Objects) -> None:
@@ -235,7 +235,8 @@ def come_and_go(trial: Trial, pid: int) -> None:
 def turn_over(trial: Trial, pid: int) -> None:
     """Frees the cards of the full nodes one by one, for thousands of waiting pods to contend."""
     api = trial.cluster.api
-    names = [pod["metadata"]["name"] for pod in api.list("Pod", labelSelector="pool=full")]
+    holders = api.list("Pod", labelSelector="pool=full")
+    names: list[str] = [pod["metadata"]["name"] for pod in holders]
     leaving = sorted(names, key=lambda name: name[::-1])[:ROUNDS]
     before = len(trial.scheduled.times)
     with load_shown("10 cards/s freed", pid):
@@ -272,7 +273,9 @@ class Bench:
             kube = self.measure("kube-scheduler", run_kube_scheduler)
             show("rate", f"{berth.rate / kube.rate:.1f} times kube-scheduler's (target: 4)")
             show("CPU", f"{berth.cpu / kube.cpu:.3f} of kube-scheduler's (target: 0.1)")
-            show("memory", f"{berth.peak_mib / kube.peak_mib:.3f} of kube-scheduler's (target: 0.2)")
+            show(
+                "memory", f"{berth.peak_mib / kube.peak_mib:.3f} of kube-scheduler's (target: 0.2)"
+            )
 
     def show_variant(self, run: Run) -> None:
         show("berth", str(run))

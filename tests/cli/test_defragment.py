@@ -210,7 +210,9 @@ MOVABLE = {
     ),
     "local data, if allowed": ([x(**SCRATCH)], "--move-local-data"),
     "a pod that says so": ([x(kind="Job", annotations={SAFE: "true"}, **SCRATCH)],),
-    "a volume that it gives up": ([x(annotations={f"{SAFE}-local-volumes": "scratch"}, **SCRATCH)],),
+    "a volume that it gives up": (
+        [x(annotations={f"{SAFE}-local-volumes": "scratch"}, **SCRATCH)],
+    ),
     "shared memory": ([x(volumes=[{"name": "shm", "emptyDir": {"medium": "Memory"}}])],),
     "a gang of one": ([member(x(), "g"), pod_group("g", 1)],),
 }
