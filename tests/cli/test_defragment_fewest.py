@@ -1,4 +1,4 @@
-"""`berth plan --defragment` on random small clusters, beside a brute force that knows nothing of it.
+"""`berth plan --defragment` on random small clusters, beside an independent brute force.
 
 berth cannot choose where a replacement goes. So its answer must lie between two numbers: the fewest
 moves if every pod could be put by hand, and the fewest that work wherever a scheduler puts them.
