@@ -12,6 +12,11 @@
 
 #define LEASE_GROUP "coordination.k8s.io"
 
+enum {
+    GLANCES_PER_PERIOD = 20,
+    SHORTEST_GLANCE_MS = 50,
+};
+
 struct lease {
     struct kube_client *client;
     struct lease_options options;
@@ -24,6 +29,8 @@ struct lease {
     struct arena arena;
     struct tree *record; /* the Lease as last seen, or NULL */
     int64_t changed_ms;  /* when it was seen to change */
+    bool glancing;       /* the last look came soon after the one before */
+    bool is_in_step;     /* the change was seen at such a look */
     bool record_is_ours; /* and as we wrote it, so it need not be read before it is renewed */
 
     bool leading;
@@ -38,9 +45,10 @@ int64_t lease_margin_ms(int64_t duration_ms)
     return duration_ms / 3;
 }
 
-static int64_t retry_ms(const struct lease *lease)
+/* Between a holder's renewals. */
+static int64_t period_ms(int64_t duration_ms)
 {
-    return lease->options.duration_ms * 2 / 15;
+    return duration_ms * 2 / 15;
 }
 
 static void choose_identity(struct lease *lease)
@@ -57,6 +65,11 @@ static int64_t spec_int(const struct lease *lease, const char *path)
     const char *text = tree_text_at(lease->record, path);
     int64_t value;
     return text && text_to_int(text, &value) ? GREATER(LESSER(value, INT32_MAX - 1), 0) : 0;
+}
+
+static int64_t holders_duration_ms(const struct lease *lease)
+{
+    return spec_int(lease, "spec.leaseDurationSeconds") * 1000;
 }
 
 static bool names_us(const struct lease *lease)
@@ -82,6 +95,22 @@ static void on_expiry(void *context)
     stop_leading(context);
 }
 
+/* A rival's wait runs from when it sees the last renewal, and ends when it next looks. So it looks
+ * often while a renewal is due, and once more just as the term runs out. */
+static void await_holder(struct lease *lease)
+{
+    int64_t duration_ms = holders_duration_ms(lease), renewal_ms = period_ms(duration_ms);
+    int64_t glance_ms = GREATER(renewal_ms / GLANCES_PER_PERIOD, SHORTEST_GLANCE_MS);
+    int64_t age_ms = clock_steady_ms() - lease->changed_ms;
+
+    int64_t wait_ms = LESSER(period_ms(lease->options.duration_ms), duration_ms - age_ms);
+    int64_t quiet_ms = lease->is_in_step ? renewal_ms - 2 * glance_ms - age_ms : 0;
+    if (age_ms < 2 * renewal_ms)
+        wait_ms = LESSER(wait_ms, GREATER(quiet_ms, glance_ms));
+    lease->glancing = wait_ms <= glance_ms;
+    timer_start(lease->attempt_timer, wait_ms);
+}
+
 static void end_attempt(struct lease *lease, const char *failure, int status)
 {
     struct rbac_advice advice = rbac_advise(LEASE_GROUP, "leases", "get,create,update");
@@ -90,10 +119,11 @@ static void end_attempt(struct lease *lease, const char *failure, int status)
                  lease->options.ns, "error", failure, "fix",
                  status == HTTP_FORBIDDEN ? advice.text : NULL);
     error_format(&lease->failure, "%s", failure ? failure : "");
+    lease->glancing = false;
     if (lease->on_released)
         lease->on_released(lease->options.context);
     else
-        timer_start(lease->attempt_timer, retry_ms(lease));
+        timer_start(lease->attempt_timer, period_ms(lease->options.duration_ms));
 }
 
 static bool observe(struct lease *lease, const char *body)
@@ -104,8 +134,10 @@ static bool observe(struct lease *lease, const char *body)
         return false;
 
     const char *version = "metadata.resourceVersion";
-    if (!text_equal(tree_text_at(record, version), tree_text_at(lease->record, version)))
+    if (!text_equal(tree_text_at(record, version), tree_text_at(lease->record, version))) {
         lease->changed_ms = clock_steady_ms();
+        lease->is_in_step = lease->glancing;
+    }
     arena_free(&lease->arena);
     lease->arena.chunk = MOVE(arena.chunk);
     lease->record = record;
@@ -191,8 +223,8 @@ static void write_lease(struct lease *lease, bool exists)
 static bool is_free(const struct lease *lease)
 {
     const char *holder = tree_text_at(lease->record, "spec.holderIdentity");
-    int64_t duration_ms = spec_int(lease, "spec.leaseDurationSeconds") * 1000;
-    return !holder || !*holder || clock_steady_ms() >= lease->changed_ms + duration_ms;
+    return !holder || !*holder ||
+           clock_steady_ms() >= lease->changed_ms + holders_duration_ms(lease);
 }
 
 static void on_read(void *context, const struct kube_response *response)
@@ -210,10 +242,14 @@ static void on_read(void *context, const struct kube_response *response)
     bool ours = exists && names_us(lease);
     if (!ours)
         stop_leading(lease);
-    if (ours || (is_free(lease) && !lease->on_released))
+    if (ours || (is_free(lease) && !lease->on_released)) {
         write_lease(lease, exists);
-    else
+    } else if (lease->on_released) {
         end_attempt(lease, NULL, 0);
+    } else {
+        *lease->failure.message = '\0';
+        await_holder(lease);
+    }
 }
 
 static void read_lease(struct lease *lease)

@@ -42,7 +42,7 @@ def test_standby_takes_over_only_after_a_kill(api, proxy, scheduler):
     standby = scheduler(SHORT, kubeconfig=proxy.kubeconfig())
     api.wait_bound("before")
     first = lease(api)
-    wait_reads(proxy, 9)  # which takes longer than the lease lasts
+    wait_until(lambda: (reads := proxy.requests("get leases"))[-1].time - reads[0].time > 7)
     assert {request.what for request in proxy.requests()} == {"get leases"}
 
     leader.kill()
