@@ -2,6 +2,11 @@
 
 #include "base/vec.h"
 
+/* Or a small cluster would keep many thousands, most of them for shapes that are gone. */
+enum {
+    LEAST_CHARGE_BYTES = 2 << 10
+};
+
 void *memos_get(struct memos *memos, const char *key, size_t size, size_t weight,
                 void (*release)(struct memo *memo))
 {
@@ -13,7 +18,7 @@ void *memos_get(struct memos *memos, const char *key, size_t size, size_t weight
         map_put(&memos->by_key, memo->key, memo);
     }
     memos->bytes -= memo->bytes;
-    memo->bytes = size + weight + strlen(key);
+    memo->bytes = GREATER(size + weight + strlen(key), (size_t)LEAST_CHARGE_BYTES);
     memos->bytes += memo->bytes;
     memo->last_use = ++memos->uses;
     return memo;

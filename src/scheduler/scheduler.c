@@ -1,5 +1,6 @@
 #include "scheduler/scheduler.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -18,6 +19,7 @@ enum {
     STOP_WITHIN_MS = 8 * 1000,
     RELEASE_WITHIN_MS = 2 * 1000,
     REPORTS_WITHIN_MS = 3 * 1000,
+    TRIM_EVERY_MS = 60 * 1000,
 };
 
 bool daemon_may_write(const struct daemon *daemon)
@@ -109,6 +111,16 @@ static void stand_for_election(struct daemon *daemon)
                                                 });
 }
 
+/* glibc gives back only the top of its heap, so each record burst would stay resident for good. */
+static void trim_heap(void *context)
+{
+    struct timer **timer = context;
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+    timer_start(*timer, TRIM_EVERY_MS);
+}
+
 /* It shows every team's pods to whoever connects, so being in a pod does not widen it. */
 static int start_rest(struct daemon *daemon, struct http_server **ret, struct error *err)
 {
@@ -145,6 +157,8 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
          webhook_start(client, &options->webhook, &daemon.webhook, err) < 0))
         return -1;
 
+    struct timer *trim_timer = timer_new(loop, trim_heap, &trim_timer);
+    timer_start(trim_timer, TRIM_EVERY_MS);
     daemon.stop_timer = timer_new(loop, continue_stopping, &daemon);
     if (options->elects_leader)
         stand_for_election(&daemon);
@@ -159,6 +173,7 @@ int scheduler_run(const struct kube_config *config, const struct scheduler_optio
     if (daemon.webhook)
         webhook_free(daemon.webhook);
     timer_free(daemon.stop_timer);
+    timer_free(trim_timer);
     log_info("stopped");
     return 0;
 }

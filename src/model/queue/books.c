@@ -7,6 +7,10 @@
 
 #include <string.h>
 
+enum {
+    SPARE_ENTRIES = 64
+};
+
 static void free_accounts(struct map *accounts)
 {
     MAP_FOR_EACH (struct account, account, accounts)
@@ -25,6 +29,7 @@ void queue_books_close(struct queue_books *books)
     map_free(&books->queues);
     arena_free(&books->arena);
     books->is_open = books->has_guarantees = false;
+    books->entries = books->turns_open = 0;
 }
 
 void queue_books_free(struct queue_books *books)
@@ -56,10 +61,12 @@ void queue_books_configure(struct cluster *cluster, struct tenancy tenancy)
     books->tenancy = tenancy;
 }
 
+/* Drawing them up again costs a step for each pod, so it waits for as many turns. */
 void queue_books_tidy(struct cluster *cluster)
 {
-    if (cluster->books.queues.count > cluster->books.tidy_at)
-        queue_books_close(&cluster->books);
+    struct queue_books *books = &cluster->books;
+    if (++books->turns_open > cluster->objects[KIND_POD].count && books->entries > books->tidy_at)
+        queue_books_close(books);
 }
 
 static size_t rank_namespace(const struct tenancy *tenancy, symbol ns)
@@ -107,6 +114,7 @@ static struct queue *add_queue(struct queue_books *books, struct queue *parent, 
     queue->parent = parent;
     queue->terms = terms;
     map_put(&books->queues, queue->path, queue);
+    books->entries++;
     books->has_guarantees |= terms.guaranteed.count > 0;
     if (!parent)
         return queue;
@@ -217,6 +225,7 @@ static struct account *open_account(struct queue_books *books, struct map *accou
     if (!account) {
         account = ARENA_NEW(&books->arena, struct account);
         map_put(accounts, arena_strdup(&books->arena, name), account);
+        books->entries++;
     }
     return account;
 }
@@ -268,7 +277,7 @@ static void draw_up(struct cluster *cluster)
     FOR_EACH (hold, cluster->promised)
         if (!(*hold)->node_name)
             queue_books_charge(cluster, NULL, (struct resident){(*hold)->pod, *hold}, 1);
-    books->tidy_at = books->queues.count * 2 + 10000;
+    books->tidy_at = books->entries * 2 + SPARE_ENTRIES;
 }
 
 const struct queue_books *queue_books_read(struct cluster *cluster)

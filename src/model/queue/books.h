@@ -61,7 +61,8 @@ struct queue_books {
         int32_t largest_card_mib[VENDOR_COUNT];
     } capacity;
     struct queue_file *default_file;
-    size_t tidy_at;
+    size_t entries, tidy_at; /* queues, and accounts of users and groups */
+    size_t turns_open;
     struct arena settings, arena, scratch;
 };
 
@@ -106,7 +107,7 @@ const char *application_key(const struct pod *pod);
 const struct queue *queue_at_depth(const struct queue *queue, int depth);
 const struct queue *queue_common_ancestor(const struct queue *a, const struct queue *b);
 
-/* Closes the books if many of the queues that rules created may have fallen idle. */
+/* Call it once a turn. Closes the books if many of their queues and accounts may be idle. */
 void queue_books_tidy(struct cluster *cluster);
 
 /* Only the cluster calls these. */
