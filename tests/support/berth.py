@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -151,7 +151,7 @@ class Daemon:
         code = self.process.poll()
         assert code is None, f"the {self.COMMAND} exited {code}:\n{self.log_text()[-8000:]}"
 
-    @property
+    @cached_property
     def address(self) -> str:
         return str(self.wait_log("listening")["address"])
 
@@ -209,6 +209,10 @@ class Daemon:
 
 class Scheduler(Daemon):
     COMMAND = "scheduler"
+
+    @cached_property
+    def rest_address(self) -> str:
+        return str(self.wait_log("serving the REST API")["address"])
 
 
 class Agent(Daemon):

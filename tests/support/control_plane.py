@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -55,6 +56,7 @@ class ControlPlane:
         self.token = (self.dir / "admin.token").read_text()
         config = yaml.safe_load(self.kubeconfig.read_text())
         self.server: str = config["clusters"][0]["cluster"]["server"]
+        self.etcd: str = re.findall(r"ETCD=http://(\S+)", (self.dir / "env").read_text())[0]
         self.api = Api(self.server, self.ca, self.token)
         self._built_in = {metadata["uid"] for _, metadata in self._everything()}
 
@@ -82,6 +84,17 @@ class ControlPlane:
 
     def restart_apiserver(self) -> None:
         run(_RIG, "restart-apiserver", self.dir)
+
+    def stop_etcd(self) -> None:
+        run(_RIG, "stop-etcd", self.dir)
+
+    def start_etcd(self) -> None:
+        """On the same ports and store. Returns when the API server is ready again."""
+        run(_RIG, "start-etcd", self.dir)
+
+    def compact(self, revision: int) -> None:
+        """Has etcd forget what came before that."""
+        run(_RIG, "compact", self.dir, revision)
 
     def kubectl(self, *args: object, stdin: str = "") -> str:
         files = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.dir}/kubectl"]

@@ -103,12 +103,15 @@ class Proxy(ThreadingHTTPServer):
         self._requests: list[Request] = []
         self._faults: list[Fault] = []
         self.stalls: list[Fault] = []
+        self.silences = 0
+        self.closed = threading.Event()
         self.open: dict[HTTPConnection, tuple[Request, socket.socket]] = {}
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def server_close(self) -> None:
         self.shutdown()
         self.cut()
+        self.closed.set()
         for fault in self._faults + self.stalls:
             fault.lift()
         super().server_close()
@@ -142,6 +145,10 @@ class Proxy(ThreadingHTTPServer):
                 _hang_up(client)
                 _hang_up(upstream.sock)
 
+    def silence(self) -> None:
+        """The present connections, idle ones too, stay open and never pass another byte."""
+        self.silences += 1
+
     def wait_open(self, what: str) -> None:
         def answered() -> bool:
             return any(r.what == what and r.status == 200 for r, _ in [*self.open.values()])
@@ -169,10 +176,17 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def handle(self) -> None:
+        self._silences = self.server.silences
         with suppress(OSError, HTTPException):  # either side may hang up
             super().handle()
 
+    def _obey_silence(self) -> None:
+        if self._silences != self.server.silences:
+            self.server.closed.wait()
+            raise ConnectionAbortedError
+
     def _serve(self) -> None:
+        self._obey_silence()
         url = urlsplit(self.path)
         query = dict(parse_qsl(url.query))
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -216,6 +230,7 @@ class _Handler(BaseHTTPRequestHandler):
             for stall in self.server.stalls:
                 if stall.what == request.what:
                     stall.lifted.wait()
+            self._obey_silence()
 
         wait_for_stalls()
         self.send_response(response.status)
@@ -227,4 +242,5 @@ class _Handler(BaseHTTPRequestHandler):
         while chunk := response.read1(1 << 16):
             wait_for_stalls()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(chunk), chunk))
+        self._obey_silence()
         self.wfile.write(b"0\r\n\r\n")
