@@ -29,8 +29,8 @@ from .trace import show
 NODES, CARDS_EACH, NAMESPACES = 6, 4, 4
 WRITES_PER_ROUND = 40
 WARM_UP = 1 / 3
-# Chance moves it: each connection that a burst opens takes 110 KiB.
-MOST_GROWTH_KIB = 512
+# Chance moves both: a burst leaves a few idle connections, of 110 KiB each.
+MOST_GROWTH_KIB, MOST_MORE_DESCRIPTORS = 512, 5
 FLAGS = ("--trust-identity", "--reserve-after=2s", "--rest-listen=127.0.0.1:0")
 REST_PAGES = ("queues", "nodes", "applications/active")
 QUEUE_FILE = f"""
@@ -172,10 +172,10 @@ def judge(name: str, samples: list[Sample]) -> bool:
         ends("resident_kib"),
         ends("descriptors"),
     )
-    # Idle connections come and go, so a leak is when the last quarter never gets back down.
-    counts = [sample.descriptors for sample in warm]
-    leaks_descriptors = min(counts[-quarter:]) > max(counts[:quarter])
-    is_flat = unshared[1] - unshared[0] <= MOST_GROWTH_KIB and not leaks_descriptors
+    is_flat = (
+        unshared[1] - unshared[0] <= MOST_GROWTH_KIB
+        and descriptors[1] - descriptors[0] <= MOST_MORE_DESCRIPTORS
+    )
     show(
         name,
         "{:,.0f} to {:,.0f} KiB resident, {:,.0f} to {:,.0f} KiB unshared, ".format(
