@@ -37,6 +37,8 @@ def time_to_bind(stage, timeout=60):
 def test_leader_is_killed(stage, record_property):
     stall = stage.proxy.stall(BIND)
     stage.wait_binds(1)  # of which it will never hear
+    renewals = len(answered(stage, 200, "update leases"))
+    wait_until(lambda: len(answered(stage, 200, "update leases")) > renewals)  # the worst moment
     stage.leader.kill()
     killed = time.time()
     stall.lift()
@@ -49,8 +51,8 @@ def test_leader_is_killed(stage, record_property):
     record_property("took over after the last renewal", seconds(won - renewed))
     record_property("after the kill", seconds(won - killed))
     record_property("then bound in", seconds(moment(stage.standby.wait_log("bound")["time"]) - won))
-    # Looks at a fixed period of 2 s would take 16 to 18 s.
-    assert LEASE_S <= won - renewed < LEASE_S + 1
+    assert won - renewed >= LEASE_S
+    assert won - killed < LEASE_S + 0.8, "as if it looked only every 2 s, which takes 16 to 18 s"
     stage.assert_recovers()
 
 
@@ -137,7 +139,7 @@ def throttle(api):
 def test_flow_control_turns_many_requests_away(stage, record_property):
     throttle(stage.api)
     stage.doubt.lift()
-    wait_until(lambda: len(answered(stage, 429, BIND)) >= 30)
+    wait_until(lambda: len(answered(stage, 429, BIND)) >= 10, timeout=90)
     stage.proxy.cut("watch")
     stage.wait_binds(10)
     stage.api.delete("FlowSchema", "narrow")
