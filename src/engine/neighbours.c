@@ -101,9 +101,9 @@ static bool spread_covers(const struct query *query, const struct spread *spread
            (!spread->honours_taints || !untolerated_taint(query->shape, host->node, NULL));
 }
 
-static int32_t count_spread(const struct query *query, const void *subject, const struct host *host)
+static int32_t count_spread_among(const struct query *query, const struct spread *spread,
+                                  const struct host *host, bool counts_promises)
 {
-    const struct spread *spread = subject;
     if (!spread_covers(query, spread, host))
         return CENSUS_LEFT_OUT;
     if (spread->pods.requirements.count == 0) /* as in Kubernetes, though it selects every pod */
@@ -115,9 +115,21 @@ static int32_t count_spread(const struct query *query, const void *subject, cons
     FOR_EACH (resident, host->residents) {
         const struct object *other = &resident->pod->meta;
         count += other->ns == query->pod->meta.ns && !other->deleted_ms &&
+                 (counts_promises || !resident->hold || !hold_is_promise(resident->hold)) &&
                  selector_matches(&spread->pods, other->labels);
     }
     return count;
+}
+
+static int32_t count_spread(const struct query *query, const void *subject, const struct host *host)
+{
+    return count_spread_among(query, subject, host, true);
+}
+
+static int32_t count_sure_spread(const struct query *query, const void *subject,
+                                 const struct host *host)
+{
+    return count_spread_among(query, subject, host, false);
 }
 
 static uint64_t namespaces_stamp(const struct query *query, const struct pod_term *term)
@@ -150,6 +162,14 @@ const struct probe *probe_spread(struct query *query, const struct spread *sprea
     const char *key = arena_printf(query->arena, "spread %" PRIu64 " %td", query->shape->serial,
                                    spread - query->shape->affinity.spreads.items);
     return probe_open(query, key, spread->topology_key, count_spread, spread);
+}
+
+const struct probe *probe_sure_spread(struct query *query, const struct spread *spread)
+{
+    const char *key =
+        arena_printf(query->arena, "sure-spread %" PRIu64 " %td", query->shape->serial,
+                     spread - query->shape->affinity.spreads.items);
+    return probe_open(query, key, spread->topology_key, count_sure_spread, spread);
 }
 
 bool pod_awaits(const struct cluster *cluster, const struct pod *pod, const struct pod *other)

@@ -22,6 +22,9 @@ const struct probe *probe_carrying(struct query *query, const struct pod_term *t
 /* Counts the residents that one of the pod's spread constraints is about. */
 const struct probe *probe_spread(struct query *query, const struct spread *spread);
 
+/* The same, without the pods that are only promised room. */
+const struct probe *probe_sure_spread(struct query *query, const struct spread *spread);
+
 /* Whether the arrival of `other` could satisfy the pod's required affinity or spread. */
 bool pod_awaits(const struct cluster *cluster, const struct pod *pod, const struct pod *other);
 

@@ -5,7 +5,7 @@
 struct spread_check {
     struct spread_check *next;
     const struct spread *spread;
-    const struct probe *probe;
+    const struct probe *probe, *sure; /* the latter is NULL if no room is promised */
     bool counts_itself;
 };
 
@@ -16,13 +16,23 @@ static const void *prepare(struct query *query)
         if (!spread->required)
             continue;
         *link = ARENA_NEW(query->arena, struct spread_check);
-        **link = (struct spread_check){NULL, spread, probe_spread(query, spread),
-                                       selector_matches(&spread->pods, query->pod->meta.labels)};
+        **link = (struct spread_check){
+            NULL, spread, probe_spread(query, spread),
+            query->cluster->promised.count ? probe_sure_spread(query, spread) : NULL,
+            selector_matches(&spread->pods, query->pod->meta.labels)};
         link = &(*link)->next;
     }
     return first;
 }
 
+static int64_t skew_on(const struct spread_check *each, const struct probe *probe,
+                       const struct host *host)
+{
+    return probe_count(probe, host) + each->counts_itself -
+           probe_lowest(probe, each->spread->min_domains);
+}
+
+/* A promised pod may never come, so the constraint must hold both with such pods and without. */
 static void check(const struct query *query, const void *prepared, const struct host *host,
                   struct judgement *judgement)
 {
@@ -30,7 +40,9 @@ static void check(const struct query *query, const void *prepared, const struct 
     for (const struct spread_check *each = prepared; each; each = each->next) {
         const struct spread *spread = each->spread;
         int64_t here = probe_count(each->probe, host);
-        int64_t skew = here + each->counts_itself - probe_lowest(each->probe, spread->min_domains);
+        int64_t skew = skew_on(each, each->probe, host);
+        if (each->sure)
+            skew = GREATER(skew, skew_on(each, each->sure, host));
         const char *key = spread->topology_key->text;
 
         if (here == CENSUS_LEFT_OUT)

@@ -185,10 +185,10 @@ char *random_pod_text(const struct pod_recipe *recipe)
     SCOPED(buffer_free) struct buffer out = {0};
 
     buffer_printf(&out,
-                  "{'kind':'Pod','metadata':{'name':'p%d','uid':'u%d-%d','resourceVersion':'%d','"
+                  "{'kind':'Pod','metadata':{%s'name':'p%d','uid':'u%d-%d','resourceVersion':'%d','"
                   "labels':{'app':'a%d'}",
-                  recipe->number, recipe->number, recipe->incarnation, recipe->version,
-                  recipe->label);
+                  text_or(recipe->in_metadata, ""), recipe->number, recipe->number,
+                  recipe->incarnation, recipe->version, recipe->label);
     if (recipe->terminating)
         buffer_puts(&out, ",'deletionTimestamp':'2030-01-01T00:00:00Z'");
     put_annotations(&out, recipe, card);
@@ -199,7 +199,8 @@ char *random_pod_text(const struct pod_recipe *recipe)
     if (recipe->has_deadline)
         buffer_puts(&out, "'activeDeadlineSeconds':60,");
     put_constraint(&out, &dice);
-    buffer_printf(&out, "'containers':[{'name':'main','resources':{'limits':{'cpu':%d",
+    buffer_printf(&out, "%s'containers':[{%s'name':'main','resources':{'limits':{'cpu':%d",
+                  text_or(recipe->in_spec, ""), text_or(recipe->in_container, ""),
                   1 + roll(&dice, 3));
     buffer_printf(&out, "%s}}}]},'status':{'phase':'%s'}}", asks[roll(&dice, COUNT_OF(asks))],
                   recipe->finished ? "Succeeded" : "Pending");

@@ -31,6 +31,7 @@ struct pod_recipe {
     bool finished, terminating;
     bool has_team;     /* a queue and, by chance, a gang, which go by its label */
     bool has_deadline; /* which moves it from one scope of a quota to another */
+    const char *in_metadata, *in_spec, *in_container; /* more fields, each with a comma after it */
 };
 
 char *random_node_text(struct dice *dice, int number, int version);
