@@ -91,11 +91,16 @@ static void send_scout(struct backlog *backlog, struct ticket *scout)
         backlog_make_ready(backlog, scout);
 }
 
-/* Leaves it ready, if it had any. */
+/* Leaves it ready, if it had any. If it takes their timer with it, another has to set one. */
 static void leave_peers(struct backlog *backlog, struct ticket *ticket)
 {
     if (!ticket->peers)
         return;
+    if (ticket->keeps_time && ticket->round == ticket->peers->round) {
+        backlog->news++;
+        send_scout(backlog, peers_wake(ticket->peers));
+    }
+    ticket->keeps_time = false;
     send_scout(backlog, ticket);
     send_scout(backlog, peers_leave(&backlog->peers, ticket));
 }
@@ -220,6 +225,8 @@ void backlog_block_with_peers(struct backlog *backlog, struct ticket *ticket, un
         return;
     }
     move(backlog, ticket, STAGE_BLOCKED, due_ms);
+    ticket->keeps_time = due_ms && (ticket->peers->scout == ticket ||
+                                    (ticket->keeps_time && ticket->round == ticket->peers->round));
     ticket->round = ticket->peers->round;
     ticket->cures = cures;
     ticket->peers->cures |= cures;
@@ -240,6 +247,7 @@ void backlog_back_off(struct backlog *backlog, struct ticket *ticket, int64_t no
 {
     int64_t wait_ms = (int64_t)FIRST_BACKOFF_MS << LESSER(ticket->failures, 16);
     ticket->failures++;
+    ticket->failed_to_evict = false;
     leave_peers(backlog, ticket);
     move(backlog, ticket, STAGE_BACKING_OFF, now_ms + LESSER(wait_ms, LONGEST_BACKOFF_MS));
 }

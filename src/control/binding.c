@@ -69,7 +69,7 @@ void binding_start(struct control *control, struct ticket *ticket, const struct 
     if (!prepares) {
         ticket->bind_is_due = true;
         ticket->precedence = PRECEDENCE_OWED;
-        backlog_wake(&control->backlog, ticket);
+        (ticket->failed_to_evict ? backlog_make_ready : backlog_wake)(&control->backlog, ticket);
         return;
     }
 

@@ -283,8 +283,10 @@ static void end_list(struct control *control, enum kind kind)
 static void take_answer(struct control *control, const struct action *action, enum outcome outcome)
 {
     control->binds_in_flight -= action->type == ACTION_BIND;
-    if (action->type == ACTION_EVICT && outcome != OUTCOME_DONE)
+    if (action->type == ACTION_EVICT && outcome != OUTCOME_DONE) {
         eviction_forget_order(control, action->victim);
+        gangs_wake_members(control, action->victim);
+    }
     if (action->type == ACTION_RELEASE_CLAIM && outcome == OUTCOME_REFUSED &&
         map_get(&control->withdrawn, action->claim->meta.key) == action->claim)
         devices_forget_withdrawal(control, action->claim->meta.key);
@@ -295,10 +297,12 @@ static void take_answer(struct control *control, const struct action *action, en
     struct ticket *ticket = map_get(&control->backlog.tickets, action->hold->meta.key);
     if (!ticket || control_hold_of(control, ticket) != action->hold)
         return;
-    if (action->type == ACTION_BIND)
+    if (action->type == ACTION_BIND) {
         binding_answer(control, ticket, outcome);
-    else if (outcome != OUTCOME_DONE)
+    } else if (outcome != OUTCOME_DONE) {
         control_start_over(control, ticket);
+        ticket->failed_to_evict = action->type == ACTION_EVICT;
+    }
 }
 
 static bool can_take_turn(const struct control *control)

@@ -129,6 +129,30 @@ bool gangs_has_lapsed(struct control *control, const struct pod *pod)
     return pod->membership->style == GANG_TASK_GROUPS && watch_for(control, pod)->has_lapsed;
 }
 
+bool gangs_is_being_evicted(struct control *control, const struct pod *pod,
+                            const struct preemption_terms *terms)
+{
+    if (!pod->membership->gang || terms->ordered->count == 0)
+        return false;
+    struct roster roster = roster_of(&control->arena, control->cluster, pod);
+    FOR_EACH (member, roster.bound)
+        if (roster.minimum > 1 && pod_is_leaving(terms, *member))
+            return true;
+    return false;
+}
+
+void gangs_wake_members(struct control *control, const struct pod *pod)
+{
+    if (!pod->membership->gang)
+        return;
+    struct roster roster = roster_of(&control->arena, control->cluster, pod);
+    FOR_EACH (member, roster.waiting) {
+        struct ticket *ticket = map_get(&control->backlog.tickets, (*member)->meta.key);
+        if (ticket && ticket->stage == STAGE_BLOCKED)
+            backlog_make_ready(&control->backlog, ticket);
+    }
+}
+
 void gangs_fail(struct control *control, struct ticket *ticket)
 {
     ticket->is_doomed = true;
@@ -238,6 +262,17 @@ static bool is_short(const struct control *control, const struct watch *watch,
            (is_failing || roster_lack(roster) > 0);
 }
 
+static void cancel_unsent_binds(struct control *control, const struct roster *roster)
+{
+    FOR_EACH (member, roster->binding) {
+        struct ticket *ticket = map_get(&control->backlog.tickets, (*member)->meta.key);
+        if (ticket && ticket->bind_is_due) {
+            ticket->bind_is_due = false;
+            control_release(control, ticket);
+        }
+    }
+}
+
 static void tend_deadline(struct control *control, struct watch *watch, const struct roster *roster)
 {
     if (!is_short(control, watch, roster)) {
@@ -260,6 +295,7 @@ static void tend_deadline(struct control *control, struct watch *watch, const st
         if (control_takes(control, *member) && !pod_is_leaving(&terms, *member))
             eviction_order(control, *member, NULL);
     release_kept(control, roster->waiting);
+    cancel_unsent_binds(control, roster);
     due_by(&watch->due_ms, control->now_ms + RETRY_WRITE_MS);
 }
 

@@ -148,9 +148,9 @@ static void book(struct control *control, const struct party *party, const char 
     bool has_nodes = *scope == '\0';
     struct booking *booking =
         is_renewal ? party->lead->booking : open_booking(control, party, scope);
+    bool has_moved = !is_same_room(booking, reservation.holds, has_nodes);
     release_holds(control, booking,
-                  !is_same_room(booking, reservation.holds, has_nodes) ||
-                      is_put_off(booking, reservation.needed_ms, control->now_ms));
+                  has_moved || is_put_off(booking, reservation.needed_ms, control->now_ms));
     booking->needed_ms = reservation.needed_ms;
     booking->planned_ms = control->now_ms;
 
@@ -167,6 +167,8 @@ static void book(struct control *control, const struct party *party, const char 
         hold->seniority = booking->seniority;
         cluster_put(control->cluster, &hold->meta);
         VEC_PUSH(booking->holds, hold);
+        if (has_moved && has_nodes)
+            backlog_note_arrival(&control->backlog, control->cluster, hold->pod);
     }
 }
 

@@ -111,6 +111,13 @@ void gangs_note_member(struct control *control, const struct pod *pod, bool has_
 void gangs_note_start(struct control *control, const struct pod *pod);
 bool gangs_has_lapsed(struct control *control, const struct pod *pod);
 
+/* Whether the pod's gang still counts on a member whose eviction has been ordered. */
+bool gangs_is_being_evicted(struct control *control, const struct pod *pod,
+                            const struct preemption_terms *terms);
+
+/* Those that wait. The gang is not reviewed, which would repeat a refused eviction at once. */
+void gangs_wake_members(struct control *control, const struct pod *pod);
+
 /* The pod is not decided again: with its declarer gone, it would pass for one with no gang. */
 void gangs_fail(struct control *control, struct ticket *ticket);
 

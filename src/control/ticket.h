@@ -40,12 +40,13 @@ struct ticket {
     enum stage stage;
     enum precedence precedence; /* takes effect when it next becomes ready */
     unsigned cures;
-    struct lack lack;            /* as of its last refusal */
-    int failures;                /* of writes, in a row */
-    bool bind_is_due;            /* it has its hold, and its Binding is yet to be sent */
-    bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
-    bool confirmed;              /* bound, though the watch may not show it yet */
-    bool is_doomed;              /* its Hard gang has timed out, so it is only to be failed */
+    struct lack lack;     /* as of its last refusal */
+    int failures;         /* of writes, in a row */
+    bool bind_is_due;     /* it has its hold, and its Binding is yet to be sent */
+    bool bind_in_doubt;   /* so its hold stays, and the same bind is sent again */
+    bool failed_to_evict; /* which is why it last backed off, and is no reason to delay a bind */
+    bool confirmed;       /* bound, though the watch may not show it yet */
+    bool is_doomed;       /* its Hard gang has timed out, so it is only to be failed */
     int64_t zones_deadline_ms;   /* until which a topology may still count its victims */
     int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes or claims */
 
@@ -58,6 +59,7 @@ struct ticket {
     size_t blocked_at;
     struct peers *peers; /* with whom it is woken, or NULL */
     uint64_t round;      /* of theirs, in which it was last refused */
+    bool keeps_time;     /* its timer stands for theirs too */
     uint64_t heard;      /* the news that it had when it joined the rota; 0 if it is not in that */
     TAILQ_ENTRY(ticket) rota;
 

@@ -160,6 +160,11 @@ void turn_take(struct control *control, struct ticket *ticket)
     }
 
     struct preemption_terms terms = eviction_terms(control);
+    if (gangs_is_being_evicted(control, ticket->pod, &terms)) { /* it would be left on its own */
+        backlog_block(&control->backlog, ticket, 0, control->now_ms + RETRY_WRITE_MS);
+        return;
+    }
+
     bool alone = gangs_has_lapsed(control, ticket->pod);
     const struct decision *decision =
         engine_decide_job(control->engine, ticket->pod,

@@ -321,6 +321,37 @@ static void test_a_gang_that_starts_again_beside_a_bind_in_doubt_has_its_time_an
     assert_int_equal(world.evictions, 1);
 }
 
+/* The missing member comes at the deadline. The seeds vary when the watch shows what. */
+static void test_a_gang_that_is_evicted_for_being_short_gains_no_member(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        SCOPED(world_finish)
+        struct world world = {.dice = &(struct dice){seed}, .machines = {{.cards = 2}}};
+        start(&world);
+        struct task *gang = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_PLUGINS, .size = 2);
+        pass(&world, 1);
+        world_recreate_member(&world, &gang->members[0], GANG_DEADLINE_MS);
+        pass(&world, 121);
+        assert_true(world.evictions == 0 || task_count(gang, PHASE_RUNNING) != 1);
+    }
+}
+
+static void test_a_refused_eviction_does_not_delay_a_members_binding(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 2}, {.cards = 2}}};
+    start(&world);
+    world_lose_machine(&world, 1, 20 * (int64_t)SECOND_MS);
+    struct task *victim = SUBMIT(&world, .team = 1, .cards = 2);
+    pass(&world, 1);
+    victim->members[0].refused_until_ms = world.now_ms + HOUR_MS;
+    const struct task *gang =
+        SUBMIT(&world, .team = 1, .cards = 1, .priority = 1, .style = GANG_PLUGINS, .size = 2);
+    pass(&world, 20);
+    assert_int_equal(task_count(gang, PHASE_RUNNING), 2);
+}
+
 static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
 {
     (void)state;
@@ -377,6 +408,8 @@ int main(void)
         cmocka_unit_test(test_quota_is_gathered_while_the_nodes_are_reserved_for_another),
         cmocka_unit_test(test_a_bind_that_fails_does_not_extend_a_short_gangs_deadline),
         cmocka_unit_test(test_a_gang_that_starts_again_beside_a_bind_in_doubt_has_its_time_anew),
+        cmocka_unit_test(test_a_gang_that_is_evicted_for_being_short_gains_no_member),
+        cmocka_unit_test(test_a_refused_eviction_does_not_delay_a_members_binding),
         cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
         cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };
