@@ -6,6 +6,12 @@ int64_t roll_ms(const struct world *world, int most_seconds)
     return (int64_t)(1 + roll(world->dice, most_seconds)) * SECOND_MS;
 }
 
+int64_t roll_outage_ms(const struct world *world)
+{
+    int64_t outage_ms = roll_ms(world, 120);
+    return outage_ms + (one_in(world->dice, 2) ? 2 * GANG_DEADLINE_MS : 0);
+}
+
 struct variety roll_variety(struct dice *dice)
 {
     struct variety variety = {.guarantees = !one_in(dice, 5)};

@@ -14,10 +14,12 @@ static const struct {
     [FAULT_BIND_REFUSED] = {"Binding refused", 8},
     [FAULT_BIND_LOST] = {"Binding lost", 8},
     [FAULT_BIND_REPLY_LOST] = {"Binding's reply lost", 5},
+    [FAULT_BIND_FALSE_CONFLICT] = {"Binding stored, but answered with 409", 10},
     [FAULT_BIND_LATE] = {"Binding outlives its timeout", 10},
-    [FAULT_EVICTION_REFUSED] = {"eviction refused", 5},
-    [FAULT_EVICTION_REPLY_LOST] = {"eviction's reply lost", 5},
+    [FAULT_EVICTION_REFUSED] = {"eviction refused", 2},
+    [FAULT_EVICTION_REPLY_LOST] = {"eviction's reply lost", 2},
     [FAULT_POD_RECREATED] = {"pod recreated under its name", 15},
+    [FAULT_MEMBER_LOST] = {"member of a gang deleted, and remade late", 8},
     [FAULT_JOB_RECREATED] = {"job run again under its name", 25},
     [FAULT_JOB_CANCELLED] = {"job cancelled", 80},
     [FAULT_NODE_LOST] = {"node lost", 50},
@@ -53,7 +55,7 @@ static void strike_machine(struct world *world, int number)
         return;
     unsigned card = 1U << roll(world->dice, machine->cards);
     if (fault_strikes(world, FAULT_NODE_LOST))
-        world_lose_machine(world, number, roll_ms(world, 120));
+        world_lose_machine(world, number, roll_outage_ms(world));
     else if (!machine->ailing_until_ms && fault_strikes(world, FAULT_CARD_UNHEALTHY))
         world_ail_cards(world, number, card, 0);
     else if (!machine->ailing_until_ms && fault_strikes(world, FAULT_CARD_MISSING))
@@ -64,7 +66,10 @@ static void strike_task(struct world *world, struct task *task)
 {
     struct member *member = &task->members[roll(world->dice, task->size)];
     if (member->phase != PHASE_ABSENT && fault_strikes(world, FAULT_POD_RECREATED))
-        world_recreate_member(world, member);
+        world_recreate_member(world, member, 0);
+    else if (task->style && member->phase == PHASE_RUNNING &&
+             fault_strikes(world, FAULT_MEMBER_LOST))
+        world_recreate_member(world, member, roll_outage_ms(world));
     else if (fault_strikes(world, FAULT_JOB_RECREATED))
         world_rerun_task(world, task);
     else if (fault_strikes(world, FAULT_JOB_CANCELLED))

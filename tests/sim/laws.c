@@ -11,6 +11,14 @@ static bool is_lost(const struct world *world, const struct member *member)
     return member->started_ms && world->machines[member->machine].lost_until_ms;
 }
 
+void laws_check_offer(const struct world *world, const struct member *member)
+{
+    const struct task *task = member->task;
+    check(task->style == GANG_TASK_GROUPS || task->evicted_ms != world->now_ms ||
+              world_is_troubled(world) || task_count(task, PHASE_PENDING) >= task->minimum,
+          "j%d is sent a member as the others are evicted", task->number);
+}
+
 void laws_check_bind(const struct world *world, const struct member *member)
 {
     const struct task *task = member->task;
@@ -102,7 +110,10 @@ bool laws_may_be_partial(const struct world *world, const struct task *task)
 void laws_check_gang(const struct world *world, struct task *task)
 {
     int running = task_count(task, PHASE_RUNNING);
-    bool is_short = running > 0 && running < task->minimum && !laws_may_be_partial(world, task) &&
+    bool holds_room = false; /* pods on a node that is gone are the pod collector's to delete */
+    FOR_EACH_MEMBER (member, task)
+        holds_room |= member->phase == PHASE_RUNNING && !is_lost(world, member);
+    bool is_short = holds_room && running < task->minimum && !laws_may_be_partial(world, task) &&
                     (task->style != GANG_TASK_GROUPS || task_count(task, PHASE_PENDING) > 0);
     task->short_ms = !is_short ? 0 : task->short_ms ? task->short_ms : world->now_ms;
     if (!is_short)
@@ -110,8 +121,9 @@ void laws_check_gang(const struct world *world, struct task *task)
 
     check(task->is_wounded, "j%d was started in part", task->number);
     int64_t since_ms = GREATER(task->short_ms, world->troubled_until_ms);
-    FOR_EACH_MEMBER (member, task) /* an eviction that was refused is no fault of control's */
-        since_ms = GREATER(since_ms, member->ordered_ms);
+
+    /* An eviction may be refused, and a Binding in doubt may land after it. */
+    since_ms = GREATER(since_ms, task->ordered_ms);
     check(world->now_ms <= since_ms + GANG_DEADLINE_MS + DEADLINE_SLACK_MS,
           "j%d is short past its deadline", task->number);
 }

@@ -41,7 +41,7 @@ void leader_start(struct world *world)
     world->term++;
     FOR_EACH (task, world->live)
         FOR_EACH_MEMBER (member, *task)
-            member->is_offered = member->is_in_doubt = false;
+            member->is_offered = member->is_in_doubt = member->is_admitted = false;
     watches_open(world);
 }
 
@@ -135,6 +135,9 @@ static void work(struct world *world)
             !world->is_draining && control_next_turn_ms(world->control) <= world->now_ms;
         if ((!has_turn || one_in(world->dice, 2)) && deliver_news(world))
             continue;
+        if (world->audits_every_step && world->stepped_ms == world->now_ms &&
+            control_is_synced(world->control) && one_in(world->dice, 8))
+            rebuild_check_memory(world);
         if (!has_turn)
             return;
         check(turns++ < MOST_TURNS_AT_ONCE, "turns do not come to rest");

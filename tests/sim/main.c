@@ -18,11 +18,20 @@ static const char *const FEAT_NAMES[FEAT_COUNT] = {
     [FEAT_PREEMPTIONS] = "evictions to make room",
     [FEAT_SHORT_GANG_EVICTIONS] = "evictions from short gangs",
     [FEAT_ORPHANS_FINISHED] = "pods that finished on an unknown node",
+    [FEAT_BINDS_OVERTAKEN] = "Bindings that met a bound pod or a namesake",
     [FEAT_UNFENCED_BINDS] = "Bindings that landed under a later leader",
-    [FEAT_EXCUSED_CONFLICTS] = "conflicts that berth could not prevent",
+    [FEAT_MEMORIES_CHECKED] = "decisions compared with a new engine's",
+    [FEAT_EXCUSED_CONFLICTS] = "conflicts that are excused",
 };
 
-static int64_t fired[FAULT_COUNT], feats[FEAT_COUNT];
+static const char *const EXCUSE_NAMES[EXCUSE_COUNT] = {
+    [EXCUSE_RIVAL] = "the second scheduler took room in use",
+    [EXCUSE_UNFENCED] = "an earlier leader's late Binding did",
+    [EXCUSE_CROSSED] = "a Binding was sent before either was shown",
+    [EXCUSE_REPEATED] = "a Binding in doubt was repeated after that",
+};
+
+static int64_t fired[FAULT_COUNT], feats[FEAT_COUNT], excuses[EXCUSE_COUNT];
 
 /* With all of them at once, the frequent would hide the rare. */
 static struct faults roll_faults(struct dice *dice)
@@ -61,6 +70,8 @@ static void run_seed(struct dice *dice)
         fired[fault] += world.faults.fired[fault];
     for (enum feat feat = 0; feat < FEAT_COUNT; feat++)
         feats[feat] += world.feats[feat];
+    for (enum excuse excuse = 0; excuse < EXCUSE_COUNT; excuse++)
+        excuses[excuse] += world.excuses[excuse];
 }
 
 /* False if it never happened. */
@@ -76,6 +87,9 @@ int main(void)
     bool has_all = report("seeds passed", seeds);
     for (enum feat feat = 0; feat < FEAT_COUNT; feat++)
         has_all &= report(FEAT_NAMES[feat], feats[feat]);
+    puts("Excuses:");
+    for (enum excuse excuse = 0; excuse < EXCUSE_COUNT; excuse++)
+        report(EXCUSE_NAMES[excuse], excuses[excuse]);
     puts("Faults:");
     for (enum fault_type fault = 0; fault < FAULT_COUNT; fault++)
         has_all &= report(fault_name(fault), fired[fault]);

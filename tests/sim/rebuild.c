@@ -3,6 +3,9 @@
  * the text is only for a failure. */
 #include "world.h"
 
+#include "control/state.h"
+#include "engine/state.h"
+
 static bool usages_equal(const struct usage *a, const struct usage *b)
 {
     return memcmp(a->fixed, b->fixed, sizeof(a->fixed)) == 0 && a->others.count == b->others.count;
@@ -52,11 +55,21 @@ static bool books_equal(const struct cluster *kept, struct cluster *fresh)
            holdings_equal(&kept->books.capacity.total, &queue_books_capacity(fresh)->total);
 }
 
+/* A sieve may hold more than it must, but never less. */
+static bool sieve_covers(const struct sieve *kept, const struct sieve *fresh)
+{
+    for (size_t i = 0; i < COUNT_OF(fresh->words); i++)
+        if (fresh->words[i] & ~kept->words[i])
+            return false;
+    return true;
+}
+
 static bool hosts_equal(const struct host *a, const struct host *b)
 {
     if (!b || a->node != b->node || (a->node && a->position != b->position) ||
         a->residents.count != b->residents.count || !usages_equal(&a->used, &b->used) ||
         a->ledger.unidentified[VENDOR_NVIDIA] != b->ledger.unidentified[VENDOR_NVIDIA] ||
+        a->unreadable_pods != b->unreadable_pods || !sieve_covers(&a->sieve, &b->sieve) ||
         a->ledger.loads.count != b->ledger.loads.count)
         return false;
     for (size_t i = 0; i < a->ledger.loads.count; i++) {
@@ -89,9 +102,25 @@ static bool clusters_equal(const struct cluster *kept, struct cluster *fresh)
             kept->priorities.items[i].pods != fresh->priorities.items[i].pods)
             return false;
     return kept->hosts.count == fresh->hosts.count && kept->nodes.count == fresh->nodes.count &&
+           kept->gpu_nodes == fresh->gpu_nodes &&
+           kept->soft_tainted_nodes == fresh->soft_tainted_nodes &&
            kept->promised.count == fresh->promised.count &&
            indexes_equal(&kept->gangs, &fresh->gangs) &&
            indexes_equal(&kept->stand_ins, &fresh->stand_ins) && books_equal(kept, fresh);
+}
+
+/* This order is history, so no rebuild has it. It must hold each known node once, by stamp. */
+static void check_recency(const struct cluster *cluster)
+{
+    size_t count = 0;
+    const struct host *newer = NULL;
+    for (const struct host *host = cluster->newest; host; newer = host, host = host->older) {
+        check(host == cluster_node(cluster, host->name->text) && host->newer == newer &&
+                  host->stamp < (newer ? newer->stamp : cluster->last_stamp + 1),
+              "%s is out of place in the order of change", host->name->text);
+        count++;
+    }
+    check(count == cluster->nodes.count, "the order of change lacks a node");
 }
 
 /* Returns how many of them are pods that wait for berth. */
@@ -138,8 +167,52 @@ void rebuild_check(const struct world *world)
     load_holds(fresh, world->cluster);
     check(clusters_equal(world->cluster, fresh), "a rebuild gives\n%s\nbut control has\n%s",
           describe_cluster(fresh), describe_cluster(world->cluster));
+    check_recency(world->cluster);
 
+    MAP_FOR_EACH (const struct ticket, ticket, &world->control->backlog.tickets)
+        check(ticket->pod == cluster_get(fresh, KIND_POD, ticket->pod->meta.key),
+              "control goes by an old version of %s", ticket->pod->meta.key);
     struct control_counts counts = control_count(world->control);
     size_t tickets = counts.ready + counts.blocked + counts.backing_off + counts.binding;
     check(tickets == waiting, "%zu pods wait, but control has taken up %zu", waiting, tickets);
+}
+
+static char *describe_answer(struct engine *engine, const struct pod *pod)
+{
+    const struct decision *decision = engine_decide(engine, pod, NULL);
+    struct buffer out = {0};
+    buffer_printf(&out, "objection %d; fits", decision->diagnosis.objection.reason);
+    FOR_EACH (host, *engine_feasible(engine))
+        buffer_printf(&out, " %s", (*host)->name->text);
+    if (decision->placement.host)
+        buffer_printf(&out, "; goes to %s", decision->placement.host->name->text);
+    FOR_EACH (grant, decision->placement.allocation)
+        buffer_printf(&out, " %s", grant->uuid->text);
+    for (enum reason reason = 0; reason < REASON_NODE_COUNT; reason++)
+        if (decision->diagnosis.by_reason[VENDOR_NVIDIA][reason])
+            buffer_printf(&out, "; reason %d on %u", reason,
+                          decision->diagnosis.by_reason[VENDOR_NVIDIA][reason]);
+    return buffer_take(&out);
+}
+
+/* What the packer has learnt is history too, so the engine without memos borrows it. */
+void rebuild_check_memory(struct world *world)
+{
+    struct engine *kept = world->control->engine;
+    engine_set_time(kept, world->now_ms);
+    struct engine *fresh = world->second_opinion;
+    memos_trim(&fresh->memos, 0);
+    engine_set_time(fresh, world->now_ms);
+    struct packer *own = fresh->packer;
+    fresh->packer = kept->packer;
+
+    MAP_FOR_EACH (const struct ticket, ticket, &world->control->backlog.tickets) {
+        AUTO_FREE char *remembered = describe_answer(kept, ticket->pod);
+        AUTO_FREE char *anew = describe_answer(fresh, ticket->pod);
+        check(text_equal(remembered, anew), "of %s a new engine says\n%s\nbut control's says\n%s",
+              ticket->pod->meta.key, anew, remembered);
+        world->feats[FEAT_MEMORIES_CHECKED]++;
+    }
+    fresh->packer = own;
+    memos_trim(&fresh->memos, 0);
 }

@@ -2,7 +2,8 @@
  *
  * berth answers for every Binding of its own, whichever leader sent it and whatever the watches
  * show. Two things it cannot prevent: another scheduler's Binding, and one that an earlier leader
- * sent and that outlived its timeout. For those it answers from when it has been shown them. */
+ * sent and that outlived its timeout. For those it answers from when it has been shown them, in all
+ * but the repeats of a Binding in doubt. */
 #include "world.h"
 
 enum {
@@ -64,6 +65,23 @@ static const char *find_excess(const struct load *load, const struct member *mem
     return member->task->cpus && load->cpus > MACHINE_CPUS ? "the CPU" : NULL;
 }
 
+static bool is_overcommitted(const struct world *world, const struct load *load,
+                             const struct member *member)
+{
+    int cards = load->unnamed;
+    for (int card = 0; card < MOST_CARDS; card++)
+        cards += load->milli[card] > 0;
+    return find_excess(load, member) || cards > world->machines[member->machine].cards;
+}
+
+static enum excuse excuse_of(const struct member *member)
+{
+    return member->task->is_rivals ? EXCUSE_RIVAL
+           : member->is_unfenced   ? EXCUSE_UNFENCED
+           : member->is_contested  ? EXCUSE_REPEATED
+                                   : EXCUSE_CROSSED;
+}
+
 void room_check_landing(struct world *world, const struct member *member)
 {
     struct load berths = load_on(world, member->machine, is_bound_by_berth);
@@ -75,7 +93,10 @@ void room_check_landing(struct world *world, const struct member *member)
           "berth has given away more cards than n%d has", member->machine);
 
     struct load all = load_on(world, member->machine, is_bound);
-    world->feats[FEAT_EXCUSED_CONFLICTS] += find_excess(&all, member) != NULL;
+    if (is_overcommitted(world, &all, member)) {
+        world->feats[FEAT_EXCUSED_CONFLICTS]++;
+        world->excuses[excuse_of(member)]++;
+    }
 }
 
 static int count_members(const struct task *task, member_test *counts)
@@ -138,8 +159,9 @@ static const char *find_limit(const struct world *world, const struct team *team
             used_milli(world, team, task->user, is_answered_for) + asked > terms->user_max * WHOLE)
             return "its user's limit";
 
-        /* An application that has ended unseen still seems to have its place. */
-        if (terms->max_applications && !world_is_troubled(world) &&
+        /* An application that has ended unseen still seems to have a place that it would not get.
+         */
+        if (terms->max_applications && !(world->have_limits_moved && world_is_troubled(world)) &&
             applications_with(world, team, task) > terms->max_applications)
             return "the number of applications";
     }
@@ -163,7 +185,7 @@ static void check_limits(const struct world *world, const struct member *member)
 {
     /* A gang is admitted whole, and its Bindings follow even if a limit has since been reached. */
     const struct task *task = member->task;
-    if (task->style && member->created_ms <= world->limits_moved_ms)
+    if (member->is_admitted)
         return;
     const char *limit = find_limit(world, store_shown_teams(&world->store), task, 1);
     check(!limit, "j%d goes over %s", task->number, limit);
@@ -175,6 +197,7 @@ void room_offer(const struct world *world, struct member *member, int machine, u
     check(!member->is_offered, "j%d is sent a second Binding", task->number);
     check_limits(world, member);
     member->is_offered = true;
+    member->is_admitted = member->is_contested = false;
     member->machine = machine;
     member->cards = cards;
 
@@ -190,6 +213,12 @@ void room_offer(const struct world *world, struct member *member, int machine, u
     check(__builtin_popcount(shown->is_counted ? usable_cards(shown) : idle_cards(shown, &load)) >=
               load.unnamed,
           "j%d leaves too few cards of n%d to pods without a record", task->number, machine);
+}
+
+void room_offer_again(const struct world *world, struct member *member)
+{
+    struct load load = load_on(world, member->machine, is_answered_for);
+    member->is_contested = is_overcommitted(world, &load, member);
 }
 
 static int places_on(const struct machine *machine, const struct load *load,

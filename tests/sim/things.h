@@ -59,6 +59,8 @@ struct member {
     int64_t overlooked_ms;    /* since when it could have evicted, or 0 */
     bool is_offered;          /* this leader has sent a Binding to `machine` that may yet land */
     bool is_in_doubt;         /* and has had no answer that it can trust */
+    bool is_contested;        /* and has repeated it, knowing that the room has since been taken */
+    bool is_admitted;         /* with its gang, before the limits moved */
     bool is_unfenced;         /* bound by an earlier leader, later than its timeout allowed */
     bool is_unseen;           /* bound so, or by the rival, and no leader has been shown that yet */
 };
@@ -80,6 +82,7 @@ struct task {
     int number;
     struct member members[MOST_MEMBERS];
     int64_t submitted_ms, evicted_ms;
+    int64_t ordered_ms;         /* when the eviction of any member was last ordered */
     int64_t whole_ms, short_ms; /* since when it is so, or 0 */
     int64_t promised_ms;        /* the first date that a reservation of nodes gave it, or 0 */
     bool is_wounded;            /* by a mishap, so that it may be short */

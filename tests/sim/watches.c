@@ -88,17 +88,27 @@ void watches_tend(struct world *world)
             list(world, shelf);
 }
 
+static void move_limits(struct world *world)
+{
+    world->have_limits_moved = true;
+    MAP_FOR_EACH (const struct hold, hold, &world->cluster->objects[KIND_HOLD]) {
+        struct member *member = member_named(world, hold->meta.name);
+        member->is_admitted |= hold->purpose == HOLD_BINDING && member->task->style &&
+                               member->uid == pod_uid(hold->pod);
+    }
+}
+
 static void note_sighting(struct world *world, enum kind kind, const struct revision *revision)
 {
     if (kind == KIND_OWN_QUEUES && revision->entry->shown && revision != revision->entry->shown)
-        world->limits_moved_ms = world->now_ms;
+        move_limits(world);
     if (kind != KIND_POD || !revision->member.is_unseen)
         return;
 
     struct member *member = member_named(world, strchr(revision->entry->key, '/') + 1);
     member->is_unseen &= member->uid != revision->member.uid;
     if (!member->task->is_rivals)
-        world->limits_moved_ms = world->now_ms;
+        move_limits(world);
 }
 
 /* Keeps its own record of what the leader has been shown, for the audits. */

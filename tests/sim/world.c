@@ -144,11 +144,11 @@ void world_bind_member(struct world *world, struct member *member, int machine, 
     room_check_landing(world, member);
 }
 
-void world_recreate_member(struct world *world, struct member *member)
+void world_recreate_member(struct world *world, struct member *member, int64_t after_ms)
 {
     member->task->is_wounded = true;
     delete_member(world, member);
-    member->due_ms = world->now_ms;
+    member->due_ms = world->now_ms + after_ms;
 }
 
 void world_lose_machine(struct world *world, int machine, int64_t for_ms)
@@ -307,10 +307,11 @@ static void calm(struct world *world)
         tick(world);
 }
 
+/* One that could yet run, or a gang that is short. */
 static const struct task *find_runnable(const struct world *world)
 {
     FOR_EACH (task, world->live)
-        if (room_could_ever_fit(world, *task))
+        if (room_could_ever_fit(world, *task) || (*task)->short_ms)
             return *task;
     return NULL;
 }

@@ -17,9 +17,20 @@ enum feat {
     FEAT_PREEMPTIONS,
     FEAT_SHORT_GANG_EVICTIONS,
     FEAT_ORPHANS_FINISHED,
+    FEAT_BINDS_OVERTAKEN,
     FEAT_UNFENCED_BINDS,
+    FEAT_MEMORIES_CHECKED,
     FEAT_EXCUSED_CONFLICTS,
     FEAT_COUNT
+};
+
+/* Why a pod landed on room that was in use. Any other cause fails the run. */
+enum excuse {
+    EXCUSE_RIVAL,
+    EXCUSE_UNFENCED,
+    EXCUSE_CROSSED,
+    EXCUSE_REPEATED,
+    EXCUSE_COUNT
 };
 
 /* What random queues and jobs may have. */
@@ -45,9 +56,9 @@ struct world {
     VEC(struct task *) tasks, live;
     int last_uid, stored_allowance;
     int evictions;
-    int64_t feats[FEAT_COUNT];
+    int64_t feats[FEAT_COUNT], excuses[EXCUSE_COUNT];
     int64_t evicted_ms, stepped_ms, turned_ms; /* when each last happened */
-    int64_t limits_moved_ms; /* when a new queue file or an unfenced Binding was last shown */
+    bool have_limits_moved; /* a new queue file or an unfenced Binding has been shown */
     int64_t troubled_until_ms;
     bool traces;
 
@@ -69,7 +80,7 @@ struct task *world_submit(struct world *world, struct task wanted);
 void world_end_task(struct world *world, struct task *task);
 void world_rerun_task(struct world *world, struct task *task);
 void world_bind_member(struct world *world, struct member *member, int machine, unsigned cards);
-void world_recreate_member(struct world *world, struct member *member);
+void world_recreate_member(struct world *world, struct member *member, int64_t after_ms);
 void world_lose_machine(struct world *world, int machine, int64_t for_ms);
 void world_ail_cards(struct world *world, int machine, unsigned unhealthy, unsigned missing);
 void world_reload_queues(struct world *world);
@@ -133,6 +144,7 @@ unsigned room_idle_cards(const struct world *world, int machine);
 
 /* Records a Binding as it is first sent, and checks it against all that berth answers for. */
 void room_offer(const struct world *world, struct member *member, int machine, unsigned cards);
+void room_offer_again(const struct world *world, struct member *member);
 void room_check_landing(struct world *world, const struct member *member);
 
 /* In an empty cluster, with every card working. */
@@ -147,6 +159,8 @@ int laws_allowance(const struct world *world);
 
 /* Soft task groups may go pod by pod once their time is up. */
 bool laws_may_be_partial(const struct world *world, const struct task *task);
+
+void laws_check_offer(const struct world *world, const struct member *member);
 
 /* Each once the world shows it. `asker` is NULL if a gang was evicted for being short. */
 void laws_check_bind(const struct world *world, const struct member *member);
@@ -163,8 +177,14 @@ void audit_waiting(struct world *world);
 /* rebuild.c: control's state is what a fresh start on the same objects and holds would give. */
 void rebuild_check(const struct world *world);
 
+/* Control's engine answers for each waiting pod as would one that has judged nothing yet. */
+void rebuild_check_memory(struct world *world);
+
 /* chance.c: whole seconds, one at least. */
 int64_t roll_ms(const struct world *world, int most_seconds);
+
+/* Half of them outlast a gang's deadline. */
+int64_t roll_outage_ms(const struct world *world);
 struct variety roll_variety(struct dice *dice);
 
 /* Machines, a tree and its terms. */

@@ -43,7 +43,7 @@ static bool suffers(struct world *world, enum fault_type fault, int64_t *until_m
     if (!fault_strikes(world, fault))
         return false;
     if (one_in(world->dice, 3))
-        *until_ms = world->now_ms + roll_ms(world, 200);
+        *until_ms = world->now_ms + roll_outage_ms(world);
     return true;
 }
 
@@ -54,11 +54,17 @@ static bool is_refused(struct world *world, struct member *member, enum fault_ty
     return refuses;
 }
 
+/* A pod that is gone gives 404. One that is bound, or is a namesake, gives 409, and that is no
+ * refusal: it is also the answer to a Binding that was stored. */
 static enum outcome land_binding(struct world *world, const struct write *write)
 {
     struct member *member = write->member;
-    if (!finds_pod(write, PHASE_PENDING))
+    if (member->phase == PHASE_ABSENT)
         return OUTCOME_REFUSED;
+    if (!finds_pod(write, PHASE_PENDING)) {
+        world->feats[FEAT_BINDS_OVERTAKEN]++;
+        return OUTCOME_UNKNOWN;
+    }
     if (is_refused(world, member, FAULT_BIND_REFUSED)) {
         member->is_offered &= member->is_in_doubt || write->term != world->term;
         return OUTCOME_REFUSED;
@@ -80,9 +86,10 @@ static enum outcome land_eviction(struct world *world, const struct write *write
     if (!finds_pod(write, PHASE_RUNNING)) {
         check(!finds_pod(write, PHASE_TERMINATING) || world_is_troubled(world),
               "j%d was evicted twice", member->task->number);
-        return OUTCOME_DONE;
+        bool is_namesake = member->phase != PHASE_ABSENT && member->uid != write->uid;
+        return is_namesake ? OUTCOME_REFUSED : OUTCOME_DONE; /* a UID cannot be patched */
     }
-    member->ordered_ms = world->now_ms;
+    member->ordered_ms = member->task->ordered_ms = world->now_ms;
     if (is_refused(world, member, FAULT_EVICTION_REFUSED))
         return OUTCOME_REFUSED;
 
@@ -120,7 +127,6 @@ static int last_number(const char *name)
     return name[strlen(name) - 1] - '0';
 }
 
-/* One that is sent again, being in doubt, was judged when it was first sent. */
 static void offer(struct world *world, struct write *write)
 {
     const struct hold *hold = write->action.hold;
@@ -131,11 +137,14 @@ static void offer(struct world *world, struct write *write)
     struct member *member = write->member;
     if (!finds_pod(write, PHASE_PENDING))
         return;
-    if (member->is_in_doubt)
-        check(member->machine == write->machine && member->cards == write->cards,
-              "%s is sent elsewhere while a Binding of it may yet land", hold->meta.key);
-    else
+    if (!member->is_in_doubt) {
+        laws_check_offer(world, member);
         room_offer(world, member, write->machine, write->cards);
+        return;
+    }
+    check(member->machine == write->machine && member->cards == write->cards,
+          "%s is sent elsewhere while a Binding of it may yet land", hold->meta.key);
+    room_offer_again(world, member);
 }
 
 /* True if the leader is paused between checking its lease and sending this. */
@@ -161,6 +170,8 @@ static bool roll_fate(struct world *world, struct write *write)
         write->hides_outcome = true;
     } else if (fault_strikes(world, FAULT_BIND_REPLY_LOST)) {
         write->answered_ms = world->now_ms; /* the connection breaks, and the write goes on */
+        write->hides_outcome = true;
+    } else if (fault_strikes(world, FAULT_BIND_FALSE_CONFLICT)) {
         write->hides_outcome = true;
     }
     if (write->hides_outcome && finds_pod(write, PHASE_PENDING))
