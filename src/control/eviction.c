@@ -11,6 +11,7 @@ enum {
     ORDER_SHOWN_MS = 15 * 1000,
     /* A victim may be stuck, or its order lost. */
     NOMINATION_REVIEW_MS = 30 * 1000,
+    NOMINATION_MOVES_EVERY_MS = 1000,
 };
 
 void eviction_forget_order(struct control *control, const struct pod *victim)
@@ -19,12 +20,23 @@ void eviction_forget_order(struct control *control, const struct pod *victim)
         map_remove(&control->ordered, victim->meta.key);
 }
 
+/* As it may be after a refusal. */
+static bool is_repeated(const struct control *control, const struct eviction *eviction)
+{
+    const struct eviction *end = control->evictions.items + control->evictions.count;
+    for (const struct eviction *later = eviction + 1; later < end; later++)
+        if (later->victim == eviction->victim)
+            return true;
+    return false;
+}
+
 struct preemption_terms eviction_terms(struct control *control)
 {
     size_t kept = 0;
     FOR_EACH (eviction, control->evictions) {
         int64_t age_ms = control->now_ms - eviction->ordered_ms;
-        if (age_ms >= ORDER_SHOWN_MS)
+        if (age_ms >= ORDER_SHOWN_MS && map_get(&control->ordered, eviction->victim->meta.key) &&
+            !is_repeated(control, eviction))
             eviction_forget_order(control, eviction->victim);
         if (age_ms >= MINUTE_MS)
             object_release(&eviction->victim->meta);
@@ -81,6 +93,10 @@ static const struct hold *nominate_member(struct control *control, const struct 
     if (hold && hold->purpose == HOLD_NOMINATED && hold->node_name == found->node_name &&
         SPAN_EQUAL(hold->allocation, found->allocation))
         return hold;
+
+    struct ticket *ticket = map_get(&control->backlog.tickets, found->meta.key);
+    if (ticket && hold && hold->purpose == HOLD_NOMINATED)
+        ticket->may_move_ms = control->now_ms + NOMINATION_MOVES_EVERY_MS;
     return control_hold(control, HOLD_NOMINATED, found);
 }
 
@@ -153,6 +169,20 @@ static bool awaits_zones(struct control *control, const struct party *party, int
     return false;
 }
 
+/* Each move wakes the other nominees. One that seeks company and one that shuns it would chase each
+ * other from card to card. */
+static bool has_just_moved(const struct control *control, const struct party *party,
+                           int64_t *due_ms)
+{
+    FOR_EACH (ticket, party->tickets) {
+        if (control->now_ms < (*ticket)->may_move_ms && control_hold_of(control, *ticket)) {
+            due_by(due_ms, (*ticket)->may_move_ms);
+            return true;
+        }
+    }
+    return false;
+}
+
 enum eviction_result eviction_consider(struct control *control, const struct party *party,
                                        const struct decision *decision, enum restraint *restraint,
                                        int64_t *due_ms)
@@ -178,7 +208,8 @@ enum eviction_result eviction_consider(struct control *control, const struct par
     if (displace(control, preemption))
         return EVICTION_DISPLACED;
 
-    nominate(control, party, decision);
+    if (preemption->evictions > 0 || !has_just_moved(control, party, due_ms))
+        nominate(control, party, decision);
     due_by(due_ms, control->now_ms + NOMINATION_REVIEW_MS);
     return EVICTION_NOMINATED;
 }

@@ -50,6 +50,7 @@ struct ticket {
     int64_t zones_deadline_ms;   /* until which a topology may still count its victims */
     int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes or claims */
 
+    int64_t may_move_ms;     /* its nomination, which has just moved */
     struct booking *booking; /* the reservation of its job, or NULL */
     int64_t may_book_ms;     /* after finding that no wait would make it fit */
 

@@ -171,8 +171,16 @@ void turn_take(struct control *control, struct ticket *ticket)
                           control->settings.preemption == PREEMPT_OFF ? NULL : &terms, alone);
 
     struct party party = party_of(control, ticket, decision);
-    if (decision->placement.host)
+    if (decision->placement.host) {
         start(control, &party, decision);
-    else
-        turn_away(control, &party, decision, alone);
+        return;
+    }
+
+    /* Without its hold it is judged beside other promises, and may fit again, and so on for ever.
+     */
+    const struct hold *hold = control_hold_of(control, ticket);
+    bool has_written = hold && hold->purpose == HOLD_PREPARING && hold->devices.count > 0;
+    turn_away(control, &party, decision, alone);
+    if (has_written && !control_hold_of(control, ticket))
+        backlog_back_off(&control->backlog, ticket, control->now_ms);
 }

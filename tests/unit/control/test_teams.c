@@ -352,6 +352,27 @@ static void test_a_refused_eviction_does_not_delay_a_members_binding(void **stat
     assert_int_equal(task_count(gang, PHASE_RUNNING), 2);
 }
 
+/* The laws fail a second eviction. The seeds vary when the watch shows the first. */
+static void test_an_order_to_evict_does_not_lapse_with_an_earlier_one_that_was_refused(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        SCOPED(world_finish)
+        struct world world = {.dice = &(struct dice){seed}, .machines = {{.cards = 2}}};
+        start(&world);
+        SUBMIT(&world, .team = 1, .cards = 1);
+        struct task *victim = SUBMIT(&world, .team = 1, .cards = 1);
+        pass(&world, 1);
+        victim->members[0].refused_until_ms = world.now_ms + 40 * (int64_t)SECOND_MS;
+        const struct task *urgent = SUBMIT(&world, .team = 1, .cards = 2, .priority = 1);
+        for (int second = 0; second < 90; second++) {
+            world_reload_queues(&world); /* which gives it turns */
+            pass(&world, 1);
+        }
+        assert_true(urgent->has_run);
+    }
+}
+
 static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
 {
     (void)state;
@@ -410,6 +431,8 @@ int main(void)
         cmocka_unit_test(test_a_gang_that_starts_again_beside_a_bind_in_doubt_has_its_time_anew),
         cmocka_unit_test(test_a_gang_that_is_evicted_for_being_short_gains_no_member),
         cmocka_unit_test(test_a_refused_eviction_does_not_delay_a_members_binding),
+        cmocka_unit_test(
+            test_an_order_to_evict_does_not_lapse_with_an_earlier_one_that_was_refused),
         cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
         cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };

@@ -170,16 +170,24 @@ static void count_refusal(struct world *world, const struct diagnosis *diagnosis
     }
 }
 
+static void trace_holds(struct world *world)
+{
+    MAP_FOR_EACH (const struct hold, hold, &world->cluster->objects[KIND_HOLD]) {
+        symbol place = hold->allocation.count ? hold->allocation.items->uuid : hold->node_name;
+        trace(world, "  holding",
+              arena_printf(&world->arena, "%s on %s, purpose %d", hold->meta.key,
+                           symbol_text(place), hold->purpose));
+    }
+}
+
 static void take_turn(struct world *world)
 {
     const struct actions *actions =
         control_step(world->control, (struct control_event){.type = EVENT_TURN}, world->now_ms);
     if (actions->count > 0)
         trace(world, "turn of", actions->items[0].pod->meta.key);
-    MAP_FOR_EACH (const struct hold, hold, &world->cluster->objects[KIND_HOLD])
-        trace(world, "  holding",
-              arena_printf(&world->arena, "%s on %s, purpose %d", hold->meta.key,
-                           symbol_text(hold->node_name), hold->purpose));
+    if (world->traces)
+        trace_holds(world);
     if (actions->count > 0 && actions->items[0].type == ACTION_BIND) {
         bind(world, actions->items[0]);
         return;
@@ -388,6 +396,7 @@ static struct world reserving_world(void)
         world.cluster, (struct control_settings){.engine = {.live = true, .is_terse = true},
                                                  .takes_any_scheduler = true,
                                                  .max_binds_in_flight = 1,
+                                                 .preemption = PREEMPT_ON,
                                                  .reserves = true,
                                                  .reserve_after_ms = 5000});
     return world;
@@ -450,11 +459,47 @@ static void test_a_reservation_does_not_even_out_a_spread(void **state)
     assert_int_equal(actions->items[0].decision->diagnosis.by_reason[0][REASON_SPREAD], 1);
 }
 
+static void test_nominees_do_not_chase_each_other_from_card_to_card(void **state)
+{
+    (void)state;
+    SCOPED(world_free) struct world world = reserving_world();
+    put(&world, node_text("n0", 2));
+    put(&world, xstrdup("{'kind':'Pod','metadata':{'name':'p0','deletionTimestamp':"
+                        "'2030-01-01T00:00:00Z'},'spec':{'nodeName':'n0','containers':[{"
+                        "'name':'main','resources':{'limits':{'cpu':8}}}]}}"));
+    for (int i = 1; i <= 2; i++)
+        put(&world, xasprintf("{'kind':'Pod','metadata':{'name':'p%d','annotations':{"
+                              "'hami.io/gpu-scheduler-policy':'%s'}},'spec':{'priority':1,"
+                              "'containers':[{'name':'main','resources':{'limits':{'cpu':1,"
+                              "'nvidia.com/gpu':1,'nvidia.com/gpumem':300}}}]}}",
+                              i, i == 1 ? "spread" : "binpack"));
+    settle(&world);
+    put_host(&world, 1, 0);
+    settle(&world);
+    assert_int_equal(world.cluster->promised.count, 2);
+}
+
+static void test_a_pod_that_is_refused_once_its_claim_is_reserved_backs_off(void **state)
+{
+    (void)state;
+    SCOPED(world_free) struct world world = reserving_world();
+    furnish(&world);
+    put_host(&world, 0, 1);
+    put_device_claim(&world, 0, NULL);
+    put_member(&world, 0, 1, "'resourceClaims':[{'name':'a','resourceClaimName':'c0'}],");
+    take_turn(&world);
+    put_host(&world, 0, 0);
+    settle(&world);
+    assert_int_equal(control_count(world.control).backing_off, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_peers_keep_their_timer_when_their_scout_is_deleted),
         cmocka_unit_test(test_a_reservation_does_not_even_out_a_spread),
+        cmocka_unit_test(test_nominees_do_not_chase_each_other_from_card_to_card),
+        cmocka_unit_test(test_a_pod_that_is_refused_once_its_claim_is_reserved_backs_off),
         cmocka_unit_test(test_every_pod_that_fits_is_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
