@@ -188,6 +188,18 @@ static int64_t eligible_ms(const struct control *control, const struct ticket *t
     return GREATER(waited_ms, ticket->may_book_ms);
 }
 
+/* The pods that the reservation awaits are still there, so beside it the nominee would seem not to
+ * fit, and would lose the room that it has evicted for. */
+static bool crowds_nominee(const struct cluster *cluster, struct holds holds)
+{
+    FOR_EACH (promise, cluster->promised)
+        for (size_t i = 0; (*promise)->purpose == HOLD_NOMINATED && i < holds.count; i++)
+            if (holds.items[i]->node_name == (*promise)->node_name &&
+                holds.items[i]->pod->priority <= (*promise)->pod->priority)
+                return true;
+    return false;
+}
+
 void reservation_consider(struct control *control, const struct party *party,
                           const struct diagnosis *diagnosis, bool alone, int64_t *due_ms)
 {
@@ -209,6 +221,8 @@ void reservation_consider(struct control *control, const struct party *party,
 
     struct reservation reservation =
         engine_reserve(control->engine, party->lead->pod, alone, !text_equal(scope, NODES_SCOPE));
+    if (text_equal(scope, NODES_SCOPE) && crowds_nominee(control->cluster, reservation.holds))
+        return;
     if (reservation.holds.count > 0) {
         book(control, party, scope, reservation, is_renewal);
     } else {

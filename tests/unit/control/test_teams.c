@@ -373,6 +373,22 @@ static void test_an_order_to_evict_does_not_lapse_with_an_earlier_one_that_was_r
     }
 }
 
+static void test_a_reservation_does_not_take_the_room_that_an_equal_has_evicted_for(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 2}}};
+    start(&world);
+    SUBMIT(&world, .team = 1, .cards = 1, .cpus = 4, .priority = 1);
+    struct task *victim = SUBMIT(&world, .team = 1, .cards = 1, .cpus = 4);
+    pass(&world, 1);
+    const struct task *first = SUBMIT(&world, .team = 1, .cards = 1, .cpus = 4, .priority = 1);
+    pass(&world, 1);
+    victim->members[0].due_ms = world.now_ms + 55 * (int64_t)SECOND_MS;
+    SUBMIT(&world, .team = 1, .cards = 1, .cpus = 4, .priority = 1);
+    pass(&world, 56);
+    assert_true(first->has_run);
+}
+
 static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
 {
     (void)state;
@@ -433,6 +449,7 @@ int main(void)
         cmocka_unit_test(test_a_refused_eviction_does_not_delay_a_members_binding),
         cmocka_unit_test(
             test_an_order_to_evict_does_not_lapse_with_an_earlier_one_that_was_refused),
+        cmocka_unit_test(test_a_reservation_does_not_take_the_room_that_an_equal_has_evicted_for),
         cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
         cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };
