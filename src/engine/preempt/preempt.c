@@ -114,8 +114,10 @@ static struct unit *unit_of(struct hunt *hunt, const struct pod *pod)
         return unit;
 
     hunt->chosen.count = 0;
-    if (!victims_add_unit(&hunt->chosen, hunt->query->brief->claimant, hunt->terms, pod, false))
+    if (!victims_add_unit(&hunt->chosen, hunt->query->brief->claimant, hunt->terms, pod, false)) {
+        hunt->awaits_binds |= gang && pod->priority < hunt->query->pod->priority; /* of a mate */
         return NULL;
+    }
     unit = unit_new(hunt, &hunt->chosen);
     if (gang && unit->members.count > 1)
         map_put(&hunt->gangs, gang->text, unit);

@@ -389,6 +389,22 @@ static void test_a_reservation_does_not_take_the_room_that_an_equal_has_evicted_
     assert_true(first->has_run);
 }
 
+static void test_preemption_goes_on_when_the_victims_mate_is_bound_elsewhere(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 3}, {.cards = 2}}};
+    start(&world);
+    struct task *gang = SUBMIT(&world, .team = 1, .cards = 2, .style = GANG_PLUGINS, .size = 2);
+    pass(&world, 1);
+    struct member *mate = &gang->members[gang->members[0].machine == 0];
+    world_recreate_member(&world, mate, 0);
+    mate->unheard_until_ms = world.now_ms + 50 * (int64_t)SECOND_MS;
+    pass(&world, 1);
+    const struct task *urgent = SUBMIT(&world, .team = 1, .cards = 3, .priority = 1);
+    pass(&world, 100);
+    assert_true(urgent->has_run);
+}
+
 static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
 {
     (void)state;
@@ -450,6 +466,7 @@ int main(void)
         cmocka_unit_test(
             test_an_order_to_evict_does_not_lapse_with_an_earlier_one_that_was_refused),
         cmocka_unit_test(test_a_reservation_does_not_take_the_room_that_an_equal_has_evicted_for),
+        cmocka_unit_test(test_preemption_goes_on_when_the_victims_mate_is_bound_elsewhere),
         cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
         cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };
