@@ -493,6 +493,32 @@ static void test_a_pod_that_is_refused_once_its_claim_is_reserved_backs_off(void
     assert_int_equal(control_count(world.control).backing_off, 1);
 }
 
+static void
+test_a_reservation_that_is_renewed_under_other_labels_wakes_whom_it_repelled(void **state)
+{
+    (void)state;
+    SCOPED(world_free) struct world world = reserving_world();
+    world.now_ms += 5000;
+    put_host(&world, 0, 4);
+    put(&world, pod_text("other", "other", "'cpu':1", "'nodeName':'n0'"));
+    put_member(&world, 1, 4, "");
+    settle(&world);
+    put_member(&world, 2, 0,
+               "'affinity':{'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{"
+               "'topologyKey':'host','labelSelector':{'matchLabels':{'app':'a'}}}]}},");
+    settle(&world);
+    assert_int_equal(control_count(world.control).blocked, 2);
+
+    world.now_ms += 10000;
+    put(&world, xstrdup("{'kind':'Pod','metadata':{'name':'p1','uid':'u1','creationTimestamp':"
+                        "'1970-01-01T00:00:01Z'},'spec':{'containers':[{'name':'main',"
+                        "'resources':{'limits':{'cpu':4}}}]}}"));
+    control_step(world.control, (struct control_event){.type = EVENT_TURN}, world.now_ms);
+    const struct actions *actions =
+        control_step(world.control, (struct control_event){.type = EVENT_TURN}, world.now_ms);
+    assert_true(actions->count == 1 && actions->items[0].type == ACTION_BIND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -500,6 +526,8 @@ int main(void)
         cmocka_unit_test(test_a_reservation_does_not_even_out_a_spread),
         cmocka_unit_test(test_nominees_do_not_chase_each_other_from_card_to_card),
         cmocka_unit_test(test_a_pod_that_is_refused_once_its_claim_is_reserved_backs_off),
+        cmocka_unit_test(
+            test_a_reservation_that_is_renewed_under_other_labels_wakes_whom_it_repelled),
         cmocka_unit_test(test_every_pod_that_fits_is_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
