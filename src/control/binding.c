@@ -62,6 +62,7 @@ void binding_start(struct control *control, struct ticket *ticket, const struct 
                     control->settings.engine.live;
     const struct hold *hold =
         control_hold(control, prepares ? HOLD_PREPARING : HOLD_BINDING, found);
+    ticket->lack = (struct lack){0};
     if (!prepares && at_once) {
         send_binding(control, ticket);
         return;
