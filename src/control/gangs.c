@@ -262,6 +262,17 @@ static bool is_short(const struct control *control, const struct watch *watch,
            (is_failing || roster_lack(roster) > 0);
 }
 
+/* Its answer, or the watch, will have the gang reviewed. One in doubt may never be settled. */
+static bool has_bind_under_way(const struct control *control, const struct roster *roster)
+{
+    FOR_EACH (member, roster->binding) {
+        const struct ticket *ticket = map_get(&control->backlog.tickets, (*member)->meta.key);
+        if (ticket && ticket->stage == STAGE_BINDING && !ticket->bind_in_doubt)
+            return true;
+    }
+    return false;
+}
+
 static void cancel_unsent_binds(struct control *control, const struct roster *roster)
 {
     FOR_EACH (member, roster->binding) {
@@ -289,6 +300,9 @@ static void tend_deadline(struct control *control, struct watch *watch, const st
         due_by(&watch->due_ms, watch->short_since_ms + GREATER(patience_ms, 1));
         return;
     }
+
+    if (has_bind_under_way(control, roster))
+        return;
 
     struct preemption_terms terms = eviction_terms(control);
     FOR_EACH (member, roster->bound)

@@ -84,7 +84,8 @@ void laws_check_eviction(const struct world *world, const struct task *asker,
     const struct task *task = victim->task;
     FOR_EACH_MEMBER (mate, task)
         check(task->minimum == 1 || mate->phase != PHASE_RUNNING || is_lost(world, mate) ||
-                  mate->ordered_ms == world->now_ms,
+                  mate->ordered_ms == world->now_ms ||
+                  (mate->is_in_doubt && mate->started_ms == world->now_ms), /* and unseen so far */
               "j%d was evicted in part", task->number);
     if (!asker) {
         check(task->style, "j%d was evicted for nobody", task->number);

@@ -139,7 +139,7 @@ void world_bind_member(struct world *world, struct member *member, int machine, 
     member->started_ms = world->now_ms;
     member->machine = machine;
     member->cards = cards;
-    member->is_offered = member->is_in_doubt = false;
+    member->is_offered = false;
     store_member(world, member);
     room_check_landing(world, member);
 }

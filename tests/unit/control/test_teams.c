@@ -405,6 +405,26 @@ static void test_preemption_goes_on_when_the_victims_mate_is_bound_elsewhere(voi
     assert_true(urgent->has_run);
 }
 
+/* Two members come back after the deadline, and one is refused. The laws fail an eviction that
+ * leaves the other out. */
+static void test_a_short_gang_is_not_evicted_while_a_member_is_being_bound(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < 16; seed++) {
+        SCOPED(world_finish)
+        struct world world = {.dice = &(struct dice){seed}, .machines = {{.cards = 3}}};
+        start(&world);
+        struct task *gang = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_PLUGINS, .size = 3);
+        pass(&world, 1);
+        for (int i = 1; i < 3; i++)
+            world_recreate_member(&world, &gang->members[i], GANG_DEADLINE_MS + 5 * SECOND_MS);
+        gang->members[0].refused_until_ms = world.now_ms + GANG_DEADLINE_MS + SECOND_MS;
+        gang->members[1].refused_until_ms = world.now_ms + HOUR_MS;
+        pass(&world, 126);
+        assert_int_equal(task_count(gang, PHASE_RUNNING), 0);
+    }
+}
+
 static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
 {
     (void)state;
@@ -467,6 +487,7 @@ int main(void)
             test_an_order_to_evict_does_not_lapse_with_an_earlier_one_that_was_refused),
         cmocka_unit_test(test_a_reservation_does_not_take_the_room_that_an_equal_has_evicted_for),
         cmocka_unit_test(test_preemption_goes_on_when_the_victims_mate_is_bound_elsewhere),
+        cmocka_unit_test(test_a_short_gang_is_not_evicted_while_a_member_is_being_bound),
         cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
         cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };
