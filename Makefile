@@ -5,11 +5,13 @@ IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.
 # The tests mostly wait, so there is one more process than there are cores.
 PYTEST = env BERTH=build/sanitize/berth $(PYTHON) -m pytest --dist loadfile \
 	-n $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4))
+SEEDS ?= 100000
 FUZZ_SECONDS ?= 600
 FUZZ_CORPUS ?= build/fuzz/corpus
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo image manifest test test-daemons test-files lint fuzz bench gpu-check sanitize clean
+.PHONY: all demo image manifest test test-daemons test-files lint fuzz sim sim-bugs faults churn \
+	bench gpu-check sanitize clean
 
 all:
 	@cmake -S . -B build --log-level=WARNING
@@ -57,6 +59,30 @@ fuzz:
 		-DBERTH_SANITIZE=ON -DBERTH_FUZZ=ON
 	@cmake --build build/fuzz --parallel $(JOBS) --target fuzz
 	scripts/fuzz $(FUZZ_SECONDS) '$(FUZZ_CORPUS)' $(FUZZ_TARGETS)
+
+# The fault simulation, on an optimised build.
+sim:
+	@scripts/setup test
+	@cmake -S . -B build/sim --log-level=WARNING -DBERTH_TESTS=ON
+	@cmake --build build/sim --parallel $(JOBS) --target sim
+	BERTH_SEEDS=$(SEEDS) build/sim/tests/sim/sim
+
+# Puts real bugs back, one at a time, and fails unless the simulation catches each.
+sim-bugs:
+	@scripts/setup test
+	$(PYTHON) tests/sim/bugs.py build/sim-bugs
+
+# Faults on a real control plane under load.
+faults:
+	@scripts/setup test
+	@$(MAKE) all
+	$(PYTHON) -m pytest -n 2 tests/faults
+
+# Half an hour of pods and nodes that come and go; fails if memory or descriptors grow.
+churn:
+	@scripts/setup test
+	@$(MAKE) all
+	$(PYTHON) -m bench.churn
 
 bench:
 	@scripts/setup test

@@ -107,13 +107,12 @@ static bool is_same_room(const struct booking *booking, struct holds holds, bool
 {
     bool same = booking->holds.count == holds.count;
     for (size_t i = 0; same && i < holds.count; i++) {
-        const struct hold *old = booking->holds.items[i], *new = holds.items[i];
-        same =
-            text_equal(old->meta.key, new->meta.key) &&
-            old->pod->shape == new->pod->shape &&labels_equal(old->meta.labels, new->meta.labels) &&
-            scope_traits_equal(old->pod->traits, new->pod->traits) &&
-            (!has_nodes ||
-             (old->node_name == new->node_name &&SPAN_EQUAL(old->allocation, new->allocation)));
+        const struct hold *old = booking->holds.items[i], *found = holds.items[i];
+        same = text_equal(old->meta.key, found->meta.key) && old->pod->shape == found->pod->shape &&
+               labels_equal(old->meta.labels, found->meta.labels) &&
+               scope_traits_equal(old->pod->traits, found->pod->traits) &&
+               (!has_nodes || (old->node_name == found->node_name &&
+                               SPAN_EQUAL(old->allocation, found->allocation)));
     }
     return same;
 }

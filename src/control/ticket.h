@@ -40,17 +40,17 @@ struct ticket {
     enum stage stage;
     enum precedence precedence; /* takes effect when it next becomes ready */
     unsigned cures;
-    struct lack lack;     /* as of its last refusal */
-    int failures;         /* of writes, in a row */
-    bool bind_is_due;     /* it has its hold, and its Binding is yet to be sent */
-    bool bind_in_doubt;   /* so its hold stays, and the same bind is sent again */
-    bool failed_to_evict; /* which is why it last backed off, and is no reason to delay a bind */
-    bool confirmed;       /* bound, though the watch may not show it yet */
-    bool is_doomed;       /* its Hard gang has timed out, so it is only to be failed */
+    struct lack lack;            /* as of its last refusal */
+    int failures;                /* of writes, in a row */
+    bool bind_is_due;            /* it has its hold, and its Binding is yet to be sent */
+    bool bind_in_doubt;          /* so its hold stays, and the same bind is sent again */
+    bool failed_to_evict;        /* when it last backed off, which need not delay a bind */
+    bool confirmed;              /* bound, though the watch may not show it yet */
+    bool is_doomed;              /* its Hard gang has timed out, so it is only to be failed */
     int64_t zones_deadline_ms;   /* until which a topology may still count its victims */
     int64_t volumes_deadline_ms; /* not 0 while it waits for its volumes or claims */
+    int64_t may_move_ms;         /* its nomination, which has just moved */
 
-    int64_t may_move_ms;     /* its nomination, which has just moved */
     struct booking *booking; /* the reservation of its job, or NULL */
     int64_t may_book_ms;     /* after finding that no wait would make it fit */
 

@@ -176,8 +176,7 @@ void turn_take(struct control *control, struct ticket *ticket)
         return;
     }
 
-    /* Without its hold it is judged beside other promises, and may fit again, and so on for ever.
-     */
+    /* Without its hold it is judged beside other promises, and may fit again, and so on. */
     const struct hold *hold = control_hold_of(control, ticket);
     bool has_written = hold && hold->purpose == HOLD_PREPARING && hold->devices.count > 0;
     turn_away(control, &party, decision, alone);

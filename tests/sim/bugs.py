@@ -94,7 +94,7 @@ BUGS = [
         {"unknown += !card;": "if (!card) return false;"},
     ),
     Bug(
-        "berth 3d2b41f",
+        "berth, before 3d2b41f",
         "each new try of a failing Binding restarts a short gang's deadline",
         "src/control/gangs.c",
         {"if (roster->binding.count == 0 || roster->bound.count == 0)": ""},

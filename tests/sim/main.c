@@ -5,7 +5,7 @@
 #include "world.h"
 
 enum {
-    QUICK_SEEDS = 200
+    QUICK_SEEDS = 160
 };
 
 static const char *const FEAT_NAMES[FEAT_COUNT] = {
