@@ -48,7 +48,7 @@ BUGS = [
         "HAMi 2923",
         "a pod that was deleted while the watch was down keeps its cards",
         "src/control/control.c",
-        {"remove_object(control, kind, *key);": "if (kind != KIND_POD) remove_object(control, kind, *key);"},
+        {"    FOR_EACH (key, gone)\n": "FOR_EACH (key, gone) if (kind != KIND_POD)\n"},
     ),
     Bug(
         "Kubernetes 85726",
@@ -88,13 +88,13 @@ BUGS = [
         },
     ),
     Bug(
-        "berth 0.1.0",
+        "berth",
         "a pod that loses one of its cards is no longer counted on the others",
         "src/model/gpu/ledger.c",
         {"unknown += !card;": "if (!card) return false;"},
     ),
     Bug(
-        "berth, before 3d2b41f",
+        "berth",
         "each new try of a failing Binding restarts a short gang's deadline",
         "src/control/gangs.c",
         {"if (roster->binding.count == 0 || roster->bound.count == 0)": ""},
