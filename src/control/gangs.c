@@ -5,13 +5,18 @@
 
 #include <string.h>
 
+enum {
+    /* A refusal wakes the members, whose turns have the gang reviewed again. */
+    EVICTS_EVERY_MS = 1000
+};
+
 struct watch {
     enum gang_style style;
     bool has_news;    /* for its waiting members */
     bool has_lapsed;  /* Soft task groups that have timed out: their pods go alone */
     bool saw_success; /* so it may be short only because it is finishing */
     int64_t partial_since_ms, short_since_ms, stand_ins_until_ms; /* each 0 if it is not so */
-    int64_t due_ms;
+    int64_t may_evict_ms, due_ms;
     struct heap_link timer;
     char key[]; /* its style as a digit, and then the gang's key */
 };
@@ -296,8 +301,10 @@ static void tend_deadline(struct control *control, struct watch *watch, const st
                           : roster->group->timeout_ms ? roster->group->timeout_ms
                                                       : control->settings.gang_deadline_ms;
     watch->short_since_ms = watch->short_since_ms ? watch->short_since_ms : control->now_ms;
-    if (control->now_ms < watch->short_since_ms + GREATER(patience_ms, 1)) {
-        due_by(&watch->due_ms, watch->short_since_ms + GREATER(patience_ms, 1));
+    int64_t deadline_ms = watch->short_since_ms + GREATER(patience_ms, 1);
+    deadline_ms = GREATER(deadline_ms, watch->may_evict_ms);
+    if (control->now_ms < deadline_ms) {
+        due_by(&watch->due_ms, deadline_ms);
         return;
     }
 
@@ -310,6 +317,7 @@ static void tend_deadline(struct control *control, struct watch *watch, const st
             eviction_order(control, *member, NULL);
     release_kept(control, roster->waiting);
     cancel_unsent_binds(control, roster);
+    watch->may_evict_ms = control->now_ms + EVICTS_EVERY_MS;
     due_by(&watch->due_ms, control->now_ms + RETRY_WRITE_MS);
 }
 

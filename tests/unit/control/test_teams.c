@@ -425,6 +425,22 @@ static void test_a_short_gang_is_not_evicted_while_a_member_is_being_bound(void 
     }
 }
 
+static void test_a_short_gangs_refused_eviction_is_not_repeated_without_pause(void **state)
+{
+    (void)state;
+    SCOPED(world_finish) struct world world = {.machines = {{.cards = 3}}};
+    start(&world);
+    struct task *gang = SUBMIT(&world, .team = 1, .cards = 1, .style = GANG_PLUGINS, .size = 3);
+    pass(&world, 1);
+    world_recreate_member(&world, &gang->members[1], 0);
+    gang->members[1].unheard_until_ms = world.now_ms + HOUR_MS;
+    gang->members[0].refused_until_ms = world.now_ms + HOUR_MS;
+    pass(&world, 60);
+    world_recreate_member(&world, &gang->members[2], 65 * (int64_t)SECOND_MS);
+    pass(&world, 70);
+    assert_in_range(world.feats[FEAT_SHORT_GANG_EVICTIONS], 1, 10);
+}
+
 static void test_a_gang_does_not_inherit_its_namesakes_success(void **state)
 {
     (void)state;
@@ -488,6 +504,7 @@ int main(void)
         cmocka_unit_test(test_a_reservation_does_not_take_the_room_that_an_equal_has_evicted_for),
         cmocka_unit_test(test_preemption_goes_on_when_the_victims_mate_is_bound_elsewhere),
         cmocka_unit_test(test_a_short_gang_is_not_evicted_while_a_member_is_being_bound),
+        cmocka_unit_test(test_a_short_gangs_refused_eviction_is_not_repeated_without_pause),
         cmocka_unit_test(test_a_gang_does_not_inherit_its_namesakes_success),
         cmocka_unit_test(test_task_groups_do_not_inherit_their_namesakes_wait),
     };
