@@ -73,7 +73,7 @@ static void audit_member(struct world *world, struct member *member)
 
     if (world->evictions_per_minute)
         return;
-    if (decision->preemption.evictions == 0 || world->evicted_ms >= member->overlooked_ms)
+    if (decision->preemption.evictions == 0 || world->ordered_ms >= member->overlooked_ms)
         member->overlooked_ms = decision->preemption.evictions ? world->now_ms : 0;
     check(!member->overlooked_ms || world->now_ms < member->overlooked_ms + MOST_OVERLOOKED_MS,
           "%s could evict, but was not woken", key);

@@ -57,7 +57,7 @@ struct world {
     int last_uid, stored_allowance;
     int evictions;
     int64_t feats[FEAT_COUNT], excuses[EXCUSE_COUNT];
-    int64_t evicted_ms, stepped_ms, turned_ms; /* when each last happened */
+    int64_t ordered_ms, evicted_ms, stepped_ms, turned_ms; /* when each last happened */
     bool have_limits_moved; /* a new queue file or an unfenced Binding has been shown */
     int64_t troubled_until_ms;
     bool traces;

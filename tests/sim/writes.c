@@ -89,7 +89,7 @@ static enum outcome land_eviction(struct world *world, const struct write *write
         bool is_namesake = member->phase != PHASE_ABSENT && member->uid != write->uid;
         return is_namesake ? OUTCOME_REFUSED : OUTCOME_DONE; /* a UID cannot be patched */
     }
-    member->ordered_ms = member->task->ordered_ms = world->now_ms;
+    member->ordered_ms = member->task->ordered_ms = world->ordered_ms = world->now_ms;
     if (is_refused(world, member, FAULT_EVICTION_REFUSED))
         return OUTCOME_REFUSED;
 
