@@ -37,7 +37,7 @@ test:
 	@scripts/setup test
 	@$(MAKE) sanitize
 	cd build/sanitize && ctest --output-on-failure --parallel $(JOBS)
-	@$(MAKE) --jobs 2 --keep-going --output-sync=line test-daemons test-files
+	@$(MAKE) --jobs 2 --keep-going test-daemons test-files
 
 test-daemons:
 	$(PYTEST) tests/node # apart, since these move their process to a network of its own

@@ -414,6 +414,8 @@ static bool follows_prices(const struct query *query, const struct card_choice *
 static void begin(struct search *search, const struct query *query, const struct host *host,
                   const struct card_choice *choice, bool is_guided)
 {
+    assert(choice || !is_guided);
+
     search->query = query;
     search->request = &query->shape->gpus;
     search->host = host;

@@ -28,7 +28,7 @@ def test_the_agent_refuses_a_paused_leaders_late_bind(site, asked):
 
     with (
         Proxy(cluster) as proxy,
-        Scheduler(proxy.kubeconfig(), "--leader-elect-lease-duration=6s") as old,
+        Scheduler(proxy.kubeconfig(), "--leader-elect-lease-duration=12s") as old,
     ):
         held = proxy.inject(Fault(BIND, hold=True, query={"timeout": "30s"}))
         late = api.create(witness_pod("late", witness(**asked)))

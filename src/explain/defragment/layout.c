@@ -93,7 +93,7 @@ static void find_cards(struct layout *layout, struct occupant *occupant)
     const struct inventory *inventory = &occupant->site->node->inventory;
     struct card_load loads[MAX_CARDS_PER_NODE];
     memset(loads, 0, inventory->cards.count * sizeof(*loads));
-    ledger_charge(&(struct ledger){.loads = {loads, inventory->cards.count}}, inventory,
+    ledger_charge(&(struct ledger){.loads = {loads, .count = inventory->cards.count}}, inventory,
                   &pod->shape->gpus, &pod->shape->resources, pod->allocation);
 
     occupant->cards.items =

@@ -158,7 +158,7 @@ static struct finding *on_shortfall(struct doctor *doctor, const struct shortfal
         struct hook hook = find_hook(doctor, refuses_all_like, pod);
         return hook.configuration ? report(doctor, hook, NULL) : NULL;
     }
-    if (!text_mentions(complaint, "failed calling webhook"))
+    if (!complaint || !text_mentions(complaint, "failed calling webhook"))
         return NULL;
     struct hook hook = find_hook(doctor, is_named_in, complaint);
     if (hook.configuration)
