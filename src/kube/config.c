@@ -302,7 +302,7 @@ static int load_from_pod(const struct loader *loader, struct kube_config *config
 int kube_config_decode(struct arena *arena, const struct tree *tree, const char *path,
                        kube_file_reader *read_file, struct kube_config *ret, struct error *err)
 {
-    struct loader loader = {arena, {&(struct config_file){path, tree}, 1, 1}, read_file, err};
+    struct loader loader = {arena, {(struct config_file[]){{path, tree}}, 1, 1}, read_file, err};
     *ret = (struct kube_config){0};
     return load_from_files(&loader, NULL, ret);
 }

@@ -95,7 +95,7 @@ static void decode_task_groups(struct decoder *decoder, const struct tree *tree,
     struct arena *scratch = &decoder->catalog->scratch;
     struct task_groups groups;
     struct error err;
-    if (strlen(membership->gang->text) > MOST_GANG_NAME_BYTES) {
+    if (strlen(symbol_text(membership->gang)) > MOST_GANG_NAME_BYTES) {
         decode_flaw(decoder, declared, "the application's name is over %d bytes",
                     MOST_GANG_NAME_BYTES);
         return;
