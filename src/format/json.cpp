@@ -55,6 +55,14 @@ bool is_number(std::string_view text)
     return text.empty();
 }
 
+// simdjson passes over a value by its brackets alone, and so loses its way in any other bad one.
+bool is_bracketed(simdjson::simdjson_result<ondemand::value> &value)
+{
+    ondemand::json_type type{};
+    return !value.type().get(type) &&
+           (type == ondemand::json_type::array || type == ondemand::json_type::object);
+}
+
 // The tree's texts stay in the copy of the input, each ended where its closing quote was.
 class Copier
 {
@@ -183,9 +191,9 @@ class Copier
                 error = keep(field.unescaped_key(), key);
             if (error)
                 return error;
-            if (*key == 'm' && strcmp(key, "managedFields") == 0)
-                continue;
             auto child = field.value();
+            if (*key == 'm' && strcmp(key, "managedFields") == 0 && is_bracketed(child))
+                continue;
             if ((error = copy_child(child, key, depth, map)))
                 return error;
         }

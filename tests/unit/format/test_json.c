@@ -135,12 +135,24 @@ static void test_text_after_a_value_is_refused(void **state)
     assert_int_equal(json_parse(&arena, "", &tree, &err), -1);
 }
 
+static void test_bad_managed_fields_do_not_hide_the_end_of_their_object(void **state)
+{
+    (void)state;
+    SCOPED(arena_free) struct arena arena = {0};
+    struct tree *tree;
+    struct error err;
+    assert_int_equal(json_parse(&arena, "{\"managedFields\":::true},\"a\":1}", &tree, &err), -1);
+    assert_int_equal(json_parse(&arena, "{\"managedFields\":[{}],\"a\":1}", &tree, &err), 0);
+    assert_string_equal(json_text(&arena, tree), "{\"a\":1}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_the_size_of_the_pieces_does_not_matter),
         cmocka_unit_test(test_deep_nesting_is_refused_except_where_a_tenant_can_put_it),
         cmocka_unit_test(test_escapes_at_every_offset_in_a_block),
+        cmocka_unit_test(test_bad_managed_fields_do_not_hide_the_end_of_their_object),
         cmocka_unit_test(test_mending),
         cmocka_unit_test(test_text_after_a_value_is_refused),
     };
