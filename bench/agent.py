@@ -5,11 +5,9 @@ The yardstick is the node's own containerd, idle, in the same run.
 
 import argparse
 import json
-import re
 import statistics
 import sys
 import time
-from pathlib import Path
 from unittest import SkipTest
 
 from tests.support import nvidia, wait_until
@@ -17,21 +15,11 @@ from tests.support.amd import Amd
 from tests.support.berth import Agent
 from tests.support.worker import Worker, condition, sealed_cluster
 
-from .trace import show
+from .meters import cpu_seconds, peak_mib, resident_mib, show
 
 CHECKPOINT = "var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"
 SCRAPE_EVERY_S = 15
 STARTS = 5
-
-
-def cpu_seconds(pid: int) -> float:
-    """Of all its threads, those that have ended too."""
-    return time.clock_gettime((~pid << 3) | 2)
-
-
-def resident_mib(pid: int, field: str = "VmRSS") -> float:
-    (kib,) = re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(kib) / 1024
 
 
 def start(worker: Worker) -> tuple[Agent, float]:
@@ -74,8 +62,8 @@ def measure(worker: Worker, seconds: int) -> None:
             100 * (cpu_seconds(p) - b) / seconds for p, b in zip(pids, before, strict=True)
         )
         show("idle", f"{ours:.3f}% of a core, {ours / theirs:.2f} of containerd's")
-        peak, own = resident_mib(pids[0], "VmHWM"), resident_mib(pids[0], "RssAnon")
-        ratio = peak / resident_mib(pids[1], "VmHWM")
+        peak, own = peak_mib(pids[0]), resident_mib(pids[0], "RssAnon")
+        ratio = peak / peak_mib(pids[1])
         show(
             "resident",
             f"{peak:.1f} MiB at its peak, {ratio:.2f} of containerd's; {own:.1f} MiB unshared",

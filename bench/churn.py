@@ -23,8 +23,7 @@ from tests.support.proxy import Fault, Proxy
 from tests.support.queues import GPU, YUNIKORN, config, labelled, submitted_by, task, task_group
 from tests.support.traffic import Job, Traffic, define_pod_groups, usual_job
 
-from .agent import cpu_seconds, resident_mib
-from .trace import show
+from .meters import cpu_seconds, resident_mib, show
 
 NODES, CARDS_EACH, NAMESPACES = 6, 4, 4
 WRITES_PER_ROUND = 40

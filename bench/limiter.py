@@ -10,7 +10,7 @@ from tests.support.berth import ROOT
 from tests.support.control_plane import run
 from tests.support.cuda import CC, FakeContainer, fake_driver
 
-from .trace import show
+from .meters import show
 
 LAUNCH_BUDGET_NS = 50
 

@@ -160,7 +160,9 @@ def bench_work(report: Report, sizes: list[int], files: list[Path], runs: int) -
         "anti-affinity and spread": lambda count: replicas(count, kept_apart),
         "pods that fit nowhere": lambda count: replicas(count, stuck),
     }
-    print("Deciding 4 pods for each node, with all that `plan` does after loading")
+    # Pods and nodes both grow tenfold, and each new shape of pod is judged on every node. So what
+    # can be linear in the cluster is the cost for one pod.
+    print("Deciding 4 pods for each node: all that `plan` does after loading, for each pod")
     for name, make in workloads.items():
         small, large = (
             with_pods("plan", file, make(nodes * 4), runs)
@@ -168,18 +170,20 @@ def bench_work(report: Report, sizes: list[int], files: list[Path], runs: int) -
         )
         decided = json.loads(large.output.read_text())["pods"]
         rate, placed = len(decided) / large.afterwards, sum(bool(p["node"]) for p in decided)
-        unit = f"s; {rate:,.0f} a second, {placed:,} placed, {large.mib:.0f} MiB"
-        report.row(name, small.afterwards, large.afterwards, unit, is_met=rate >= LEAST_DECISIONS)
+        unit = f"us; {rate:,.0f} a second, {placed:,} placed, {large.mib:.0f} MiB"
+        each_us = small.afterwards * 1e6 / (sizes[0] * 4), 1e6 / rate
+        report.row(name, *each_us, unit, is_met=rate >= LEAST_DECISIONS)
 
-    print("Explaining a stuck pod for each node, after loading")
+    print("Explaining a stuck pod for each node, after loading, for each pod")
     for command in ("why", "doctor"):
         small, large = (
             with_pods(command, file, replicas(nodes, stuck), runs)
             for file, nodes in zip(files, sizes, strict=True)
         )
         is_met = large.afterwards <= MOST_SECONDS and large.mib < MOST_MIB
-        unit = f"s; {large.mib:.0f} MiB"
-        report.row(command, small.afterwards, large.afterwards, unit, is_met=is_met)
+        unit = f"us; {large.afterwards:.2f} s in all, {large.mib:.0f} MiB"
+        each_us = small.afterwards * 1e6 / sizes[0], large.afterwards * 1e6 / sizes[1]
+        report.row(command, *each_us, unit, is_met=is_met)
 
 
 def main() -> int:

@@ -20,6 +20,7 @@ from tests.support import ControlPlane, Object, Scheduler, audit, key, node_of, 
 from tests.support.objects import Objects
 
 from . import scenes
+from .meters import cpu_seconds, peak_mib, show
 from .scenes import Scene, Sizes
 from .wire import PATIENCE_S, Poster, Tally
 
@@ -31,22 +32,9 @@ ROUNDS = 100
 ROUND_S = 0.1
 
 
-def show(label: str, text: str) -> None:
-    print(f"  {label:<16}{text}", flush=True)
-
-
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 def machine_seconds() -> float:
     user, nice, system, _, _, irq, softirq = map(int, Path("/proc/stat").read_text().split()[1:8])
     return (user + nice + system + irq + softirq) / os.sysconf("SC_CLK_TCK")
-
-
-def peak_mib(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
 
 
 @dataclass(frozen=True)

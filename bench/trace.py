@@ -21,11 +21,9 @@ from tests.support import ControlPlane, alibaba, as_json, as_yaml, audit, node_o
 from tests.support.objects import Objects
 from tests.support.workload import bind_workload
 
+from .meters import show
+
 T = TypeVar("T")
-
-
-def show(label: str, text: str) -> None:
-    print(f"  {label:<12}{text}", flush=True)
 
 
 def median_time(work: Callable[[], T], runs: int) -> tuple[float, T]:
