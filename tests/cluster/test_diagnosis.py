@@ -3,6 +3,7 @@
 No kubelet runs, so the tests mark a bound pod ready, and remove one that is terminating."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -22,7 +23,10 @@ from tests.support import (
 )
 from tests.support.audit import violations
 
-READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
+READY = {
+    "phase": "Running",
+    "conditions": [{"type": name, "status": "True"} for name in ("PodScheduled", "Ready")],
+}
 SPOT = {"key": "spot", "effect": "NoSchedule"}
 
 
@@ -55,8 +59,15 @@ def berth(cluster, *args, **options):
 def paste(cluster, commands):
     env = os.environ | {"PATH": f"{cluster.dir}/bin:{os.environ['PATH']}", "HOME": str(cluster.dir)}
     script = ["bash", "-e", "-o", "pipefail", "-c", "\n".join(commands)]
-    with subprocess.Popen(script, env=env | {"no_proxy": "127.0.0.1"}) as shell:
-        wait_until(lambda: tend(cluster.api) is not None and shell.poll() is not None, "the fix")
+    env |= {"no_proxy": "127.0.0.1"}
+    with subprocess.Popen(script, env=env, start_new_session=True) as shell:
+        try:
+            wait_until(
+                lambda: tend(cluster.api) is not None and shell.poll() is not None, "the fix"
+            )
+        finally:
+            if shell.poll() is None:
+                os.killpg(shell.pid, signal.SIGKILL)
     assert shell.returncode == 0, commands
 
 
