@@ -24,6 +24,7 @@ from .fgd import Arrivals, Curve, Shape
 DEFAULT_TARGET, MEAN_TARGET, MULTI_GPU_TARGET = 96.0, 95.2, 70.0
 CATEGORIES = ("no GPU", "share", "one", "multi")
 NAME = "@name@"
+BEST_FIT = {f"hami.io/{part}-scheduler-policy": "binpack" for part in ("node", "gpu")}
 
 
 @cache
@@ -32,11 +33,12 @@ def node_text(position: int) -> str:
 
 
 @cache
-def pod_text(shape: Shape) -> str:
+def pod_text(shape: Shape, is_best_fit: bool) -> str:
     columns = ("num_gpu", "gpu_milli", "cpu_milli", "memory_mib", "gpu_spec")
-    return json.dumps(
-        alibaba.pod_from(dict(zip(columns, map(str, shape), strict=True)) | {"name": NAME})
-    )
+    pod = alibaba.pod_from(dict(zip(columns, map(str, shape), strict=True)) | {"name": NAME})
+    if is_best_fit and shape.gpus:
+        pod["metadata"]["annotations"] = BEST_FIT
+    return json.dumps(pod)
 
 
 def node_name(rank: int) -> str:
@@ -44,12 +46,12 @@ def node_name(rank: int) -> str:
     return f"node-{rank:04}"
 
 
-def plan(arrivals: Arrivals) -> Objects:
+def plan(arrivals: Arrivals, is_best_fit: bool) -> Objects:
     """The decisions, in order of arrival."""
     names = [f"pod-{i:05}" for i in range(len(arrivals.pods))]
     items = [node_text(i).replace(NAME, node_name(r)) for i, r in enumerate(arrivals.node_ranks)]
     items += [
-        pod_text(shape).replace(NAME, name)
+        pod_text(shape, is_best_fit).replace(NAME, name)
         for name, shape in zip(names, arrivals.pods, strict=True)
     ]
     text = f'{{"apiVersion":"v1","kind":"List","items":[{",".join(items)}]}}'
@@ -108,12 +110,12 @@ class Result:
     faults: list[str]
 
 
-def measure(trace: str, seeds: list[int], order: str) -> Result:
+def measure(trace: str, seeds: list[int], order: str, *, is_best_fit: bool = False) -> Result:
     curves, faults = [], []
     counts: Counter[tuple[str, bool]] = Counter()
     for seed in seeds:
         arrivals = fgd.arrivals(trace, seed, order)
-        decisions = plan(arrivals)
+        decisions = plan(arrivals, is_best_fit)
         outcomes = [
             (shape, bool(d["node"])) for shape, d in zip(arrivals.pods, decisions, strict=True)
         ]
@@ -135,13 +137,13 @@ def curves_of(trace: str, result: Result) -> dict[str, Curve]:
     return {"berth": result.curve, "FGD": published["FGD"], "BestFit": published["BestFit"]}
 
 
-def report(traces: list[str], seeds: list[int], order: str) -> dict[str, Result]:
-    print(f"\n{order}, {len(seeds)} seeds. FGD and BestFit are as published, shuffled.")
+def report(traces: list[str], seeds: list[int]) -> dict[str, Result]:
+    print(f"\nshuffled, {len(seeds)} seeds. FGD and BestFit are as published.")
     heads = "".join(f"{name:>17}" for name in ("berth", "FGD", "BestFit"))
     print(f"{'100% / 130%':<12}{heads}  worst seed{''.join(f'{c:>8}' for c in CATEGORIES)}")
     results = {}
     for trace in traces:
-        result = results[trace] = measure(trace, seeds, order)
+        result = results[trace] = measure(trace, seeds, "shuffled")
         placed = (f"{result.placed[c]:.1f}%" if c in result.placed else "-" for c in CATEGORIES)
         rest = f"{result.worst_seed:12.2f}{''.join(f'{text:>8}' for text in placed)}"
         show_row(trace, list(curves_of(trace, result).values()), rest)
@@ -149,6 +151,17 @@ def report(traces: list[str], seeds: list[int], order: str) -> dict[str, Result]
         by_policy = zip(*(curves_of(*item).values() for item in results.items()), strict=True)
         show_row("mean", [fgd.mean_curve(list(curves)) for curves in by_policy])
     return results
+
+
+def compare(traces: list[str], seeds: list[int], order: str) -> list[str]:
+    """Nothing is published for other orders, so the yardstick is berth's own best fit."""
+    print(f"\n{order}, {len(seeds)} seeds\n{'100% / 130%':<12}{'berth':>17}{'best fit':>17}")
+    faults = []
+    for trace in traces:
+        results = [measure(trace, seeds, order, is_best_fit=choice) for choice in (False, True)]
+        show_row(trace, [result.curve for result in results])
+        faults += [fault for result in results for fault in result.faults]
+    return faults
 
 
 def missed_targets(results: dict[str, Result]) -> Iterator[str]:
@@ -231,16 +244,19 @@ def main() -> int:
         default=["shuffled"],
         help="default: shuffled, as published",
     )
-    parser.add_argument("--plot", type=Path, metavar="SVG", help="draw the first trace and order")
+    parser.add_argument("--plot", type=Path, metavar="SVG", help="draw the first trace, shuffled")
     options = parser.parse_args()
 
     faults = []
     for order in options.orders:
-        results = report(options.traces, options.seeds, order)
+        if order != "shuffled":
+            faults += compare(options.traces, options.seeds, order)
+            continue
+        results = report(options.traces, options.seeds)
         faults += [fault for result in results.values() for fault in result.faults]
-        if order == "shuffled" and options.seeds == list(fgd.SEEDS):
+        if options.seeds == list(fgd.SEEDS):
             faults += missed_targets(results)
-        if options.plot and order == options.orders[0]:
+        if options.plot:
             options.plot.write_text(plot(curves_of(*next(iter(results.items())))))
     print(f"\nFAILED, {len(faults):,} faults" if faults else "\npassed", *faults[:20], sep="\n  ")
     return 1 if faults else 0
