@@ -2,6 +2,8 @@
 
 #include "cli/flags.h"
 
+#define CLI_PURPOSE "schedules the GPUs of a Kubernetes cluster, card by card"
+
 enum exit_status {
     EXIT_ALL_WELL = 0,
     EXIT_FINDINGS = 1, /* something does not fit, or is at fault */
@@ -19,5 +21,19 @@ struct command {
 
 extern const struct command COMMAND_PLAN, COMMAND_WHY, COMMAND_DOCTOR, COMMAND_DUMP, COMMAND_QUEUES,
     COMMAND_SIMULATE, COMMAND_DEPENDENTS, COMMAND_SCHEDULER, COMMAND_AGENT, COMMAND_OPERATOR;
+
+extern const struct command COMMAND_COMPLETION, COMMAND_MAN;
+
+/* Every command, in the order that help gives them. */
+extern const struct command_list {
+    const struct command *const *items;
+    size_t count;
+} CLI_COMMANDS;
+
+/* NULL if there is none. */
+const struct command *cli_find_command(const char *name);
+
+/* What the user typed to run this: "berth" or "kubectl berth". */
+const char *cli_program_name(void);
 
 int cli_main(int argc, char **argv);

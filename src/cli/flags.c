@@ -1,8 +1,7 @@
 #include "cli/flags.h"
 
-#include <stdio.h>
-
 #include "cli/cli.h"
+#include "cli/syntax.h"
 
 struct flag_list {
     const struct flag **items;
@@ -25,20 +24,19 @@ static void flatten(struct flag_list *list, const struct flag *flags)
     }
 }
 
-static void print_help(const struct command *command, const struct flag_list *flags)
+static void describe(const struct flag_list *flags, size_t most_operands, struct syntax *ret)
 {
-    printf("Usage: berth %s%s [flags]\n\n%s\n\nFlags:\n", command->name, command->operands,
-           command->description);
-    FOR_EACH (item, *flags) {
-        const struct flag *flag = *item;
-        if (flag->letter)
-            printf("  -%c, --%s", flag->letter, flag->name);
-        else
-            printf("      --%s", flag->name);
-        printf("%s%s\n          %s\n", flag->placeholder ? " " : "",
-               flag->placeholder ? flag->placeholder : "", flag->help);
+    ret->most_operands = most_operands;
+    SPAN_ALLOC(ret->arena, ret->flags, flags->count);
+    for (size_t i = 0; i < flags->count; i++) {
+        const struct flag *flag = flags->items[i];
+        ret->flags.items[i] = (struct flag_syntax){
+            .name = arena_strdup(ret->arena, flag->name),
+            .help = arena_strdup(ret->arena, flag->help),
+            .placeholder = flag->truth ? NULL : arena_strdup(ret->arena, flag->placeholder),
+            .letter = flag->letter,
+        };
     }
-    printf("\nExample:\n  %s\n", command->example);
 }
 
 /* Go's form, in whole numbers: 500ms, 1m30s. Up to a day. */
@@ -124,11 +122,25 @@ static int find_flag(struct invocation *invocation, const struct flag_list *flag
         VEC_PUSH(names, (*flag)->name);
     }
 
+    VEC_PUSH(names, "help");
     const char *meant = text_nearest(is_long ? name : word + 1, names.items, names.count);
     int length = is_long ? (int)(rest - word) : (int)strlen(word);
     if (meant)
         return error_set(err, "no such flag as %.*s; did you mean --%s?", length, word, meant);
-    return error_set(err, "no such flag as %.*s; see berth %s --help", length, word,
+    return error_set(err, "no such flag as %.*s; see %s %s --help", length, word,
+                     cli_program_name(), invocation->command->name);
+}
+
+static int refuse_operand(const struct invocation *invocation, const struct flag_list *flags,
+                          const char *word, struct error *err)
+{
+    if (text_equal(word, "true") || text_equal(word, "false"))
+        return error_set(err, "unexpected \"%s\"; a switch takes its value as --name=%s", word,
+                         word);
+    FOR_EACH (flag, *flags)
+        if ((*flag)->letter == 'f')
+            return error_set(err, "unexpected \"%s\"; a file goes after -f", word);
+    return error_set(err, "unexpected \"%s\"; see %s %s --help", word, cli_program_name(),
                      invocation->command->name);
 }
 
@@ -137,22 +149,18 @@ int flags_parse(struct invocation *invocation, const struct flag *table, size_t 
 {
     AUTO_VEC struct flag_list flags = {0};
     flatten(&flags, table);
-    struct texts words = invocation->words;
-    if (texts_contain(words, "--help") || texts_contain(words, "-h")) {
-        print_help(invocation->command, &flags);
-        invocation->showed_help = true;
-        return error_set(err, "help was asked for");
+    if (invocation->ret_syntax) {
+        describe(&flags, most_operands, MOVE(invocation->ret_syntax));
+        return error_set(err, "only the syntax was asked for");
     }
 
+    struct texts words = invocation->words;
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i], *value;
         const struct flag *flag;
         if (word[0] != '-' || word[1] == '\0') {
             if (invocation->operands.count == most_operands)
-                return error_set(err,
-                                 "unexpected \"%s\"; a file goes after -f, and a switch takes "
-                                 "its value as --name=false",
-                                 word);
+                return refuse_operand(invocation, &flags, word, err);
             VEC_PUSH(invocation->operands, word);
             continue;
         }

@@ -9,7 +9,7 @@
 struct flag {
     const char *name;
     char letter;
-    const char *placeholder; /* for a choice, its words joined by '|' */
+    const char *placeholder; /* for a choice, its words joined by '|'; FILE and DIR complete */
     const char *help;
 
     bool *truth;
@@ -26,11 +26,12 @@ struct invocation {
     const struct command *command;
     struct texts words;
     struct text_list operands;
-    bool showed_help;
-    struct arena arena; /* for whatever lasts as long as the command */
+    struct syntax *ret_syntax; /* for syntax_of; NULL again once it is filled */
+    struct arena arena;        /* for whatever lasts as long as the command */
 };
 
-/* Fails on bad usage, and also after it has answered --help. */
+/* Fails on bad usage, and also when the command is only asked for its syntax. So a command calls
+ * this before it does anything that could be seen. */
 int flags_parse(struct invocation *invocation, const struct flag *table, size_t most_operands,
                 struct error *err);
 void invocation_free(struct invocation *invocation);

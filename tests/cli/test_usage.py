@@ -1,14 +1,23 @@
 """Flags, help and exit statuses."""
 
 import re
+import shlex
+from collections import Counter
+from itertools import chain
 
 import pytest
 
 from tests.cli.offline import complaint
-from tests.support.berth import run_berth
+from tests.cli.syntax import commands, flags_of, help_of
+from tests.support.berth import ROOT, run_berth
 from tests.support.objects import node, pod
 
 OBJECTS = [node("n"), pod("p")]
+
+
+def slip(word):
+    """With its last two letters swapped."""
+    return word[:-2] + word[-1] + word[-2]
 
 
 @pytest.mark.parametrize("command", ["plan", "why"])
@@ -17,14 +26,55 @@ def test_exit_status(command, cpu, status):
     assert run_berth(command, "-f", "-", stdin=[*OBJECTS, pod("q", cpu=cpu)]).returncode == status
 
 
-@pytest.mark.parametrize("command", ["plan", "why", "queues", "dependents", "scheduler"])
-def test_help(command):
-    assert re.search(rf"^  {command} ", run_berth("--help").stdout, re.MULTILINE)
-    result = run_berth(command, "--help")
-    assert (result.returncode, result.stderr) == (0, "")
-    assert result.stdout.startswith(f"Usage: berth {command}")
-    assert max(map(len, result.stdout.splitlines())) <= 100
-    assert run_berth("help", command) == run_berth(command, "-h") == result
+def test_help_lists_every_command_that_is_written():
+    sources = "".join(path.read_text() for path in (ROOT / "src/cli").rglob("*.c"))
+    written = re.findall(r'struct command COMMAND_\w+ = {\s*\.name = "(\S+)"', sources)
+    assert "plan" in written and sorted(commands()) == sorted(written)
+
+
+@pytest.mark.parametrize("command", commands())
+class TestEveryCommand:
+    def test_help(self, command):
+        text = help_of(command)
+        assert text.startswith(f"Usage: berth {command}")
+        assert max(map(len, text.splitlines())) <= 100
+        assert run_berth("help", command).stdout == text
+
+    def test_its_examples_parse(self, command):
+        """Words are read in order, so a last one that is bad shows that the others were good."""
+        lines = help_of(command).partition("\nExample:\n")[2].splitlines()
+        assert lines
+        for line in lines:
+            words = shlex.split(re.split(r" [|>#] ", line)[0])
+            assert words[:2] == ["berth", command]
+            assert "no such flag as --the-last;" in complaint(*words[1:], "--the-last")
+
+    def test_a_slip_in_its_name(self, command):
+        assert complaint(slip(command)).endswith(f"did you mean {command}?")
+
+    def test_a_slip_in_a_flag(self, command):
+        flag = max(["--help", *flags_of(command)], key=len)
+        assert complaint(command, slip(flag)).endswith(f"did you mean {flag}?")
+
+    def test_no_flag_is_there_twice(self, command):
+        spellings = re.findall(r"(?m)^  (?:(-\w), |    )(--\S+)", help_of(command))
+        assert max(Counter(filter(None, chain(*spellings))).values(), default=1) == 1
+
+
+def test_help_wins_over_other_words():
+    assert run_berth("plan", "--bad", "-h", "-f").stdout == help_of("plan")
+
+
+def test_as_a_plugin_it_suggests_what_kubectl_users_type():
+    def plugin(*words):
+        result = run_berth(*words, wrapper=["bash", "-c", 'exec -a /bin/kubectl-berth "$@"', "-"])
+        return result.stdout + result.stderr
+
+    assert "Usage: kubectl berth COMMAND" in plugin("--help")
+    expected = re.sub(r"(Usage: |`|\n  )berth ", r"\1kubectl berth ", help_of("dump"))
+    assert plugin("dump", "--help") == expected and expected.count("kubectl berth") >= 3
+    assert plugin("unheard-of").endswith("see kubectl berth --help\n")
+    assert plugin("plan", "--unheard-of").endswith("see kubectl berth plan --help\n")
 
 
 def test_version():
@@ -48,7 +98,15 @@ def test_flags_are_spelt_as_for_kubectl(line):
 @pytest.mark.parametrize(
     ("line", "hint"),
     [
-        ("plna", "did you mean plan"),
+        ("hlep", "did you mean help"),
+        ("help plna", "did you mean plan"),
+        ("--verison", "did you mean --version"),
+        ("-n team why", "the command comes first"),
+        ("plan --hlep", "did you mean --help"),
+        ("plan --live false", "--name=false"),
+        ("completion", "bash|zsh"),
+        ("completion fish", "bash and zsh"),
+        ("completion bash zsh", "see berth completion --help"),
         ("plan --polcy spread", "did you mean --policy"),
         ("plan -x", "-x"),
         ("plan -f", "needs a value"),
