@@ -71,6 +71,6 @@ const struct command COMMAND_COMPLETION = {
     .description = "Prints a script for the shell to load. Completing contacts no cluster. The "
                    "kubectl plugin\n"
                    "needs no script but kubectl's own, with kubectl_complete-berth on the PATH.",
-    .example = "berth completion bash > ~/.local/share/bash-completion/completions/berth",
+    .example = "source <(berth completion bash)",
     .run = run,
 };

@@ -45,7 +45,7 @@ class TestEveryCommand:
         lines = help_of(command).partition("\nExample:\n")[2].splitlines()
         assert lines
         for line in lines:
-            words = shlex.split(re.split(r" [|>#] ", line)[0])
+            words = shlex.split(re.search(r"berth [^|>#)]*", line)[0])
             assert words[:2] == ["berth", command]
             assert "no such flag as --the-last;" in complaint(*words[1:], "--the-last")
 
