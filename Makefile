@@ -1,4 +1,5 @@
-# A thin layer over CMake. `make` builds build/berth; the other targets first install what they need.
+# A thin layer over CMake. `make` builds build/berth and `make install` installs it; the other targets
+# first install what they need.
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
@@ -10,18 +11,33 @@ FUZZ_SECONDS ?= 600
 FUZZ_CORPUS ?= build/fuzz/corpus
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo image manifest test test-daemons test-files lint fuzz sim sim-bugs faults churn \
-	bench gpu-check sanitize clean
+.PHONY: all demo install uninstall package image manifest test test-daemons test-files lint fuzz \
+	sim sim-bugs faults churn bench gpu-check sanitize clean
 
 all:
 	@cmake -S . -B build --log-level=WARNING
 	@cmake --build build --parallel $(JOBS)
 
+# Warnings and errors go to stderr, and still show.
 demo:
+	@scripts/setup build >/dev/null
+	@echo 'Building build/berth. The first time takes a minute or two.'
+	@$(MAKE) all >/dev/null
+	@scripts/demo build/berth examples/demo
+
+# Under $(DESTDIR)$(PREFIX).
+install uninstall: export PREFIX ?= /usr/local
+install: all
+	@scripts/install build
+
+uninstall:
+	@scripts/install --remove
+
+# The .deb, the tarball and their checksums.
+package:
 	@scripts/setup build
 	@$(MAKE) all
-	@printf '\n$$ berth plan -f examples/demo\n'
-	@build/berth plan -f examples/demo || [ $$? = 1 ] # one pod is meant not to fit
+	@scripts/package build build/dist
 
 image:
 	@scripts/setup build
@@ -43,9 +59,10 @@ test-daemons:
 	$(PYTEST) tests/node # apart, since these move their process to a network of its own
 	$(PYTEST) tests/support tests/limiter tests/cluster
 
-# These only compute, in the time that the others spend waiting.
+# These only compute, in the time that the others spend waiting. The longest, with its release
+# build, starts first.
 test-files:
-	nice $(PYTEST) -n $(JOBS) tests/cli
+	nice $(PYTEST) -n $(JOBS) tests/package tests/cli tests/browser tests/docs
 
 lint:
 	@scripts/setup lint
