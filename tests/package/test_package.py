@@ -254,3 +254,35 @@ def test_one_build_of_one_commit_gives_the_same_packages(release, tmp_path):
     git(tmp_path, "clone", "--quiet", release.url, "checkout")
     run(tmp_path / "checkout/scripts/package", release.build, tmp_path / "again", env=ENV)
     assert (tmp_path / "again/SHA256SUMS").read_text() == (release.dist / "SHA256SUMS").read_text()
+
+
+@pytest.fixture(params=["berth", "libberth-limit.so"])
+def elf(request, release):
+    """Reads what the release build's files say of how they were built."""
+    return lambda *flags: run("readelf", "--wide", *flags, release.build / request.param)
+
+
+class TestHardening:
+    def test_it_loads_at_any_address(self, elf):
+        assert re.search(r"Type:\s+DYN", elf("--file-header"))
+        assert "TEXTREL" not in elf("--dynamic")
+
+    def test_relocations_are_read_only_before_it_runs(self, elf):
+        assert "GNU_RELRO" in elf("--segments")
+        assert "BIND_NOW" in elf("--dynamic")
+
+    def test_nothing_is_both_writable_and_executable(self, elf):
+        segments = elf("--segments")
+        assert "GNU_STACK" in segments and " RWE " not in segments
+
+    def test_stacks_and_buffers_are_checked(self, elf):
+        imported = re.findall(r" UND (\w+)", elf("--dyn-syms"))
+        assert "__stack_chk_fail" in imported
+        assert any(name.endswith("printf_chk") for name in imported)
+
+    def test_every_file_was_compiled_with_the_guards(self, elf):
+        """Probes of the stack leave no symbol, but gcc notes its flags for the debugger."""
+        notes = re.findall(r"GNU C.*", elf("--string-dump=.debug_str"))
+        assert notes
+        for flags in notes:
+            assert "-fstack-clash-protection" in flags and "-fstack-protector-strong" in flags
