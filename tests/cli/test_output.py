@@ -134,4 +134,11 @@ def test_the_demo():
     table, _, rest = result.stdout.partition("Not placed:")
     assert (result.returncode, result.stderr) == (1, "")
     assert all(word in table for word in ("NVIDIA", "AMD", "whole", "MiB"))
-    assert re.findall(r"^  (\S+)$", rest, re.MULTILINE) == ["research/finetune-1"]
+    assert re.findall(r"^  (\S+)$", rest, re.MULTILINE) == ["vision/segment", "language/finetune"]
+
+
+def test_the_demo_has_three_faults():
+    report = run_berth("doctor", "-f", ROOT / "examples" / "demo", "-o", "json").json()
+    causes = [finding["cause"] for finding in report["findings"]]
+    assert causes == ["cpu-memory-shortage", "node-selector-mismatch", "device-unhealthy"]
+    assert report["unread"] == []
