@@ -130,8 +130,9 @@ struct mirror *mirror_start(struct kube_client *client, struct mirror_options op
     *mirror = (struct mirror){options, .is_listing = true};
     mirror->reflector = reflector_start(
         client, (struct reflector_options){options.group, options.resource, options.field_selector,
-                                           options.ns, options.version, .callback = on_reflection,
-                                           .context = mirror});
+                                           options.ns, options.version,
+                                           .may_be_absent = options.may_be_absent,
+                                           .callback = on_reflection, .context = mirror});
     return mirror;
 }
 

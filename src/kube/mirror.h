@@ -14,6 +14,7 @@ struct mirror_options {
     bool (*keeps)(const struct tree *object); /* optional */
     loop_callback *on_change;                 /* of anything that is kept, or of a failure */
     void *context;
+    bool may_be_absent; /* as for a reflector */
 };
 
 struct trees {

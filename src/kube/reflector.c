@@ -200,7 +200,8 @@ static void on_done(void *context, const struct kube_response *response)
         send_next(reflector);
     } else {
         reflector->lost = reflector->unpaged = false;
-        tell(reflector, (struct reflection){.type = REFLECT_LIST_END});
+        tell(reflector,
+             (struct reflection){REFLECT_LIST_END, .resource_version = reflector->version.bytes});
         if (!reflector->options.lists_only)
             send_next(reflector);
     }
@@ -272,6 +273,7 @@ struct reflector *reflector_start(struct kube_client *client, struct reflector_o
     reflector->client = client;
     reflector->options = options;
     reflector->timer = timer_new(kube_client_loop(client), on_timer, reflector);
+    set_text(&reflector->version, options.listed_at);
     send_next(reflector);
     return reflector;
 }

@@ -9,9 +9,9 @@ enum reflection_type {
     REFLECT_LIST_BEGIN, /* may come again before the end, if the list has to start over */
     REFLECT_PUT,        /* object */
     REFLECT_REMOVE,     /* object */
-    REFLECT_LIST_END,
-    REFLECT_LOST,    /* status, failure: what was seen is going stale */
-    REFLECT_RESUMED, /* after that, with nothing missed */
+    REFLECT_LIST_END,   /* resource_version */
+    REFLECT_LOST,       /* status, failure: what was seen is going stale */
+    REFLECT_RESUMED,    /* after that, with nothing missed */
 };
 
 struct reflection {
@@ -19,6 +19,7 @@ struct reflection {
     const struct tree *object;
     int status;
     const char *failure;
+    const char *resource_version;
 };
 
 /* The texts are borrowed. The callback must not free the reflector. */
@@ -26,6 +27,7 @@ struct reflector_options {
     const char *group, *resource;
     const char *field_selector, *ns; /* optional */
     const char *version;             /* NULL for v1 */
+    const char *listed_at;           /* to begin with a watch: the resource version of a list */
     bool lists_only;
     bool may_be_absent; /* so a 403 counts as a 404 if the API is not served at all */
     void (*callback)(void *context, const struct reflection *reflection);

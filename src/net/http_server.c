@@ -69,11 +69,15 @@ static void receive(struct evhttp_request *request, void *context)
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     struct evbuffer *input = evhttp_request_get_input_buffer(request);
     size_t length = evbuffer_get_length(input);
+    const struct evkeyvalq *headers = evhttp_request_get_input_headers(request);
     const struct http_call call = {
         .is_post = evhttp_request_get_command(request) == EVHTTP_REQ_POST,
         .path = text_or(evhttp_uri_get_path(uri), "/"),
         .query = evhttp_uri_get_query(uri),
-        .accept = evhttp_find_header(evhttp_request_get_input_headers(request), "Accept"),
+        .accept = evhttp_find_header(headers, "Accept"),
+        .host = evhttp_find_header(headers, "Host"),
+        .origin = evhttp_find_header(headers, "Origin"),
+        .authorization = evhttp_find_header(headers, "Authorization"),
         .body = length ? (const char *)evbuffer_pullup(input, -1) : "",
         .length = length,
     };
@@ -82,6 +86,8 @@ static void receive(struct evhttp_request *request, void *context)
     server->service->answer(server->context, &call, &answer);
     if (answer.allow)
         evhttp_add_header(evhttp_request_get_output_headers(request), "Allow", answer.allow);
+    for (const char *const *header = answer.headers; header && *header; header += 2)
+        evhttp_add_header(evhttp_request_get_output_headers(request), header[0], header[1]);
     reply(request, answer.status, answer.content_type, &answer.body);
     buffer_free(&answer.body);
 }
@@ -204,6 +210,31 @@ int http_server_start_service(struct loop *loop, const char *address, const char
         return -1;
     offer(*ret, loop, service, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST, IDLE_TIMEOUT_S);
     return 0;
+}
+
+static bool is_loopback(const struct sockaddr *address)
+{
+    if (address->sa_family == AF_INET6)
+        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
+    return address->sa_family == AF_INET &&
+           ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
+}
+
+int http_server_start_local(struct loop *loop, const char *address, const char *port,
+                            const struct http_service *service, void *context,
+                            struct http_server **ret, struct error *err)
+{
+    struct addrinfo *found;
+    if (resolve(text_or(address, port), &found, err) < 0)
+        return error_prefix(err, "cannot listen on %s", text_or(address, port));
+    bool is_local = is_loopback(found->ai_addr);
+    freeaddrinfo(found);
+    if (!is_local)
+        return error_set(err,
+                         "will not listen on %s, which is not on loopback; from another "
+                         "machine, forward the port with ssh -L",
+                         address);
+    return http_server_start_service(loop, address, port, service, context, ret, err);
 }
 
 int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,

@@ -12,18 +12,19 @@ struct http_route {
 };
 
 struct http_call {
-    bool is_post;      /* or else GET or HEAD */
-    const char *path;  /* as it was sent, with its escapes */
-    const char *query; /* likewise, or NULL */
-    const char *accept;
-    const char *body; /* need not end with NUL */
+    bool is_post;                                       /* or else GET or HEAD */
+    const char *path;                                   /* as it was sent, with its escapes */
+    const char *query;                                  /* likewise, or NULL */
+    const char *accept, *host, *origin, *authorization; /* headers; NULL if they are absent */
+    const char *body;                                   /* need not end with NUL */
     size_t length;
 };
 
 struct http_answer {
     int status;
     const char *content_type;
-    const char *allow; /* the methods, with a 405 */
+    const char *allow;          /* the methods, with a 405 */
+    const char *const *headers; /* more, as names and values in turn; ends with NULL; optional */
     struct buffer body;
 };
 
@@ -51,6 +52,11 @@ int http_server_start_usual(struct loop *loop, const char *address, const char *
 int http_server_start_service(struct loop *loop, const char *address, const char *port,
                               const struct http_service *service, void *context,
                               struct http_server **ret, struct error *err);
+
+/* The same, but an address that is not on loopback is an error. */
+int http_server_start_local(struct loop *loop, const char *address, const char *port,
+                            const struct http_service *service, void *context,
+                            struct http_server **ret, struct error *err);
 
 /* Takes only POST. The acceptor and the service are borrowed. */
 int http_server_start_tls(struct loop *loop, const char *address, struct tls_acceptor *acceptor,

@@ -3,11 +3,12 @@
 #include <ctype.h>
 
 /* NULL if an escape is bad or stands for NUL. */
-static const char *unescape(struct arena *arena, const char *text)
+/* `plus` is what a bare '+' stands for. */
+static const char *unescape(struct arena *arena, const char *text, char plus)
 {
     char *plain = arena_strdup(arena, text), *end = plain;
     for (; *text; text++, end++) {
-        *end = *text;
+        *end = (char)(*text == '+' ? plus : *text);
         if (*text != '%')
             continue;
         if (!isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2]))
@@ -25,7 +26,7 @@ bool http_split_path(struct arena *arena, const char *path, struct texts *ret)
 {
     struct texts parts = text_split(arena, path, '/');
     FOR_EACH (part, parts) {
-        *part = unescape(arena, *part);
+        *part = unescape(arena, *part, '+');
         if (!*part)
             return false;
     }
@@ -41,7 +42,7 @@ const char *http_query_value(struct arena *arena, const char *query, const char 
         if (text_equal(*pair, name))
             return "";
         if (text_starts_with(*pair, name) && (*pair)[length] == '=')
-            return unescape(arena, *pair + length + 1);
+            return unescape(arena, *pair + length + 1, ' ');
     }
     return NULL;
 }
