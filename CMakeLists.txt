@@ -59,6 +59,7 @@ berth_layer(gpu USES model LINKS ${CMAKE_DL_LIBS})
 berth_layer(agent USES gpu engine kube LINKS protocols)
 berth_layer(operator USES model kube)
 berth_layer(cli USES scheduler agent operator)
+include(cmake/web.cmake)
 
 add_executable(berth src/main.c)
 target_link_libraries(berth PRIVATE berth_cli)

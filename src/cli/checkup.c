@@ -30,23 +30,32 @@ static void end_round(struct checkup *checkup)
         inquiry_free(&checkup->inquiry);
 }
 
-int checkup_run(struct checkup *checkup, struct error *err)
+int checkup_find_logs(struct checkup *checkup, struct error *err)
 {
-    struct snapshot *snapshot = &checkup->snapshot;
     FOR_EACH (path, checkup->log_directories)
         if (!is_directory(*path))
             return error_set(err, "--logs %s: no such directory", *path);
-    FOR_EACH (path, snapshot->files)
+    FOR_EACH (path, checkup->snapshot.files)
         if (!text_equal(*path, "-") && is_directory(*path))
             VEC_PUSH(checkup->log_directories, *path);
-    if (snapshot_load(snapshot, err) < 0)
-        return -1;
+    return 0;
+}
 
+struct inquiry checkup_inquiry(struct snapshot *snapshot)
+{
     static const char *own_names[] = {"berth"};
     struct engine_settings settings = {.scheduler_names = {own_names, 1}, .overlooks = GAP_CLAIMS};
+    return snapshot_inquiry(snapshot, settings);
+}
+
+int checkup_run(struct checkup *checkup, struct error *err)
+{
+    struct snapshot *snapshot = &checkup->snapshot;
+    if (checkup_find_logs(checkup, err) < 0 || snapshot_load(snapshot, err) < 0)
+        return -1;
     do {
         end_round(checkup);
-        checkup->inquiry = snapshot_inquiry(snapshot, settings);
+        checkup->inquiry = checkup_inquiry(snapshot);
         doctor_run(&checkup->inquiry, snapshot->seen, &checkup->logs, &checkup->report);
     } while (load_logs(&checkup->logs, &checkup->log_directories, snapshot->client));
 

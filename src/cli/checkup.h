@@ -17,3 +17,8 @@ struct checkup {
 const struct flag *checkup_flags(struct arena *arena, struct checkup *checkup, bool has_output);
 int checkup_run(struct checkup *checkup, struct error *err);
 void checkup_free(struct checkup *checkup);
+
+/* Two steps of a run, for a command that repeats the rules. The first completes `log_directories`.
+ */
+int checkup_find_logs(struct checkup *checkup, struct error *err);
+struct inquiry checkup_inquiry(struct snapshot *snapshot);

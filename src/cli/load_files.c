@@ -4,11 +4,15 @@
 #include <fts.h>
 #include <sys/stat.h>
 
+#include "base/xxh64.h"
+#include "explain/overview/upgrades.h"
 #include "format/file.h"
 
 struct source {
     struct intake *intake;
     struct progress *progress;
+    struct arena *arena;
+    struct tree_list *fleets;
     const char *name;
     bool in_directory;
     size_t objects;
@@ -24,6 +28,9 @@ static int take_item(void *context, const struct tree *item, struct error *err)
         return 0;
     source->objects++;
     progress_count(source->progress);
+    if (tree_is_at(item, "kind", GPU_FLEET_KIND) &&
+        kind_in_group(tree_text_at(item, "apiVersion"), GPU_FLEET_GROUP))
+        VEC_PUSH(*source->fleets, tree_copy(source->arena, item));
     return intake_add(source->intake, item, source->name, err);
 }
 
@@ -62,33 +69,44 @@ static int compare_entries(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static int visit(struct source *source, struct arena *arena, FTS *walk, FTSENT *entry,
-                 struct error *err)
+static FTS *start_walk(const char *path)
 {
-    if (entry->fts_level > 0 && entry->fts_name[0] == '.')
-        return fts_set(walk, entry, FTS_SKIP);
-    if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-        errno = entry->fts_errno;
-        return error_from_errno(err, "%s: cannot read", entry->fts_path);
-    }
-
-    bool is_file =
-        entry->fts_info == FTS_F || entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS;
-    return is_file && is_manifest(entry->fts_name)
-               ? load_file(source, arena_strdup(arena, entry->fts_path), err)
-               : 0;
+    AUTO_FREE char *root = xstrdup(path);
+    return fts_open((char *[]){root, NULL}, FTS_LOGICAL, compare_entries);
 }
 
-static int load_directory(struct source *source, struct arena *arena, const char *path,
-                          struct error *err)
+/* The next manifest, or the next directory that cannot be read; NULL at the end. */
+static const FTSENT *walk_on(FTS *walk)
 {
-    FTS *walk = fts_open((char *[]){arena_strdup(arena, path), NULL}, FTS_LOGICAL, compare_entries);
+    for (FTSENT *entry; (entry = fts_read(walk));) {
+        int type = entry->fts_info;
+        bool is_file = type == FTS_F || type == FTS_SLNONE || type == FTS_NS;
+        if (entry->fts_level > 0 && entry->fts_name[0] == '.')
+            fts_set(walk, entry, FTS_SKIP);
+        else if (type == FTS_DNR || type == FTS_ERR ||
+                 (is_file && (entry->fts_level == 0 || is_manifest(entry->fts_name))))
+            return entry;
+    }
+    return NULL;
+}
+
+static int visit(struct source *source, const FTSENT *entry, struct error *err)
+{
+    if (entry->fts_info != FTS_DNR && entry->fts_info != FTS_ERR)
+        return load_file(source, arena_strdup(source->arena, entry->fts_path), err);
+    errno = entry->fts_errno;
+    return error_from_errno(err, "%s: cannot read", entry->fts_path);
+}
+
+static int load_directory(struct source *source, const char *path, struct error *err)
+{
+    FTS *walk = start_walk(path);
     if (!walk)
         return error_from_errno(err, "%s: cannot read", path);
 
     int result = 0;
-    for (FTSENT *entry; result >= 0 && (entry = fts_read(walk));)
-        result = visit(source, arena, walk, entry, err);
+    for (const FTSENT *entry; result >= 0 && (entry = walk_on(walk));)
+        result = visit(source, entry, err);
     fts_close(walk);
     if (result >= 0 && source->objects == 0)
         return error_set(err, "%s: no .yaml, .yml or .json file under it holds a Kubernetes object",
@@ -96,16 +114,40 @@ static int load_directory(struct source *source, struct arena *arena, const char
     return result;
 }
 
-int load_files(struct intake *intake, struct progress *progress, struct arena *arena,
-               const char *path, struct error *err)
+/* 0 for standard input, and for what is not there. */
+static mode_t type_of(const char *path)
 {
     struct stat status;
-    struct source source = {
-        .intake = intake,
-        .progress = progress,
-        .in_directory =
-            !text_equal(path, "-") && stat(path, &status) == 0 && S_ISDIR(status.st_mode),
-    };
-    return source.in_directory ? load_directory(&source, arena, path, err)
-                               : load_file(&source, path, err);
+    return !text_equal(path, "-") && stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
+}
+
+int load_files(struct intake *intake, struct progress *progress, struct arena *arena,
+               const char *path, struct tree_list *fleets, struct error *err)
+{
+    struct source source = {intake, progress, arena, fleets,
+                            .in_directory = type_of(path) == S_IFDIR};
+    return source.in_directory ? load_directory(&source, path, err) : load_file(&source, path, err);
+}
+
+bool files_are_lasting(const char *path)
+{
+    return type_of(path) == S_IFDIR || type_of(path) == S_IFREG;
+}
+
+uint64_t files_fingerprint(const char *path, uint64_t seed)
+{
+    FTS *walk = start_walk(path);
+    if (!walk)
+        return seed;
+    for (const FTSENT *entry; (entry = walk_on(walk));) {
+        seed = xxh64(entry->fts_path, entry->fts_pathlen, seed);
+        if (entry->fts_info == FTS_F) {
+            const struct stat *status = entry->fts_statp;
+            const int64_t marks[] = {(int64_t)status->st_ino, status->st_size,
+                                     status->st_ctim.tv_sec, status->st_ctim.tv_nsec};
+            seed = xxh64(marks, sizeof(marks), seed);
+        }
+    }
+    fts_close(walk);
+    return seed;
 }

@@ -14,16 +14,20 @@ enum {
     TIMEOUT_MS = 15 * 1000,
 };
 
-struct fetching {
-    struct logs *logs;
-    struct kube_client *client;
-    size_t next, under_way;
+struct transfer {
+    struct log_fetch *fetch;
+    struct log *log;
+    struct kube_call *call; /* NULL while it is idle */
+    struct buffer tail;
 };
 
-struct fetch {
-    struct fetching *fetching;
-    struct log *log;
-    struct buffer tail;
+struct log_fetch {
+    struct logs *logs;
+    struct kube_client *client;
+    loop_callback *on_done;
+    void *context;
+    size_t next;
+    struct transfer transfers[AT_ONCE];
 };
 
 static void append_to_tail(struct buffer *tail, const char *bytes, size_t length)
@@ -98,75 +102,128 @@ static void look_in(struct logs *logs, struct log *log, const char *directory)
                               : "it is not among the logs given";
 }
 
-static void fetch_more(struct fetching *fetching);
+static bool carry_on(struct log_fetch *fetch);
 
 static void on_data(void *context, const char *bytes, size_t length)
 {
-    append_to_tail(&((struct fetch *)context)->tail, bytes, length);
+    append_to_tail(&((struct transfer *)context)->tail, bytes, length);
 }
 
-static void on_done(void *context, const struct kube_response *response)
+static void on_response(void *context, const struct kube_response *response)
 {
-    struct fetch *fetch = context;
-    struct fetching *fetching = fetch->fetching;
+    struct transfer *transfer = context;
+    struct log_fetch *fetch = transfer->fetch;
     if (!response->failure)
-        settle(fetching->logs, fetch->log, &fetch->tail);
+        settle(fetch->logs, transfer->log, &transfer->tail);
     else
-        fetch->log->failure = response->lacks_right
-                                  ? "berth may not get pods/log there"
-                                  : arena_strdup(&fetching->logs->arena, response->failure);
-    buffer_free(&fetch->tail);
-    fetching->under_way--;
-    fetch_more(fetching);
-    if (fetching->under_way == 0)
-        loop_stop(kube_client_loop(fetching->client));
-}
-
-static void fetch_more(struct fetching *fetching)
-{
-    struct logs *logs = fetching->logs;
-    while (fetching->under_way < AT_ONCE && fetching->next < logs->all.count) {
-        struct log *log = logs->all.items[fetching->next++];
-        if (log->settled)
-            continue;
-        if (fetching->next > MOST_FETCHED) {
-            log->failure = "too many others were fetched first";
-            continue;
-        }
-
-        SCOPED(buffer_free) struct buffer path = {0};
-        kube_put_path(&path, "", "pods", log->ns, log->pod);
-        buffer_printf(&path, "/log?tailLines=%d&previous=%s&container=", TAIL_LINES,
-                      log->previous ? "true" : "false");
-        http_put_escaped(&path, log->container);
-        struct fetch *fetch =
-            arena_copy(&logs->arena, &(struct fetch){fetching, .log = log}, 1, sizeof(*fetch));
-        kube_send(fetching->client,
-                  &(struct kube_request){"GET", path.bytes, .timeout_ms = TIMEOUT_MS,
-                                         .on_data = on_data, .on_done = on_done, .context = fetch});
-        fetching->under_way++;
+        transfer->log->failure = response->lacks_right
+                                     ? "berth may not get pods/log there"
+                                     : arena_strdup(&fetch->logs->arena, response->failure);
+    buffer_free(&transfer->tail);
+    transfer->call = NULL;
+    if (!carry_on(fetch)) {
+        fetch->on_done(fetch->context);
+        free(fetch);
     }
 }
 
-bool load_logs(struct logs *logs, const struct text_list *directories, struct kube_client *client)
+static struct log *next_to_fetch(struct log_fetch *fetch)
 {
-    bool any = false;
+    while (fetch->client && fetch->next < fetch->logs->all.count) {
+        struct log *log = fetch->logs->all.items[fetch->next++];
+        if (!log->settled && fetch->next <= MOST_FETCHED)
+            return log;
+        if (!log->settled)
+            log->failure = "too many others were fetched first";
+    }
+    return NULL;
+}
+
+static void send_for(struct log_fetch *fetch, struct transfer *transfer, struct log *log)
+{
+    SCOPED(buffer_free) struct buffer path = {0};
+    kube_put_path(&path, "", "pods", log->ns, log->pod);
+    buffer_printf(&path, "/log?tailLines=%d&previous=%s&container=", TAIL_LINES,
+                  log->previous ? "true" : "false");
+    http_put_escaped(&path, log->container);
+    *transfer = (struct transfer){fetch, .log = log};
+    transfer->call =
+        kube_send(fetch->client, &(struct kube_request){"GET", path.bytes, .timeout_ms = TIMEOUT_MS,
+                                                        .on_data = on_data, .on_done = on_response,
+                                                        .context = transfer});
+}
+
+/* False once nothing is under way, and then every log is settled. */
+static bool carry_on(struct log_fetch *fetch)
+{
+    bool is_busy = false;
+    for (struct transfer *each = fetch->transfers; each < fetch->transfers + AT_ONCE; each++) {
+        struct log *log = each->call ? NULL : next_to_fetch(fetch);
+        if (log)
+            send_for(fetch, each, log);
+        is_busy |= each->call != NULL;
+    }
+    if (is_busy)
+        return true;
+
+    FOR_EACH (log, fetch->logs->all) {
+        (*log)->failure = text_or((*log)->failure, "no logs were given; see --logs");
+        (*log)->settled = true;
+    }
+    return false;
+}
+
+static void keep_names(struct logs *logs, struct log *log)
+{
+    log->ns = arena_strdup(&logs->arena, log->ns);
+    log->pod = arena_strdup(&logs->arena, log->pod);
+    log->container = arena_strdup(&logs->arena, log->container);
+}
+
+struct log_fetch *log_fetch_start(struct logs *logs, const struct text_list *directories,
+                                  struct kube_client *client, loop_callback *on_done, void *context)
+{
     FOR_EACH (log, logs->all) {
-        any |= !(*log)->settled;
+        if (!(*log)->settled)
+            keep_names(logs, *log);
         FOR_EACH (directory, *directories)
             if (!(*log)->settled)
                 look_in(logs, *log, *directory);
     }
 
-    struct fetching fetching = {logs, .client = client};
-    if (client)
-        fetch_more(&fetching);
-    if (fetching.under_way > 0)
-        loop_run(kube_client_loop(client));
+    AUTO_FREE struct log_fetch *fetch = NEW(struct log_fetch);
+    *fetch = (struct log_fetch){logs, client, on_done, .context = context};
+    return carry_on(fetch) ? MOVE(fetch) : NULL;
+}
 
-    FOR_EACH (log, logs->all) {
-        (*log)->failure = text_or((*log)->failure, "no logs were given; see --logs");
-        (*log)->settled = true;
+void log_fetch_cancel(struct log_fetch *fetch)
+{
+    for (struct transfer *each = fetch->transfers; each < fetch->transfers + AT_ONCE; each++) {
+        if (each->call)
+            kube_cancel(each->call);
+        buffer_free(&each->tail);
     }
-    return any;
+    free(fetch);
+}
+
+bool logs_are_settled(const struct logs *logs)
+{
+    FOR_EACH (log, logs->all)
+        if (!(*log)->settled)
+            return false;
+    return true;
+}
+
+static void stop_loop(void *client)
+{
+    loop_stop(kube_client_loop(client));
+}
+
+bool load_logs(struct logs *logs, const struct text_list *directories, struct kube_client *client)
+{
+    if (logs_are_settled(logs))
+        return false;
+    if (log_fetch_start(logs, directories, client, stop_loop, client))
+        loop_run(kube_client_loop(client));
+    return true;
 }

@@ -8,5 +8,18 @@
  * waiting to be settled. */
 bool load_logs(struct logs *logs, const struct text_list *directories, struct kube_client *client);
 
+struct log_fetch;
+
+/* The same beside a loop that runs already. Returns NULL if all are settled by then. Otherwise
+ * `on_done` follows, and the records in which the logs were named need not last until it does. */
+struct log_fetch *log_fetch_start(struct logs *logs, const struct text_list *directories,
+                                  struct kube_client *client, loop_callback *on_done,
+                                  void *context);
+
+/* Not after `on_done` has begun. The logs that it leaves unsettled are of no more use. */
+void log_fetch_cancel(struct log_fetch *fetch);
+
+bool logs_are_settled(const struct logs *logs);
+
 /* "NAMESPACE/POD/CONTAINER.log"; NULL if a name could lead out of the directory. */
 const char *log_relative_path(struct arena *arena, const struct log *log);

@@ -17,6 +17,11 @@ struct progress progress_begin(void)
     return (struct progress){.next_ms = clock_steady_ms() + QUIET_MS};
 }
 
+struct progress progress_silent(void)
+{
+    return (struct progress){.next_ms = INT64_MAX};
+}
+
 void progress_count(struct progress *progress)
 {
     progress->objects++;

@@ -11,6 +11,7 @@ struct progress {
 };
 
 struct progress progress_begin(void);
+struct progress progress_silent(void);
 
 /* One more object has been read. */
 void progress_count(struct progress *progress);

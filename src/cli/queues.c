@@ -26,37 +26,10 @@ static int find_queue(struct arena *arena, const struct queue_survey *survey, co
     return error_set(err, "there is no queue %.200s in the file, and no pod is in one", path);
 }
 
-static int compare_waiting(const void *a, const void *b)
-{
-    return strcmp((*(const struct waiting_pod *const *)a)->pod->meta.key,
-                  (*(const struct waiting_pod *const *)b)->pod->meta.key);
-}
-
-/* Pods in no queue concern only the whole tree. */
-static void list_pods(struct queues_view *view, const struct application_reports *applications,
-                      const struct snapshot *snapshot)
-{
-    FOR_EACH (report, applications->all)
-        if (queue_report_covers(view->top, (*report)->queue) &&
-            snapshot_covers(snapshot, (*report)->oldest->meta.ns->text))
-            VEC_PUSH(view->applications, *report);
-    FOR_EACH (waiting, view->survey->waiting)
-        if (!waiting->queue && !view->top->parent &&
-            snapshot_covers(snapshot, waiting->pod->meta.ns->text))
-            VEC_PUSH(view->rejected, waiting);
-    SORT(view->rejected, compare_waiting);
-}
-
-static void view_free(struct queues_view *view)
-{
-    VEC_FREE(view->applications);
-    VEC_FREE(view->rejected);
-}
-
 static int show(struct invocation *invocation, const struct snapshot *snapshot, struct error *err)
 {
     SCOPED(queue_survey_free) struct queue_survey survey = queue_survey_take(snapshot->cluster);
-    SCOPED(view_free)
+    SCOPED(queues_view_free)
     struct queues_view view = {&survey, .is_detailed = invocation->operands.count > 0,
                                .now_ms = snapshot->now_ms};
     const char *name = view.is_detailed ? invocation->operands.items[0] : ROOT_QUEUE;
@@ -66,7 +39,7 @@ static int show(struct invocation *invocation, const struct snapshot *snapshot, 
 
     SCOPED(application_reports_free)
     struct application_reports applications = application_reports_gather(&survey);
-    list_pods(&view, &applications, snapshot);
+    queues_view_list_pods(&view, &applications, snapshot);
     if (snapshot->output == OUTPUT_JSON)
         queues_print_json(&view);
     else

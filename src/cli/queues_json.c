@@ -113,28 +113,32 @@ static void write_rejected(struct json_writer *json, const struct waiting_pod *w
     json_end_object(json);
 }
 
+void queues_write_json(struct json_writer *json, const struct queues_view *view)
+{
+    json_begin_object(json, NULL);
+    write_source(json, view->survey);
+
+    json_begin_array(json, "queues");
+    FOR_EACH (report, view->survey->queues)
+        if (queue_report_covers(view->top, (*report)->queue))
+            write_queue(json, *report, view->now_ms);
+    json_end_array(json);
+    json_begin_array(json, "applications");
+    FOR_EACH (report, view->applications)
+        write_application(json, view, *report);
+    json_end_array(json);
+    json_begin_array(json, "rejectedPods");
+    FOR_EACH (waiting, view->rejected)
+        write_rejected(json, *waiting);
+    json_end_array(json);
+
+    json_int(json, "uncountedPods", (int64_t)view->survey->uncounted_pods);
+    json_end_object(json);
+}
+
 void queues_print_json(const struct queues_view *view)
 {
     SCOPED(buffer_free) struct buffer out = {0};
-    struct json_writer json = {.out = &out, .indented = true};
-    json_begin_object(&json, NULL);
-    write_source(&json, view->survey);
-
-    json_begin_array(&json, "queues");
-    FOR_EACH (report, view->survey->queues)
-        if (queue_report_covers(view->top, (*report)->queue))
-            write_queue(&json, *report, view->now_ms);
-    json_end_array(&json);
-    json_begin_array(&json, "applications");
-    FOR_EACH (report, view->applications)
-        write_application(&json, view, *report);
-    json_end_array(&json);
-    json_begin_array(&json, "rejectedPods");
-    FOR_EACH (waiting, view->rejected)
-        write_rejected(&json, *waiting);
-    json_end_array(&json);
-
-    json_int(&json, "uncountedPods", (int64_t)view->survey->uncounted_pods);
-    json_end_object(&json);
+    queues_write_json(&(struct json_writer){.out = &out, .indented = true}, view);
     puts(buffer_text(&out));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/snapshot.h"
 #include "explain/queues/applications.h"
 
 /* What `berth queues` was asked to show. */
@@ -12,5 +13,12 @@ struct queues_view {
     int64_t now_ms;
 };
 
+/* Fills `applications` and `rejected` with those that are under `top`, and that the snapshot
+ * covers. */
+void queues_view_list_pods(struct queues_view *view, const struct application_reports *applications,
+                           const struct snapshot *snapshot);
+void queues_view_free(struct queues_view *view);
+
+void queues_write_json(struct json_writer *json, const struct queues_view *view);
 void queues_print_text(const struct queues_view *view);
 void queues_print_json(const struct queues_view *view);

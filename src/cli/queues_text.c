@@ -36,17 +36,8 @@ static void put_amount(struct table *table, const char *resource, wide milli)
 
 static void put_wait(struct table *table, const struct pod *pod, int64_t now_ms)
 {
-    int64_t waited_ms = pod_waited_ms(pod, now_ms), minutes = waited_ms / 60000;
-    if (waited_ms < 0)
-        table_cell(table, "-");
-    else if (minutes < 2)
-        table_cell(table, "%" PRId64 "s", waited_ms / 1000);
-    else if (minutes < 120)
-        table_cell(table, "%" PRId64 "m", minutes);
-    else if (minutes / 60 < 48)
-        table_cell(table, "%" PRId64 "h", minutes / 60);
-    else
-        table_cell(table, "%" PRId64 "d", minutes / 60 / 24);
+    int64_t waited_ms = pod_waited_ms(pod, now_ms);
+    table_cell(table, "%s", waited_ms < 0 ? "-" : terminal_age(&table->arena, waited_ms));
 }
 
 /* With NULL, those of a queue that has no figures at all. */

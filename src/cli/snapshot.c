@@ -3,11 +3,15 @@
 #include <stdio.h>
 
 #include "cli/dump_header.h"
-#include "cli/load_files.h"
-#include "cli/load_live.h"
 #include "cli/terminal.h"
 #include "explain/kubectl.h"
 #include "net/clock.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#define CHECKS_LEAKS true
+#else
+#define CHECKS_LEAKS false
+#endif
 
 const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot, bool has_output)
 {
@@ -44,21 +48,28 @@ static int load_cluster(struct snapshot *snapshot, struct progress *progress, st
     /* A draft with no namespace goes where `kubectl apply` would put it. */
     snapshot->intake.default_namespace = text_or(snapshot->ns, snapshot->config.ns);
     snapshot->seen_namespace = text_or(snapshot->intake.default_namespace, "default");
-    snapshot->loop = loop_new();
-    snapshot->client = kube_client_new(snapshot->loop, &snapshot->config);
+    snapshot->own_loop = snapshot->lent_loop ? NULL : loop_new();
+    snapshot->client = kube_client_new(
+        snapshot->lent_loop ? snapshot->lent_loop : snapshot->own_loop, &snapshot->config);
+    snapshot->server = snapshot->config.shown_server;
     snapshot->depth = GREATER(snapshot->depth, snapshot->files.count > 0 ? NEEDED_FOR_DRAFTS : 0);
-    return load_live(&snapshot->intake, progress, snapshot->client, snapshot->depth,
-                     snapshot->seen_namespace, snapshot->seen, err);
+    return load_live(&snapshot->intake, progress,
+                     (struct live_order){snapshot->client, snapshot->depth,
+                                         snapshot->seen_namespace, snapshot->seen, snapshot->places,
+                                         &snapshot->arena},
+                     err);
 }
 
 static int load_all(struct snapshot *snapshot, struct error *err)
 {
-    SCOPED(progress_end) struct progress progress = progress_begin();
+    SCOPED(progress_end)
+    struct progress progress = snapshot->is_quiet ? progress_silent() : progress_begin();
     if ((snapshot->live || snapshot->files.count == 0) &&
         load_cluster(snapshot, &progress, err) < 0)
         return -1;
     FOR_EACH (path, snapshot->files)
-        if (load_files(&snapshot->intake, &progress, &snapshot->arena, *path, err) < 0)
+        if (load_files(&snapshot->intake, &progress, &snapshot->arena, *path, &snapshot->fleets,
+                       err) < 0)
             return -1;
     return intake_finish(&snapshot->intake, err);
 }
@@ -82,6 +93,31 @@ static int take_stock_of_files(struct snapshot *snapshot, struct error *err)
     return 0;
 }
 
+/* A pasted command must reach the cluster that was examined. */
+static const char *kubectl_prefix(struct snapshot *snapshot)
+{
+    struct arena *arena = &snapshot->arena;
+    const char *command = "kubectl", *config = snapshot->connection.kubeconfig,
+               *context = snapshot->connection.context;
+    if (snapshot->client && config)
+        command = arena_printf(arena, "%s --kubeconfig %s", command, shell_quote(arena, config));
+    if (snapshot->client && context)
+        command = arena_printf(arena, "%s --context %s", command, shell_quote(arena, context));
+    return command;
+}
+
+void snapshot_apply_seen(struct snapshot *snapshot)
+{
+    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
+        enum kind_state state = snapshot->seen[kind];
+        bool counts_as_whole =
+            state == STATE_PARTIAL || (state == STATE_OMITTED && kind != KIND_NAMESPACE);
+        cluster_set_state(snapshot->cluster, kind, counts_as_whole ? STATE_READY : state);
+    }
+    if (snapshot->intake.has_older_devices)
+        cluster_set_state(snapshot->cluster, KIND_DEVICE_CLAIM, STATE_ABSENT);
+}
+
 int snapshot_load(struct snapshot *snapshot, struct error *err)
 {
     int64_t started_ms = clock_steady_ms();
@@ -99,13 +135,10 @@ int snapshot_load(struct snapshot *snapshot, struct error *err)
     if (!snapshot->client && take_stock_of_files(snapshot, err) < 0)
         return -1;
 
-    for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
-        enum kind_state state = snapshot->seen[kind];
-        if (state != STATE_PARTIAL && (state != STATE_OMITTED || kind == KIND_NAMESPACE))
-            cluster_set_state(snapshot->cluster, kind, state);
-    }
-    if (snapshot->intake.has_older_devices)
-        cluster_set_state(snapshot->cluster, KIND_DEVICE_CLAIM, STATE_ABSENT);
+    snapshot_apply_seen(snapshot);
+    snapshot->kubectl = kubectl_prefix(snapshot);
+    if (snapshot->is_quiet)
+        return 0;
 
     AUTO_VEC struct text_list notes = {0};
     FOR_EACH (note, snapshot->intake.notes)
@@ -136,57 +169,57 @@ static void tell_peak_memory(struct arena *arena)
 
 void snapshot_free(struct snapshot *snapshot)
 {
-    if (snapshot->timings)
+    if (snapshot->timings && !snapshot->lent_loop) /* or else it is one of many */
         tell_peak_memory(&snapshot->arena);
-    if (snapshot->client) {
+    if (snapshot->client)
         kube_client_free(snapshot->client);
-        loop_free(snapshot->loop);
-    }
+    if (snapshot->own_loop)
+        loop_free(snapshot->own_loop);
     VEC_FREE(snapshot->files);
+    VEC_FREE(snapshot->fleets);
     intake_free(&snapshot->intake);
-#ifdef __SANITIZE_ADDRESS__ /* for the leak check alone: the exit frees these far sooner */
-    records_free(&snapshot->records);
-    if (snapshot->cluster)
+    if (snapshot->cluster && (CHECKS_LEAKS || snapshot->lent_loop)) { /* an exit is far quicker */
+        records_free(&snapshot->records);
         cluster_free(snapshot->cluster);
-#endif
+    }
     arena_free(&snapshot->arena);
 }
 
-static const char *list_kinds(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
-                              enum kind_state state)
+static const char *list_kinds(const struct snapshot *snapshot, struct arena *arena,
+                              const bool wanted[KIND_API_COUNT], enum kind_state state)
 {
     AUTO_VEC struct text_list names = {0};
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++)
         if (wanted[kind] && snapshot->seen[kind] == state)
             text_list_add_once(&names,
                                KINDS[kind].only_name ? kind_label(kind) : KINDS[kind].resource);
-    return names.count > 0 ? text_list_join(&snapshot->arena, &names, KIND_API_COUNT) : NULL;
+    return names.count > 0 ? text_list_join(arena, &names, KIND_API_COUNT) : NULL;
 }
 
-void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
-                             struct text_list *lines)
+void snapshot_describe_unread_of(const struct snapshot *snapshot, struct arena *arena,
+                                 const bool wanted[KIND_API_COUNT], struct text_list *lines)
 {
-    struct arena *arena = &snapshot->arena;
     const char *kinds;
-    if ((kinds = list_kinds(snapshot, wanted, STATE_PARTIAL)))
+    if ((kinds = list_kinds(snapshot, arena, wanted, STATE_PARTIAL)))
         VEC_PUSH(*lines, arena_printf(arena, "only in the namespace %s could berth list %s%s",
                                       text_or(snapshot->seen_namespace, "default"), kinds,
                                       snapshot->seen[KIND_POD] == STATE_PARTIAL
                                           ? "; what other namespaces' pods hold is not counted"
                                           : ""));
-    if ((kinds = list_kinds(snapshot, wanted, STATE_FORBIDDEN)))
+    if ((kinds = list_kinds(snapshot, arena, wanted, STATE_FORBIDDEN)))
         VEC_PUSH(*lines, arena_printf(arena, "berth may not list %s", kinds));
     if (snapshot->depth <= NEEDED_FOR_WHY)
         return;
-    if ((kinds = list_kinds(snapshot, wanted, STATE_FAILING)))
+    if ((kinds = list_kinds(snapshot, arena, wanted, STATE_FAILING)))
         VEC_PUSH(*lines, arena_printf(arena, "the API server failed to list %s", kinds));
-    if ((kinds = list_kinds(snapshot, wanted, STATE_OMITTED)))
+    if ((kinds = list_kinds(snapshot, arena, wanted, STATE_OMITTED)))
         VEC_PUSH(*lines,
                  arena_printf(arena, "the input has no %s; `berth dump` saves all that is needed",
                               kinds));
 }
 
-void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
+void snapshot_describe_unread(const struct snapshot *snapshot, struct arena *arena,
+                              struct text_list *lines)
 {
     bool wanted[KIND_API_COUNT];
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
@@ -195,7 +228,18 @@ void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
         wanted[kind] = KINDS[kind].need <= snapshot->depth &&
                        (snapshot->seen[kind] != STATE_OMITTED || is_everywhere);
     }
-    snapshot_list_unread_of(snapshot, wanted, lines);
+    snapshot_describe_unread_of(snapshot, arena, wanted, lines);
+}
+
+void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
+{
+    snapshot_describe_unread(snapshot, &snapshot->arena, lines);
+}
+
+void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
+                             struct text_list *lines)
+{
+    snapshot_describe_unread_of(snapshot, &snapshot->arena, wanted, lines);
 }
 
 bool snapshot_covers(const struct snapshot *snapshot, const char *ns)
@@ -216,24 +260,11 @@ void snapshot_list_pending(const struct snapshot *snapshot, struct pod_list *pod
     SORT(*pods, compare_urgency);
 }
 
-/* A pasted command must reach the cluster that was examined. */
-static const char *kubectl_prefix(struct snapshot *snapshot)
-{
-    struct arena *arena = &snapshot->arena;
-    const char *command = "kubectl", *config = snapshot->connection.kubeconfig,
-               *context = snapshot->connection.context;
-    if (snapshot->client && config)
-        command = arena_printf(arena, "%s --kubeconfig %s", command, shell_quote(arena, config));
-    if (snapshot->client && context)
-        command = arena_printf(arena, "%s --context %s", command, shell_quote(arena, context));
-    return command;
-}
-
 struct inquiry snapshot_inquiry(struct snapshot *snapshot, struct engine_settings settings)
 {
     struct engine *engine = engine_new(snapshot->cluster, settings);
     engine_set_time(engine, snapshot->now_ms);
     packer_recall(engine_packer(engine), (struct pod_list){0});
     return (struct inquiry){snapshot->cluster, &snapshot->records, engine, snapshot->now_ms,
-                            .kubectl = kubectl_prefix(snapshot)};
+                            .kubectl = snapshot->kubectl};
 }

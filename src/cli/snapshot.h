@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cli/common_flags.h"
+#include "cli/load_files.h"
+#include "cli/load_live.h"
 #include "explain/inquiry.h"
-#include "kube/client.h"
-#include "model/intake/intake.h"
 
 enum output_format {
     OUTPUT_TEXT,
@@ -23,6 +23,9 @@ struct snapshot {
     const char *ns;
     int output;
 
+    struct loop *lent_loop; /* of a command that stays, and so needs the snapshot wholly freed */
+    bool is_quiet;          /* nothing is said on standard error */
+
     struct cluster *cluster;
     struct records records;
     struct intake intake;
@@ -31,11 +34,15 @@ struct snapshot {
     enum kind_state seen[KIND_API_COUNT];
     const char *seen_namespace; /* of those read in part */
     struct kube_client *client; /* NULL for files alone */
+    const char *server;         /* likewise */
+    struct listing_place places[KIND_API_COUNT];
+    struct tree_list fleets; /* the GPUFleets in the files */
 
     /* Private. */
     struct arena arena;
     struct kube_config config;
-    struct loop *loop;
+    struct loop *own_loop;
+    const char *kubectl;
 };
 
 /* With no `has_output`, there is no -o. */
@@ -45,12 +52,21 @@ const struct flag *snapshot_flags(struct arena *arena, struct snapshot *snapshot
 int snapshot_load(struct snapshot *snapshot, struct error *err);
 void snapshot_free(struct snapshot *snapshot);
 
+/* Tells the cluster which kinds it lacks, after a change to `seen`. */
+void snapshot_apply_seen(struct snapshot *snapshot);
+
 /* Adds a line for each way in which kinds could not be read. */
 void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines);
 
 /* The same, of these kinds alone. */
 void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
                              struct text_list *lines);
+
+/* Each of those again, with the lines made in `arena`. */
+void snapshot_describe_unread(const struct snapshot *snapshot, struct arena *arena,
+                              struct text_list *lines);
+void snapshot_describe_unread_of(const struct snapshot *snapshot, struct arena *arena,
+                                 const bool wanted[KIND_API_COUNT], struct text_list *lines);
 
 bool snapshot_covers(const struct snapshot *snapshot, const char *ns);
 

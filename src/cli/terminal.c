@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -39,10 +40,14 @@ static int width_of(const char *text)
     return characters;
 }
 
-static bool has_colour(void)
+bool terminal_is_smart(void)
 {
-    return isatty(STDOUT_FILENO) && !text_or(getenv("NO_COLOR"), NULL) &&
-           !text_equal(getenv("TERM"), "dumb");
+    return isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
+}
+
+bool terminal_has_colour(void)
+{
+    return terminal_is_smart() && !text_or(getenv("NO_COLOR"), NULL);
 }
 
 void terminal_styled(enum style style, const char *format, ...)
@@ -54,7 +59,7 @@ void terminal_styled(enum style style, const char *format, ...)
     va_start(arguments, format);
     put_printable(&line, format, arguments);
     va_end(arguments);
-    if (style != STYLE_PLAIN && has_colour())
+    if (style != STYLE_PLAIN && terminal_has_colour())
         printf("\033[%sm%s\033[0m\n", codes[style], buffer_text(&line));
     else
         puts(buffer_text(&line));
@@ -80,6 +85,17 @@ void terminal_paragraph(const char *label, const char *text)
          rest = space + 1)
         printf("%.*s\n%*s", (int)(space - rest), rest, indent, "");
     puts(rest);
+}
+
+const char *terminal_age(struct arena *arena, int64_t age_ms)
+{
+    int64_t minutes = age_ms / 60000, hours = minutes / 60;
+    if (minutes < 2)
+        return arena_printf(arena, "%" PRId64 "s", age_ms / 1000);
+    if (minutes < 120)
+        return arena_printf(arena, "%" PRId64 "m", minutes);
+    return hours < 48 ? arena_printf(arena, "%" PRId64 "h", hours)
+                      : arena_printf(arena, "%" PRId64 "d", hours / 24);
 }
 
 void table_cell(struct table *table, const char *format, ...)

@@ -6,6 +6,12 @@
 /* "berth: <label><text>" on standard error, as one line. */
 void terminal_complain(const char *label, const char *text);
 
+/* Whether standard output is a terminal that obeys escape sequences. */
+bool terminal_is_smart(void);
+
+/* Whether it is, and NO_COLOR is not set. */
+bool terminal_has_colour(void);
+
 /* One line on standard output. */
 void terminal_line(const char *format, ...) PRINTF_LIKE(1);
 
@@ -22,6 +28,9 @@ void terminal_styled(enum style style, const char *format, ...) PRINTF_LIKE(2);
 
 /* A label, then the text, broken at spaces to the terminal's width; elsewhere it stays one line. */
 void terminal_paragraph(const char *label, const char *text);
+
+/* As kubectl writes it: 45s, 12m, 3h, 5d. */
+const char *terminal_age(struct arena *arena, int64_t age_ms);
 
 /* Columns as wide as their widest cell. Zeroed but for `columns`, it is empty. */
 struct table {

@@ -1,10 +1,9 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
-#include "cli/snapshot.h"
+#include "cli/hearing.h"
 #include "cli/terminal.h"
 #include "cli/why_output.h"
-#include "control/plan.h"
 #include "explain/shortfall.h"
 #include "model/intake/workload.h"
 
@@ -219,12 +218,10 @@ static int run(struct invocation *invocation, struct error *err)
 {
     struct arena *arena = &invocation->arena;
     SCOPED(snapshot_free) struct snapshot snapshot = {.depth = NEEDED_FOR_WHY};
-    struct policy_options policy;
-    struct plan_options options = {0};
+    struct hearing_options options;
     const struct flag flags[] = {
         {.more = snapshot_flags(arena, &snapshot, true)},
-        {.more = policy_flags(arena, &policy)},
-        {.more = reservation_flags(arena, &options.control)},
+        {.more = hearing_flags(arena, &options)},
         {0},
     };
     struct subject subject;
@@ -243,20 +240,11 @@ static int run(struct invocation *invocation, struct error *err)
         if (is_about(&snapshot, subject, *pod))
             VEC_PUSH(pods, *pod);
 
-    struct engine_settings settings = policy_settings(arena, &policy, "berth");
-    settings.overlooks = GAP_GANG;
-    settings.queues_others = true;
-    options.control.engine = settings;
-    options.now_ms = snapshot.now_ms;
-    SCOPED(plan_free) struct plan plan = {0};
-    struct holds kept_room = plan_find_kept_room(&plan, snapshot.cluster, options);
-
-    SCOPED(inquiry_free) struct inquiry inquiry = snapshot_inquiry(&snapshot, settings);
-    inquiry.kept_room = kept_room;
+    SCOPED(hearing_close) struct hearing hearing = hearing_open(&snapshot, &options);
     size_t stuck = snapshot.output == OUTPUT_JSON
-                       ? report_json(&inquiry, &pods, &subjects)
-                       : report_text(&inquiry, &pods, &subjects, subject);
-    if (inquiry.fix_searches > MOST_FIX_SEARCHES)
+                       ? report_json(&hearing.inquiry, &pods, &subjects)
+                       : report_text(&hearing.inquiry, &pods, &subjects, subject);
+    if (hearing.inquiry.fix_searches > MOST_FIX_SEARCHES)
         terminal_complain(
             "note: ",
             arena_printf(
