@@ -11,7 +11,7 @@ spec:
       schedulerName: berth
       nodeSelector: {pool: a100}
       containers: [{name: main, resources: {limits: {cpu: 8, nvidia.com/gpu: 1}}}]
-status: {replicas: 4, updatedReplicas: 2, readyReplicas: 3, availableReplicas: 3}
+status: {observedGeneration: 2, replicas: 4, updatedReplicas: 2, readyReplicas: 3, availableReplicas: 3}
 ---
 apiVersion: apps/v1
 kind: ReplicaSetList
