@@ -7,7 +7,7 @@ import { cards, count, percent } from "./format.js";
 import { memo } from "./store.js";
 import { colourOf, shortName } from "./teams.js";
 
-const MOST_TEAMS_IN_BAR = 12;
+const MOST_TEAMS_IN_BAR = 8;
 const STATES = /** @type {FreeState[]} */ (Object.keys(FREE_STATES));
 
 /**

@@ -14,7 +14,7 @@ async function poll() {
   /** @type {Status} */
   const status = await get("status");
   for (const part of PARTS) {
-    if (versions.get(part) === status.versions[part]) continue;
+    if ((versions.get(part) ?? 0) === status.versions[part]) continue; // 0 is "not made yet"
     update({ status, [part]: await get(part) });
     versions.set(part, status.versions[part]);
   }

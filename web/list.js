@@ -38,6 +38,7 @@ export class List {
     this.#activate = activate;
     element.append(this.#sheet);
     element.addEventListener("scroll", () => this.#draw());
+    element.addEventListener("focus", () => this.#onFocus());
     element.addEventListener("keydown", (event) => this.#onKey(event));
     new ResizeObserver(() => requestAnimationFrame(() => this.show(this.#content))).observe(
       element,
@@ -137,6 +138,16 @@ export class List {
       if (!endsSelecting && !event.defaultPrevented) this.#activate(items[index]);
     };
     return cell;
+  }
+
+  /** The focus must be in sight, and the scroll stay where it is. */
+  #onFocus() {
+    const { scrollTop, clientHeight } = this.#element;
+    const offset = Math.floor(this.#index / this.#columns) * this.#rowPx - scrollTop;
+    if (offset > -this.#rowPx && offset < clientHeight) return;
+    const first = Math.ceil(scrollTop / this.#rowPx) * this.#columns;
+    this.#index = Math.min(first, this.#content.items.length - 1);
+    this.#draw();
   }
 
   /** @param {KeyboardEvent} event */

@@ -38,7 +38,7 @@ function show() {
   showToolbar(overview, view);
   if (queues) showQueues(queues, overview.teams, view);
   showMap(overview, nodes, view, text !== "" && !found);
-  showMinimap(nodes, overview.teams);
+  showMinimap(nodes);
   showWaiting(overview, filterWaiting(overview, view, found?.value), view, status.nowMs);
   showFindings(doctor);
   showRollouts(overview.rollouts);

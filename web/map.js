@@ -99,7 +99,7 @@ function drawTile(node, teams, view) {
  */
 function explainEmpty({ totals }, isSearching) {
   if (totals.nodes === 0) return "There are no nodes.";
-  if (totals.gpuNodes === 0) return `No node offers a GPU, of ${count(totals.nodes, "node")}.`;
+  if (totals.gpuNodes === 0) return `Of ${count(totals.nodes, "node")}, none offers a GPU.`;
   return isSearching ? "Searching…" : "No node matches.";
 }
 

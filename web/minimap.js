@@ -1,9 +1,9 @@
-// Beside a long map, all of it at once: each line is a run of nodes, split as their cards are.
+// Beside a long map, all of it at once. Each line is a run of nodes: what is held of them is drawn
+// from the left, and what is stranded or out of service from the right.
 
 import { restOf, sharesOf, WHOLE } from "./cards.js";
 import { byId } from "./dom.js";
 import { memo } from "./store.js";
-import { lookOf } from "./teams.js";
 
 const LINE_PX = 3;
 const LEAST_SCREENS = 2;
@@ -12,52 +12,44 @@ const map = byId("map");
 const minimap = byId("minimap");
 const canvas = /** @type {HTMLCanvasElement} */ (minimap.querySelector("canvas"));
 
-/** @type {{nodes: MapNode[], teams: Team[]}} */
-let shown = { nodes: [], teams: [] };
+/** @type {MapNode[]} */
+let shown = [];
 
-/**
- * How much of these nodes each CSS colour stands for.
- * @param {MapNode[]} nodes
- */
+/** @param {MapNode[]} nodes */
 function tally(nodes) {
-  /** @type {Map<string, number>} */
-  const amounts = new Map();
-  /** @type {(colour: string, milli: number) => unknown} */
-  const add = (colour, milli) => amounts.set(colour, (amounts.get(colour) ?? 0) + milli);
+  const milli = { all: 0, held: 0, full: 0, idle: 0, spare: 0, stranded: 0, out: 0 };
   for (const card of nodes.flatMap((node) => node.cards)) {
-    const shares = sharesOf(card, shown.teams);
-    for (const { team, milli } of shares) add(lookOf(team).colour, milli);
-    add(`--${card[0]}`, restOf(shares));
+    const rest = restOf(sharesOf(card, []));
+    milli.all += WHOLE;
+    milli.held += WHOLE - rest;
+    milli[card[0]] += rest;
   }
-  return amounts;
+  return milli;
 }
 
-/** Held parts start from the left, and troubled ones from the right. */
 function paint() {
-  const { nodes } = shown;
   const context = canvas.getContext("2d");
   minimap.hidden = map.scrollHeight <= LEAST_SCREENS * map.clientHeight;
   if (minimap.hidden || !context) return;
-  canvas.width = minimap.clientWidth;
-  canvas.height = Math.min(nodes.length, Math.ceil(minimap.clientHeight / LINE_PX));
+  const width = minimap.clientWidth;
+  const lines = Math.min(shown.length, Math.ceil(minimap.clientHeight / LINE_PX));
+  Object.assign(canvas, { width, height: lines });
   const style = getComputedStyle(minimap);
-  const startOf = (/** @type {number} */ line) => Math.floor((line * nodes.length) / canvas.height);
+  const colours = ["--edge", "--stranded", "--out"].map((name) => style.getPropertyValue(name));
+  const startOf = (/** @type {number} */ line) => Math.floor((line * shown.length) / lines);
 
-  for (let line = 0; line < canvas.height; line++) {
-    const run = nodes.slice(startOf(line), startOf(line + 1));
-    const milli = run.reduce((sum, node) => sum + node.cards.length * WHOLE, 0);
-    let [left, right] = [0, canvas.width];
-    for (const [colour, amount] of [...tally(run)].sort()) {
-      const width = (amount / milli) * canvas.width;
-      context.fillStyle = style.getPropertyValue(colour);
-      if (colour.startsWith("--team")) {
-        context.fillRect(left, line, width, 1);
-        left += width;
-      } else if (amount > 0 && (colour === "--out" || colour === "--stranded")) {
-        right -= Math.ceil(width);
-        context.fillRect(right, line, Math.ceil(width), 1);
-      }
-    }
+  for (let line = 0; line < lines; line++) {
+    const { all, held, stranded, out } = tally(shown.slice(startOf(line), startOf(line + 1)));
+    const px = (/** @type {number} */ milli) => Math.ceil((milli / all) * width);
+    const runs = [
+      [0, px(held)],
+      [width, -px(stranded) - px(out)],
+      [width, -px(out)],
+    ];
+    runs.forEach(([from, length], i) => {
+      context.fillStyle = colours[i];
+      context.fillRect(from, line, length, 1);
+    });
   }
   placeWindow();
 }
@@ -75,8 +67,8 @@ function drag(event) {
   map.scrollTop = ((event.clientY - top) / height) * map.scrollHeight - map.clientHeight / 2;
 }
 
-export const showMinimap = memo((/** @type {MapNode[]} */ nodes, /** @type {Team[]} */ teams) => {
-  shown = { nodes, teams };
+export const showMinimap = memo((/** @type {MapNode[]} */ nodes) => {
+  shown = nodes;
   paint();
 });
 

@@ -99,7 +99,7 @@ function drawRow(queue, root, scale, chosen) {
     ["held", number(held)],
     ["guaranteed", guaranteed > 0 ? number(guaranteed) : ""],
     ["max", max.text],
-    ["waiting", queue.waitingPods > 0 ? count(queue.waitingPods, "pod") : ""],
+    ["pods waiting", queue.waitingPods > 0 ? number(queue.waitingPods) : ""],
   ];
   const onTwist = (/** @type {Event} */ event) => {
     event.preventDefault();

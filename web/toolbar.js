@@ -3,7 +3,7 @@
 import { choose, toggle } from "./address.js";
 import { byId, h, patch } from "./dom.js";
 import { filterKey, NO_FILTER } from "./filter.js";
-import { cards, count } from "./format.js";
+import { cards, number } from "./format.js";
 import { isDense } from "./map.js";
 import { memo } from "./store.js";
 import { badge, shortName } from "./teams.js";
@@ -36,7 +36,7 @@ function drawTeams(teams, chosen) {
   return [
     shown.map((team) => drawChip(team.name, team)),
     chosen && !shown.some((team) => team.name === chosen) && drawChip(chosen),
-    more > 0 && h("span.faint", {}, `and ${count(more, "smaller team")}`),
+    more > 0 && h("span.chip.faint", {}, `+${number(more)} smaller`),
   ];
 }
 
