@@ -173,23 +173,13 @@ static bool carry_on(struct log_fetch *fetch)
     return false;
 }
 
-static void keep_names(struct logs *logs, struct log *log)
-{
-    log->ns = arena_strdup(&logs->arena, log->ns);
-    log->pod = arena_strdup(&logs->arena, log->pod);
-    log->container = arena_strdup(&logs->arena, log->container);
-}
-
 struct log_fetch *log_fetch_start(struct logs *logs, const struct text_list *directories,
                                   struct kube_client *client, loop_callback *on_done, void *context)
 {
-    FOR_EACH (log, logs->all) {
-        if (!(*log)->settled)
-            keep_names(logs, *log);
+    FOR_EACH (log, logs->all)
         FOR_EACH (directory, *directories)
             if (!(*log)->settled)
                 look_in(logs, *log, *directory);
-    }
 
     AUTO_FREE struct log_fetch *fetch = NEW(struct log_fetch);
     *fetch = (struct log_fetch){logs, client, on_done, .context = context};

@@ -10,8 +10,8 @@ bool load_logs(struct logs *logs, const struct text_list *directories, struct ku
 
 struct log_fetch;
 
-/* The same beside a loop that runs already. Returns NULL if all are settled by then. Otherwise
- * `on_done` follows, and the records in which the logs were named need not last until it does. */
+/* The same beside a loop that runs already. Returns NULL if all are settled by then, and otherwise
+ * `on_done` follows. */
 struct log_fetch *log_fetch_start(struct logs *logs, const struct text_list *directories,
                                   struct kube_client *client, loop_callback *on_done,
                                   void *context);

@@ -218,8 +218,7 @@ void snapshot_describe_unread_of(const struct snapshot *snapshot, struct arena *
                               kinds));
 }
 
-void snapshot_describe_unread(const struct snapshot *snapshot, struct arena *arena,
-                              struct text_list *lines)
+void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
 {
     bool wanted[KIND_API_COUNT];
     for (enum kind kind = 0; kind < KIND_API_COUNT; kind++) {
@@ -228,12 +227,7 @@ void snapshot_describe_unread(const struct snapshot *snapshot, struct arena *are
         wanted[kind] = KINDS[kind].need <= snapshot->depth &&
                        (snapshot->seen[kind] != STATE_OMITTED || is_everywhere);
     }
-    snapshot_describe_unread_of(snapshot, arena, wanted, lines);
-}
-
-void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines)
-{
-    snapshot_describe_unread(snapshot, &snapshot->arena, lines);
+    snapshot_list_unread_of(snapshot, wanted, lines);
 }
 
 void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],

@@ -62,9 +62,7 @@ void snapshot_list_unread(struct snapshot *snapshot, struct text_list *lines);
 void snapshot_list_unread_of(struct snapshot *snapshot, const bool wanted[KIND_API_COUNT],
                              struct text_list *lines);
 
-/* Each of those again, with the lines made in `arena`. */
-void snapshot_describe_unread(const struct snapshot *snapshot, struct arena *arena,
-                              struct text_list *lines);
+/* And with the lines made in `arena`. */
 void snapshot_describe_unread_of(const struct snapshot *snapshot, struct arena *arena,
                                  const bool wanted[KIND_API_COUNT], struct text_list *lines);
 

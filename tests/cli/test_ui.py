@@ -63,7 +63,12 @@ def command(path, name):
 
 
 def test_the_page_is_the_files_of_web(ui):
-    types = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg"}
+    types = {
+        ".html": "text/html",
+        ".css": "text/css",
+        ".js": "text/javascript",
+        ".svg": "image/svg",
+    }
     for file in (ROOT / "web").iterdir():
         reply = ui.request(f"/{file.name}", {"Authorization": ""})
         if file.suffix in types:
@@ -97,11 +102,11 @@ def test_the_overview_is_that_of_top_in_short(ui, path):
 
 
 def test_why_doctor_and_queues_are_those_of_the_commands(ui, path):
+    ui.wait_data("doctor", lambda report: report["findings"])
     for _ in range(2):  # none leaves anything behind for the next
         assert [ui.data("why", namespace="default", name="large")] == command(path, "why")["pods"]
         assert ui.data("doctor") == command(path, "doctor")
         assert ui.data("queues") == command(path, "queues") | {"applications": []}
-    assert ui.data("doctor")["findings"]
 
 
 def test_holders_and_waiting_pods_are_found_by_name(ui):
@@ -144,7 +149,13 @@ def test_host_and_origin_must_be_its_own(ui, target):
     for host in (ui.address, f"localhost:{port}", "LOCALHOST:8000", "[::1]:8000", "localhost"):
         for origin in ("", f"http://{host}"):
             assert ui.request(target, {"Host": host, "Origin": origin}).status == 200
-    foreign = ["rebound.example", "localhost.example", "127.0.0.1.example", "localhost:x", "127.0.0"]
+    foreign = [
+        "rebound.example",
+        "localhost.example",
+        "127.0.0.1.example",
+        "localhost:x",
+        "127.0.0",
+    ]
     for host in ["", *foreign, *(f"{name}:{port}" for name in foreign)]:
         assert ui.request(target, {"Host": host, "Origin": ""}).status == 403, host
     for origin in ("null", "http://site.example", "http://127.0.0.1:1", f"https://{ui.address}"):
@@ -211,6 +222,14 @@ def test_files_are_followed_and_the_last_good_state_is_kept(tmp_path):
         ui.wait_data("overview", lambda overview: not overview["waiting"])
         ui.wait_data("doctor", lambda report: "large" not in str(report))
         assert ui.data("status")["versions"]["overview"] == 2
+
+
+def test_the_doctor_gets_the_logs_that_it_asks_for():
+    incident = ROOT / "tests/incidents/rke2-operator-install"
+    report = command(incident, "doctor")
+    assert "log of" in str(report["findings"])
+    with Ui("-f", incident) as ui:
+        assert ui.wait_data("doctor", bool) == report
 
 
 def test_rollouts_under_way_are_listed(tmp_path):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.cli.offline import holder, resource
+from tests.cli.offline import holder, owned, resource
 from tests.cluster.access import account
 from tests.support import as_json, node, pod, run_berth, wait_until
 from tests.support.berth import ROOT
@@ -60,9 +60,33 @@ def test_every_part_of_the_page_follows(cluster, api, proxy):
         wait_until(lambda: ui.data("why", namespace="default", name="large")["feasibleNodes"])
         api.delete("Pod", "large")
         api.delete("ConfigMap", "berth-config", "kube-system")
-        ui.wait_data("doctor", lambda report: report == afresh(cluster, "doctor"))
+        mended = afresh(cluster, "doctor")
+        ui.wait_data("doctor", lambda report: report == mended)
         ui.wait_data("overview", lambda o: not o["waiting"] and o["teamsAre"] == "namespaces")
     assert {request.what.split()[0] for request in proxy.requests()} == {"list", "watch"}
+
+
+def test_the_page_is_served_while_the_doctor_waits_for_a_log(cluster, api, proxy):
+    crashing = {"name": "main", "restartCount": 5, "ready": False, "image": "x", "imageID": ""}
+    crashing["state"] = {"waiting": {"reason": "CrashLoopBackOff"}}
+    plugin = owned(pod("nvidia-device-plugin", node="b"), "DaemonSet", "nvidia-device-plugin")
+    api.create_all([node("b", labels={"nvidia.com/gpu.present": "true"}), plugin])
+    status = {"phase": "Running", "containerStatuses": [crashing]}
+    api.patch_status("Pod", "nvidia-device-plugin", status)
+
+    slow = proxy.inject(Fault("get pods/log", hold=True, status=500))
+    with (
+        Ui("--kubeconfig", proxy.kubeconfig()) as ui,
+        Ui("--kubeconfig", proxy.kubeconfig()) as ended,
+    ):
+        wait_until(lambda: ui.data("status") and ended.data("status") and len(slow.met) >= 4)
+        ended.stop()
+        api.create(holder("second", "a", 1))
+        ui.wait_data("overview", holds(2000))
+        assert ui.data("doctor") is None
+        slow.lift()
+        report = ui.wait_data("doctor", bool)
+        assert report["findings"] and "the log of Pod/default/nvidia-dev" in report["unread"][0]
 
 
 def test_a_lost_connection_is_told_and_what_was_missed_is_made_up(api, proxy):
@@ -99,7 +123,8 @@ def test_records_stay_right_through_many_changes(cluster, api, tmp_path):
         ui.wait_data("overview", holds(1250))
         assert answer["fixes"]
         assert [ui.data("why", namespace="default", name="large")] == afresh(cluster, "why")["pods"]
-        assert ui.data("doctor") == afresh(cluster, "doctor")
+        findings = afresh(cluster, "doctor")
+        ui.wait_data("doctor", lambda report: report == findings)
 
 
 def test_an_account_that_lacks_kinds_is_told_which(cluster, api, tmp_path):
@@ -110,7 +135,7 @@ def test_an_account_that_lacks_kinds_is_told_which(cluster, api, tmp_path):
         for report in (ui.data("status"), top.wait_frame(holds(2000))):
             assert report["problem"] is None
             assert report["unread"][0].startswith("berth may not list namespaces, ")
-        assert "events" in ui.data("doctor")["unread"][0]
+        assert "events" in ui.wait_data("doctor", bool)["unread"][0]
 
 
 def test_an_account_that_may_not_watch_is_told_that_nothing_moves(cluster, tmp_path):

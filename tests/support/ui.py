@@ -101,7 +101,8 @@ class Ui(Viewer):
         seen: list[Object] = []
 
         def look() -> bool:
-            self.data("status")
+            if not self.data("status")["versions"].get(route, True):
+                return False
             seen[:] = [self.data(route)]
             return bool(condition(seen[0]))
 

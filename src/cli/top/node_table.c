@@ -274,7 +274,7 @@ static void put_digest(struct canvas *canvas, const struct node_views *nodes, in
     SORT(chosen, compare_concern);
     chosen.count = LESSER(chosen.count, (size_t)GREATER(end - canvas->lines - 2, 1));
     put_nodes(canvas, &chosen, false);
-    canvas_put(canvas, COLOUR_FAINT, "and %zu more, with no more out or stranded; --all shows them",
+    canvas_put(canvas, COLOUR_FAINT, "and %zu more, none worse off; `berth top --all` shows them",
                nodes->count - chosen.count);
     canvas_end_line(canvas);
 }

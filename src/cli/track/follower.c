@@ -74,7 +74,7 @@ static void put_object(struct follower *follower, enum kind kind, const char *ke
         if (*object->name)
             cluster_put(cluster, object);
     }
-    if (upkeep_put(&follower->upkeep, kind, key, tree))
+    if (upkeep_put(&follower->upkeep, kind, key, tree) || kind < KIND_TYPED_COUNT)
         count_change(follower, kind);
 }
 
@@ -110,6 +110,9 @@ static void remove_unlisted(struct watch *watch)
     FOR_EACH (record, follower->upkeep.records->of[kind])
         if (!map_get(&watch->listed_keys, (*record)->key))
             VEC_PUSH(keys, arena_strdup(&watch->listed_arena, (*record)->key));
+    MAP_FOR_EACH (const struct object, object, &follower->snapshot->cluster->objects[kind])
+        if (!map_get(&watch->listed_keys, object->key)) /* PodGroups of two APIs share a record */
+            VEC_PUSH(keys, arena_strdup(&watch->listed_arena, object->key));
     FOR_EACH (key, keys)
         remove_object(follower, kind, *key);
     forget_listed(watch);

@@ -1,125 +1,131 @@
+/* A twin answers with the findings, as a JSON object; or else with a list of the logs that the
+ * rules want first, and then another twin is started once those are in. */
 #include "cli/ui/rounds.h"
 
 #include "cli/checkup.h"
 #include "cli/doctor_json.h"
+#include "format/json.h"
+#include "net/twin.h"
 
 enum {
-    DELAY_MS = 100, /* so that the page has its map first */
     RESTS = 10,
     LOGS_LIFE_MS = 60 * 1000,
 };
 
-struct rounds {
-    struct tracker *tracker;
-    const struct text_list *log_directories;
-    struct part findings;
-
-    struct timer *timer;
-    bool is_prompted;
-    uint64_t changes;
-    struct pace pace;
-
-    struct logs logs;
-    int64_t logs_since_ms;
-    struct log_fetch *fetch;
-};
-
-void rounds_drop_logs(struct rounds *rounds)
+static void write_findings(struct json_writer *json, struct snapshot *snapshot,
+                           struct report *report)
 {
-    if (rounds->fetch)
-        log_fetch_cancel(MOVE(rounds->fetch));
-    logs_free(&rounds->logs);
-    rounds->logs_since_ms = clock_steady_ms();
-}
-
-static void publish(struct rounds *rounds, const struct snapshot *snapshot, struct report *report)
-{
-    SCOPED(arena_free) struct arena arena = {0};
     AUTO_VEC struct text_list unread = {0};
     report_finish(report, snapshot->all_namespaces ? NULL : snapshot->ns);
-    snapshot_describe_unread(snapshot, &arena, &unread);
+    snapshot_list_unread(snapshot, &unread);
     FOR_EACH (line, report->unread)
         VEC_PUSH(unread, *line);
-
-    struct buffer out = {0};
-    doctor_write_json(&(struct json_writer){.out = &out}, report, &unread);
-    part_publish(&rounds->findings, &out);
+    doctor_write_json(json, report, &unread);
 }
 
-static void on_logs(void *context)
+static void write_wanted_logs(struct json_writer *json, const struct logs *logs)
+{
+    json_begin_array(json, NULL);
+    FOR_EACH (log, logs->all) {
+        json_begin_object(json, NULL);
+        json_string(json, "namespace", (*log)->ns);
+        json_string(json, "pod", (*log)->pod);
+        json_string(json, "container", (*log)->container);
+        json_bool(json, "previous", (*log)->previous);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void examine(void *context, struct buffer *output)
 {
     struct rounds *rounds = context;
-    rounds->fetch = NULL;
-    rounds->changes = 0; /* which no tracker has, so the rules run again */
-}
-
-/* Returns whether it is to be done again at once, with logs that were at hand. */
-static bool examine(struct rounds *rounds, struct snapshot *snapshot)
-{
-    SCOPED(trial_undo) struct trial trial = trial_begin(snapshot->cluster);
+    struct snapshot *snapshot = tracker_read(rounds->tracker);
     SCOPED(inquiry_free) struct inquiry inquiry = checkup_inquiry(snapshot);
     SCOPED(report_free) struct report report = {0};
     doctor_run(&inquiry, snapshot->seen, &rounds->logs, &report);
 
-    bool lacks_logs = !logs_are_settled(&rounds->logs);
-    if (lacks_logs)
-        rounds->fetch = log_fetch_start(&rounds->logs, rounds->log_directories, snapshot->client,
-                                        on_logs, rounds);
-    if (!lacks_logs || (rounds->fetch && rounds->findings.version == 0))
-        publish(rounds, snapshot, &report);
-    return lacks_logs && !rounds->fetch;
+    struct json_writer json = {.out = output};
+    if (logs_are_settled(&rounds->logs))
+        write_findings(&json, snapshot, &report);
+    else
+        write_wanted_logs(&json, &rounds->logs);
 }
 
-static void run(void *context)
+/* Returns whether any is new. */
+static bool ask_for_logs(struct logs *logs, const char *list)
+{
+    struct tree *wanted;
+    if (json_parse(&logs->arena, list, &wanted, &(struct error){0}) < 0)
+        return false;
+    TREE_FOR_EACH (log, wanted) {
+        struct record pod = {.ns = tree_text_at(log, "namespace"),
+                             .name = tree_text_at(log, "pod")};
+        pod.key = arena_printf(&logs->arena, "%s/%s", pod.ns, pod.name);
+        logs_ask(logs, &pod, tree_text_at(log, "container"), tree_true_at(log, "previous"));
+    }
+    return !logs_are_settled(logs);
+}
+
+static void start_twin(void *context);
+
+static void on_examined(void *context, const char *output)
 {
     struct rounds *rounds = context;
-    timer_stop(rounds->timer);
-    rounds->is_prompted = false;
-    pace_begin(&rounds->pace);
+    rounds->twin = NULL;
+    if (output && *output == '[' && ask_for_logs(&rounds->logs, output)) {
+        rounds->fetch = log_fetch_start(&rounds->logs, rounds->log_directories,
+                                        tracker_peek(rounds->tracker)->client, start_twin, rounds);
+        if (!rounds->fetch)
+            start_twin(rounds);
+        return;
+    }
 
-    /* Logs that have just come are used, however long they took. */
-    if (rounds->changes != 0 && clock_steady_ms() - rounds->logs_since_ms > LOGS_LIFE_MS)
-        rounds_drop_logs(rounds);
-    rounds->changes = tracker_changes(rounds->tracker).all;
-    while (examine(rounds, tracker_read(rounds->tracker)))
-        continue;
     pace_end(&rounds->pace, RESTS);
+    if (!output || *output != '{') {
+        error_format(&rounds->failure, "it was cut short; try `berth doctor`");
+        return;
+    }
+    struct buffer findings = {0};
+    buffer_puts(&findings, output);
+    part_publish(&rounds->findings, &findings);
+    rounds->failure = (struct error){0};
 }
 
-struct rounds *rounds_new(struct loop *loop, struct tracker *tracker,
-                          const struct text_list *log_directories)
+static void start_twin(void *context)
 {
-    struct rounds *rounds = NEW(struct rounds);
-    *rounds = (struct rounds){tracker, log_directories, .timer = timer_new(loop, run, rounds),
-                              .logs_since_ms = clock_steady_ms()};
-    return rounds;
-}
-
-void rounds_free(struct rounds *rounds)
-{
-    rounds_drop_logs(rounds);
-    timer_free(rounds->timer);
-    buffer_free(&rounds->findings.json);
-    free(rounds);
+    struct rounds *rounds = context;
+    rounds->fetch = NULL;
+    rounds->changes = tracker_changes(rounds->tracker).all;
+    twin_start(rounds->loop, (struct twin_request){examine, on_examined, rounds}, &rounds->twin,
+               &rounds->failure);
 }
 
 void rounds_prompt(struct rounds *rounds)
 {
     bool has_cause = rounds->changes != tracker_changes(rounds->tracker).all ||
                      tracker_has_aged(rounds->tracker, &rounds->pace);
-    if (has_cause && !rounds->is_prompted && !rounds->fetch && pace_is_due(&rounds->pace)) {
-        rounds->is_prompted = true;
-        timer_start(rounds->timer, DELAY_MS);
+    if (!has_cause || rounds->twin || rounds->fetch || !pace_is_due(&rounds->pace))
+        return;
+    if (clock_steady_ms() - rounds->logs_since_ms > LOGS_LIFE_MS) {
+        logs_free(&rounds->logs);
+        rounds->logs_since_ms = clock_steady_ms();
     }
+    pace_begin(&rounds->pace);
+    start_twin(rounds);
 }
 
-void rounds_ensure(struct rounds *rounds)
+void rounds_interrupt(struct rounds *rounds)
 {
-    if (rounds->findings.version == 0)
-        run(rounds);
+    if (rounds->twin)
+        twin_kill(MOVE(rounds->twin));
+    if (rounds->fetch)
+        log_fetch_cancel(MOVE(rounds->fetch));
+    logs_free(&rounds->logs);
 }
 
-const struct part *rounds_findings(const struct rounds *rounds)
+void rounds_free(struct rounds *rounds)
 {
-    return &rounds->findings;
+    rounds_interrupt(rounds);
+    buffer_free(&rounds->findings.json);
 }

@@ -1,25 +1,32 @@
-/* The doctor's rules, run again as the cluster changes. Logs are fetched beside the loop, and the
- * last findings stand until they are in. */
+/* The doctor's rules, run again as the cluster changes. That can take long, so a twin of the
+ * process does it, and the last findings stand meanwhile. Zeroed but for its first three fields, it
+ * is ready. */
 #pragma once
 
 #include "cli/load_logs.h"
 #include "cli/track/tracker.h"
 #include "cli/ui/part.h"
 
-struct rounds;
+struct rounds {
+    struct loop *loop;
+    struct tracker *tracker;
+    const struct text_list *log_directories;
 
-/* Borrows all three. */
-struct rounds *rounds_new(struct loop *loop, struct tracker *tracker,
-                          const struct text_list *log_directories);
-void rounds_free(struct rounds *rounds);
-DEFINE_AUTO(struct rounds *, rounds_free);
+    struct part findings;
+    struct error failure; /* of the last round; empty if it went well */
 
-/* Has the rules run shortly, if there is cause and they have rested enough for what they cost. */
+    /* Private. */
+    uint64_t changes;
+    struct pace pace;
+    struct twin *twin;
+    struct logs logs;
+    int64_t logs_since_ms;
+    struct log_fetch *fetch;
+};
+
+/* Starts a round, if there is cause and the last has been rested from for what it cost. */
 void rounds_prompt(struct rounds *rounds);
 
-/* Runs them now, if they never have. */
-void rounds_ensure(struct rounds *rounds);
-const struct part *rounds_findings(const struct rounds *rounds);
-
-/* Before the tracker's snapshot is replaced. */
-void rounds_drop_logs(struct rounds *rounds);
+/* Gives up the round under way: before the tracker's snapshot goes. */
+void rounds_interrupt(struct rounds *rounds);
+void rounds_free(struct rounds *rounds);

@@ -71,19 +71,22 @@ static void serve_status(struct exchange *exchange)
     struct site *site = exchange->site;
     struct tracker *tracker = site->board.tracker;
     board_refresh(&site->board);
-    rounds_prompt(site->rounds);
+    rounds_prompt(&site->rounds);
 
     json_begin_object(json, NULL);
     json_begin_object(json, "versions");
     json_int(json, "overview", site->board.map.version);
     json_int(json, "queues", site->board.queues.version);
-    json_int(json, "doctor", rounds_findings(site->rounds)->version);
+    json_int(json, "doctor", site->rounds.findings.version);
     json_int(json, "cluster", site->board.makings);
     json_end_object(json);
     write_source(exchange, tracker_peek(tracker));
 
     AUTO_VEC struct text_list unread = {0};
     tracker_describe_unread(tracker, exchange->arena, &unread);
+    if (*site->rounds.failure.message)
+        VEC_PUSH(unread, arena_printf(exchange->arena, "the doctor's last round failed: %s",
+                                      site->rounds.failure.message));
     overview_write_gaps(json, tracker_problem(tracker, exchange->arena), &unread);
     json_int(json, "nowMs", tracker_now_ms(tracker));
     json_end_object(json);
@@ -106,11 +109,15 @@ static void serve_queues(struct exchange *exchange)
     serve_part(exchange, &exchange->site->board.queues);
 }
 
+/* null until the first round is over. */
 static void serve_doctor(struct exchange *exchange)
 {
-    rounds_ensure(exchange->site->rounds);
-    rounds_prompt(exchange->site->rounds);
-    serve_part(exchange, rounds_findings(exchange->site->rounds));
+    struct rounds *rounds = &exchange->site->rounds;
+    rounds_prompt(rounds);
+    if (rounds->findings.version > 0)
+        serve_part(exchange, &rounds->findings);
+    else
+        json_string(&exchange->json, NULL, NULL);
 }
 
 static void serve_node(struct exchange *exchange)

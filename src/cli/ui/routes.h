@@ -8,7 +8,7 @@
 struct site {
     struct gate gate;
     struct board board;
-    struct rounds *rounds;
+    struct rounds rounds;
 };
 
 /* Its context is a site. */

@@ -17,7 +17,7 @@ struct ui_options {
 
 static void on_replace(void *context)
 {
-    rounds_drop_logs(((struct site *)context)->rounds);
+    rounds_interrupt(&((struct site *)context)->rounds);
 }
 
 static int announce(const struct gate *gate, bool opens, struct browser_launch *launch,
@@ -39,10 +39,9 @@ static int serve(const struct ui_options *options, struct site *site, struct err
     struct tracker *tracker = tracker_new(
         loop, (struct tracker_options){&options->checkup->snapshot, .wants_fleets = true,
                                        .on_replace = on_replace, .context = site});
-    AUTO(rounds_free)
-    struct rounds *rounds = rounds_new(loop, tracker, &options->checkup->log_directories);
     site->board = (struct board){tracker, .options = &options->hearing};
-    site->rounds = rounds;
+    site->rounds =
+        (struct rounds){loop, tracker, .log_directories = &options->checkup->log_directories};
 
     /* The address comes first, since a large cluster takes a while to load. */
     AUTO(http_server_free) struct http_server *server = NULL;
@@ -56,6 +55,7 @@ static int serve(const struct ui_options *options, struct site *site, struct err
     if (tracker_load(tracker, err) < 0 || announce(&site->gate, options->opens, &launch, err) < 0)
         return -1;
     tracker_run(tracker);
+    rounds_free(&site->rounds);
     board_free(&site->board);
     return EXIT_ALL_WELL;
 }

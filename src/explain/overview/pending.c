@@ -85,19 +85,40 @@ static const char *describe_answer(struct inquiry *inquiry, const struct answer 
                         text_list_join(&inquiry->arena, &answer->feasible, MOST_NODES_NAMED));
 }
 
+/* Of a pod that does not fit, `why` would also look for victims and fixes. At 5,000 nodes that is a
+ * hundred times the work. */
+static void judge(struct overview *overview, struct inquiry *inquiry, const struct pod *pod,
+                  struct waiting_view *row)
+{
+    struct engine *engine = inquiry->engine;
+    const struct decision *decision =
+        pod->membership->gang && engine_owns(engine_settings(engine), pod)
+            ? engine_decide_job(engine, pod, NULL, false)
+            : engine_decide(engine, pod, NULL);
+    if (!decision->placement.host) {
+        SCOPED(buffer_free) struct buffer message = {0};
+        message_put_decision(&message, inquiry->cluster, pod, decision);
+        row->is_stuck = true;
+        row->message = overview_share_text(overview, buffer_text(&message));
+        return;
+    }
+    SCOPED(answer_free) struct answer answer = why_answer(inquiry, pod, NULL);
+    row->is_stuck = answer.feasible.count == 0 || answer.details->gang;
+    row->message = overview_share_text(overview, describe_answer(inquiry, &answer));
+}
+
 static struct waiting_view make_row(struct overview *overview, struct inquiry *inquiry,
                                     const struct pod *pod)
 {
-    SCOPED(answer_free) struct answer answer = why_answer(inquiry, pod, NULL);
-    return (struct waiting_view){
+    struct waiting_view row = {
         .ns = overview_share_text(overview, pod->meta.ns->text),
         .name = arena_strdup(&overview->arena, pod->meta.name),
         .owner = describe_owner(overview, inquiry, pod),
         .asks = describe_asks(overview, pod),
         .since_ms = pod->meta.created_ms,
-        .is_stuck = answer.feasible.count == 0 || answer.details->gang,
-        .message = overview_share_text(overview, describe_answer(inquiry, &answer)),
     };
+    judge(overview, inquiry, pod, &row);
+    return row;
 }
 
 static void add_pod(struct overview *overview, struct inquiry *inquiry, struct map *crowds,
@@ -136,10 +157,6 @@ static void add_pod(struct overview *overview, struct inquiry *inquiry, struct m
 void pending_summarize(struct overview *overview, struct inquiry *inquiry,
                        const struct pod_list *pending, size_t most_rows)
 {
-    /* Only the verdicts are wanted, so the search for blockers and fixes is taken as spent. */
-    size_t searches = inquiry->fix_searches;
-    inquiry->fix_searches = MOST_FIX_SEARCHES;
-
     SCOPED(map_free) struct map crowds = {0};
     FOR_EACH (pod, *pending)
         if (wants_cards(*pod))
@@ -147,5 +164,4 @@ void pending_summarize(struct overview *overview, struct inquiry *inquiry,
     FOR_EACH (pod, *pending)
         if (!wants_cards(*pod))
             add_pod(overview, inquiry, &crowds, *pod, most_rows);
-    inquiry->fix_searches = searches;
 }
