@@ -107,6 +107,15 @@ def test_a_lost_connection_is_told_and_what_was_missed_is_made_up(api, proxy):
         outage.lift()
         ui.wait_data("overview", holds(250))
         ui.wait_data("status", lambda status: not status["problem"])
+
+        # As from an API server that has yet to read its roles.
+        refusal = proxy.inject(Fault("watch pods", status=403))
+        wait_until(lambda: proxy.cut("watch pods") or refusal.met)
+        ui.wait_data("status", lambda status: "may not watch pods" in str(status["problem"]))
+        api.delete("Pod", "second")
+        refusal.lift()
+        ui.wait_data("overview", holds(0))
+        ui.wait_data("status", lambda status: not status["problem"])
     assert len(proxy.requests("list pods")) == 2
 
 

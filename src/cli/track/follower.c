@@ -5,7 +5,8 @@
 #include "scheduler/term.h"
 
 enum {
-    ASK_AGAIN_MS = 60 * 1000 /* for a kind that is absent or forbidden */
+    ASK_AGAIN_MS = 60 * 1000, /* for a kind that is absent or forbidden */
+    MOST_REFUSALS = 12,       /* of a watch, which is over half a minute of them */
 };
 
 struct watch {
@@ -17,7 +18,9 @@ struct watch {
     bool is_dismissed; /* the reflector is no longer heeded */
     bool has_list;     /* from `place` */
     bool is_unwatchable;
-    int64_t rest_ms; /* until the next reflector, once this one is freed; negative for never */
+    int refusals;
+    int64_t refused_ms; /* the last of those */
+    int64_t rest_ms;    /* until the next reflector, once this one is freed; negative for never */
     char *failure;
 
     /* During a list. */
@@ -128,25 +131,37 @@ static void set_state(struct watch *watch, enum kind_state state)
 
 static void set_failure(struct watch *watch, const char *failure)
 {
+    watch->is_unwatchable = false;
     free(watch->failure);
     watch->failure = failure ? xstrdup(failure) : NULL;
 }
 
 static void dismiss(struct watch *watch, int64_t rest_ms)
 {
-    set_failure(watch, NULL);
     watch->is_dismissed = true;
     watch->rest_ms = rest_ms;
     timer_start(watch->timer, 0);
 }
 
+/* An API server that has just started may refuse for a moment, until it has read its roles. */
+static void bear_refusal(struct watch *watch)
+{
+    int64_t now_ms = clock_steady_ms();
+    watch->refusals = now_ms - watch->refused_ms < ASK_AGAIN_MS ? watch->refusals + 1 : 1;
+    watch->refused_ms = now_ms;
+    set_failure(watch, NULL);
+    watch->is_unwatchable = true;
+    if (watch->refusals == MOST_REFUSALS)
+        dismiss(watch, -1);
+}
+
 static void take_refusal(struct watch *watch, int status)
 {
     if (watch->has_list && status == HTTP_FORBIDDEN) {
-        watch->is_unwatchable = true;
-        dismiss(watch, -1);
+        bear_refusal(watch);
         return;
     }
+    set_failure(watch, NULL);
     watch->has_list = false;
     watch->place.resource_version = NULL;
     if (listing_place_advance(&watch->place, status, watch->follower->snapshot->seen_namespace)) {
