@@ -18,6 +18,11 @@ void agent_wake(void *agent)
     timer_start(((struct agent *)agent)->waker, 0);
 }
 
+void supply_wake(void *supply)
+{
+    agent_wake(((struct supply *)supply)->agent);
+}
+
 bool agent_has_passed(struct agent *agent, int64_t time_ms)
 {
     int64_t now_ms = clock_steady_ms();
@@ -41,15 +46,18 @@ bool agent_has_waited(struct agent *agent)
 
 static bool has_twin(const struct agent *agent)
 {
-    return agent->supplies[VENDOR_NVIDIA].rival.is_twin ||
-           agent->supplies[VENDOR_AMD].rival.is_twin;
+    FOR_EACH_SUPPLY (supply, agent)
+        if (supply->rival.is_twin)
+            return true;
+    return false;
 }
 
 static bool has_cards(const struct agent *agent)
 {
-    return agent->supplies[VENDOR_NVIDIA].stock.cards.count +
-               agent->supplies[VENDOR_AMD].stock.cards.count >
-           0;
+    FOR_EACH_SUPPLY (supply, agent)
+        if (supply->stock.cards.count > 0)
+            return true;
+    return false;
 }
 
 static void publish(struct agent *agent)

@@ -39,7 +39,7 @@ bool closing_is_done(struct agent *agent)
         agent_has_passed(agent,
                          agent->closing_ms + agent->options->closing_time_ms + CLOSE_WITHIN_MS))
         return true;
-    if (!node_annotation(node, CLOSED_ANNOTATION))
+    if (!annotation_of(node, CLOSED_ANNOTATION))
         return false;
     agent->closed_ms = agent->closed_ms ? agent->closed_ms : clock_steady_ms();
     return agent_has_passed(agent, agent->closed_ms + agent->options->closing_time_ms) &&

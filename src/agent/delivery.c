@@ -97,7 +97,7 @@ void delivery_hand_out(enum delivery delivery, const struct gpu_set *set,
 
     /* Also beside the variable: the runtime keeps only the nodes that it knows of across an update.
      */
-    add_nodes(handout, set, (struct texts){set->common_nodes.items, set->common_nodes.count});
+    add_nodes(handout, set, text_list_view(&set->common_nodes));
     add_nodes(handout, set, device->nodes);
     if (delivery == DELIVERY_VARIABLE) {
         handout->variable = set->backend->visibility_variable;

@@ -24,7 +24,7 @@ static bool wish_labels(const struct gpu_set *set, const struct tree *node, stru
     FOR_EACH (label, set->labels) {
         if (texts_contain(foreign, label->key))
             continue;
-        differ |= !text_equal(node_label(node, label->key), label->value);
+        differ |= !text_equal(label_of(node, label->key), label->value);
         VEC_PUSH(wish->labels, *label);
         VEC_PUSH(*own, label->key);
     }
@@ -36,8 +36,8 @@ void labeller_wish(struct agent *agent, struct node_wish *wish)
     struct arena *arena = &agent->pass;
     const struct tree *node = publisher_node(agent->publisher);
     struct texts before =
-        text_split(arena, text_or(node_annotation(node, OWN_LABELS_ANNOTATION), ""), ',');
-    struct texts foreign = text_split(arena, text_or(node_annotation(node, NFD_LABELS), ""), ',');
+        text_split(arena, text_or(annotation_of(node, OWN_LABELS_ANNOTATION), ""), ',');
+    struct texts foreign = text_split(arena, text_or(annotation_of(node, NFD_LABELS), ""), ',');
 
     AUTO_VEC struct text_list own = {0};
     FOR_EACH_SUPPLY (supply, agent) {
@@ -54,16 +54,14 @@ void labeller_wish(struct agent *agent, struct node_wish *wish)
             texts_contain(foreign, TIMESTAMP))
             continue;
         VEC_PUSH(own, TIMESTAMP);
-        if (differ || !node_label(node, TIMESTAMP))
+        if (differ || !label_of(node, TIMESTAMP))
             VEC_PUSH(wish->labels,
                      (struct gpu_label){TIMESTAMP,
                                         arena_printf(arena, "%" PRId64, clock_wall_ms() / 1000)});
     }
 
     FOR_EACH (key, before)
-        if (text_mentions_any(*key,
-                              WORDS(VENDORS[VENDOR_NVIDIA].prefix, VENDORS[VENDOR_AMD].prefix)) &&
-            !texts_contain((struct texts){own.items, own.count}, *key) &&
+        if (vendor_owns_label(*key) && !text_list_contains(&own, *key) &&
             !texts_contain(foreign, *key))
             VEC_PUSH(wish->labels, (struct gpu_label){*key, NULL});
 

@@ -89,11 +89,6 @@ static int check_start(void *context, struct texts ids, struct error *err)
     return judge_start(context, ids, err);
 }
 
-static void on_change(void *context)
-{
-    agent_wake(((struct supply *)context)->agent);
-}
-
 struct plugin *offers_find_plugin(const struct supply *supply, const char *resource)
 {
     FOR_EACH (plugin, supply->plugins)
@@ -113,7 +108,7 @@ static void add_plugins(struct supply *supply)
                                 (struct plugin_hooks){
                                     allocate, prefer,
                                     handover_covers(supply, *resource) ? check_start : NULL,
-                                    on_change, supply}));
+                                    supply_wake, supply}));
 }
 
 static void update_plugin(struct supply *supply, struct plugin *plugin)

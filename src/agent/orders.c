@@ -5,12 +5,11 @@
 /* NVIDIA's operator and its MIG manager say by labels when they need the cards to themselves. */
 static const char *find_vendors_request(struct agent *agent, const struct tree *node)
 {
-    const char *upgrade = node_label(node, "nvidia.com/gpu-driver-upgrade-state");
+    const char *upgrade = label_of(node, "nvidia.com/gpu-driver-upgrade-state");
     if (words_contain(WORDS("pod-deletion-required", "drain-required", "pod-restart-required"),
                       upgrade))
         return arena_printf(&agent->pass, "its upgrade is at %s", upgrade);
-    if (words_contain(WORDS("pending", "rebooting"),
-                      node_label(node, "nvidia.com/mig.config.state")))
+    if (words_contain(WORDS("pending", "rebooting"), label_of(node, "nvidia.com/mig.config.state")))
         return "the MIG layout is being changed";
     TREE_FOR_EACH (label, tree_at(node, "metadata.labels"))
         if (text_starts_with(label->key, "nvidia.com/gpu.deploy.") &&
@@ -22,7 +21,7 @@ static const char *find_vendors_request(struct agent *agent, const struct tree *
 static void follow_release(struct supply *supply, const struct tree *node)
 {
     struct agent *agent = supply->agent;
-    const char *asked = node_annotation(node, RELEASE_ANNOTATION);
+    const char *asked = annotation_of(node, RELEASE_ANNOTATION);
     supply->release = asked && !text_equal(asked, "false")
                           ? "the node has the annotation " RELEASE_ANNOTATION
                           : NULL;
@@ -78,11 +77,10 @@ void orders_follow(struct agent *agent)
         return;
 
     AUTO_VEC struct text_list cordoned = {0};
-    follow_clearing(agent, node_annotation(node, CLEAR_ANNOTATION));
-    find_cards(agent, node_annotation(node, CORDON_ANNOTATION), &cordoned);
-    find_cards(agent, node_annotation(node, HAMI_CORDON_ANNOTATION), &cordoned);
+    follow_clearing(agent, annotation_of(node, CLEAR_ANNOTATION));
+    find_cards(agent, annotation_of(node, CORDON_ANNOTATION), &cordoned);
+    find_cards(agent, annotation_of(node, HAMI_CORDON_ANNOTATION), &cordoned);
     FOR_EACH_SUPPLY (supply, agent)
         FOR_EACH (card, supply->stock.cards)
-            card->health->is_cordoned =
-                texts_contain((struct texts){cordoned.items, cordoned.count}, card->card.uuid);
+            card->health->is_cordoned = text_list_contains(&cordoned, card->card.uuid);
 }

@@ -5,6 +5,7 @@
 #include "format/json.h"
 #include "format/json_writer.h"
 #include "kube/reflector.h"
+#include "model/manifest.h"
 #include "net/clock.h"
 
 enum {
@@ -39,21 +40,9 @@ struct publisher {
     bool is_pausing;
 };
 
-const char *node_label(const struct tree *node, const char *key)
+const struct tree *node_agent_condition(const struct tree *node)
 {
-    const struct tree *label = tree_get(tree_at(node, "metadata.labels"), key);
-    return label ? label->text : NULL;
-}
-
-const char *node_annotation(const struct tree *node, const char *key)
-{
-    const struct tree *annotation = tree_get(tree_at(node, "metadata.annotations"), key);
-    return annotation ? annotation->text : NULL;
-}
-
-const struct tree *node_ready_condition(const struct tree *node)
-{
-    return tree_find(tree_at(node, "status.conditions"), "type", AGENT_CONDITION);
+    return condition_of(node, AGENT_CONDITION);
 }
 
 /* The watch can lag behind the answer to a write. */
@@ -108,7 +97,7 @@ static void on_written(void *context, const struct kube_response *response)
     *publisher->write_failure.message = '\0';
     if (!response->failure && json_parse(&arena, response->body, &node, &(struct error){0}) == 0) {
         adopt(publisher, node, true);
-        const struct tree *condition = node_ready_condition(node);
+        const struct tree *condition = node_agent_condition(node);
         if (publisher->changes_reason && condition)
             publisher->hooks.on_condition(
                 publisher->hooks.context,
@@ -187,7 +176,7 @@ static bool patch_node(struct publisher *publisher, struct arena *arena,
 static bool patch_condition(struct publisher *publisher, struct arena *arena,
                             struct node_condition wanted)
 {
-    const struct tree *known = node_ready_condition(publisher->node);
+    const struct tree *known = node_agent_condition(publisher->node);
     const char *status = wanted.holds ? "True" : "False";
     if (!wanted.reason ||
         (tree_is_at(known, "reason", wanted.reason) && tree_is_at(known, "status", status) &&

@@ -39,7 +39,5 @@ const char *publisher_failure(const struct publisher *publisher);
 /* Starts the next write that the wish takes, if any. on_change follows it. */
 void publisher_pursue(struct publisher *publisher, const struct node_wish *wish);
 
-/* Of a Node; NULL if it lacks them. */
-const char *node_label(const struct tree *node, const char *key);
-const char *node_annotation(const struct tree *node, const char *key);
-const struct tree *node_ready_condition(const struct tree *node);
+/* The agent's own condition on a Node, or NULL. */
+const struct tree *node_agent_condition(const struct tree *node);

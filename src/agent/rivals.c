@@ -47,13 +47,13 @@ static const char *find_resource(const struct supply *supply)
 static struct rival find_present(struct supply *supply)
 {
     struct agent *agent = supply->agent;
-    const char *vendor = VENDORS[supply->backend->vendor].name, *name;
-    if ((name = find_socket(supply, agent->registry_directory,
-                            WORDS(arena_printf(&agent->pass, "gpu.%s.com", vendor)))))
+    const struct vendor_names *vendor = &VENDORS[supply->backend->vendor];
+    const char *name;
+    if ((name = find_socket(supply, agent->registry_directory, WORDS(vendor->dra_driver))))
         return (struct rival){.title = arena_printf(&agent->pass, "the DRA driver at %s", name)};
 
     const char *resource = find_resource(supply);
-    if ((name = find_socket(supply, agent->plugin_directory, WORDS(vendor))))
+    if ((name = find_socket(supply, agent->plugin_directory, WORDS(vendor->name))))
         return (struct rival){arena_printf(&agent->pass, "the device plugin at %s", name),
                               !resource, text_starts_with(name, "berth-")};
     return (struct rival){

@@ -11,6 +11,7 @@
 #include "agent/publisher.h"
 #include "agent/stock.h"
 #include "agent/topology/zone_report.h"
+#include "model/manifest.h"
 #include "net/http_server.h"
 #include "net/lookout.h"
 
@@ -96,6 +97,7 @@ static inline struct sysroot agent_root(struct agent *agent)
 
 /* agent.c */
 void agent_wake(void *agent);
+void supply_wake(void *supply); /* its agent */
 
 /* Whether that time has come. If not, a pass follows when it does. */
 bool agent_has_passed(struct agent *agent, int64_t time_ms);

@@ -215,12 +215,15 @@ static void put_check(struct buffer *out, const struct supply *supply, const str
 static struct node_condition conclude_without_cards(struct agent *agent)
 {
     const struct tree *node = publisher_node(agent->publisher);
-    if (!node_ready_condition(node) &&
+    if (!node_agent_condition(node) &&
         !tree_find(tree_at(node, "spec.taints"), "key", agent->options->startup_taint))
         return (struct node_condition){0};
-    return (struct node_condition){false, STAGES[STAGE_PCI_DEVICE].reason,
-                                   "No NVIDIA or AMD GPU is on the PCI bus. See lspci on the node, "
-                                   "and that the agent has the host's /sys."};
+    return (struct node_condition){
+        false, STAGES[STAGE_PCI_DEVICE].reason,
+        arena_printf(&agent->pass,
+                     "No %s GPU is on the PCI bus. See lspci on the node, "
+                     "and that the agent has the host's /sys.",
+                     vendor_list_brands(&agent->pass))};
 }
 
 struct node_condition validation_conclude(struct agent *agent)

@@ -51,14 +51,9 @@ static void on_event(void *context, struct hardware *hardware, const struct gpu_
         agent_wake(supply->agent);
 }
 
-static void on_change(void *context)
-{
-    agent_wake(((struct supply *)context)->agent);
-}
-
 struct hardware_hooks wellbeing_hooks(struct supply *supply)
 {
-    return (struct hardware_hooks){on_discovery, on_reading, on_event, on_change, supply};
+    return (struct hardware_hooks){on_discovery, on_reading, on_event, supply_wake, supply};
 }
 
 static const char *file_path(struct agent *agent)
@@ -115,7 +110,7 @@ static void announce(struct supply *supply, struct stock_card *card)
 
     /* One that was so already when the agent started has been told of. */
     const char *said =
-        tree_text_at(node_ready_condition(publisher_node(agent->publisher)), "message");
+        tree_text_at(node_agent_condition(publisher_node(agent->publisher)), "message");
     const char *note = why ? arena_printf(&agent->pass, "%s is withdrawn: %s", title, why)
                            : arena_printf(&agent->pass, "%s is offered again", title);
     if (why && text_mentions(said, note))

@@ -253,9 +253,14 @@ bool words_contain(const char *const *words, const char *text)
     return *words;
 }
 
+bool text_list_contains(const struct text_list *list, const char *text)
+{
+    return texts_contain(text_list_view(list), text);
+}
+
 void text_list_add_once(struct text_list *list, const char *text)
 {
-    if (!texts_contain((struct texts){list->items, list->count}, text))
+    if (!text_list_contains(list, text))
         VEC_PUSH(*list, text);
 }
 

@@ -45,6 +45,14 @@ struct texts text_split(struct arena *arena, const char *text, char separator);
 bool texts_contain(struct texts texts, const char *text);
 bool words_contain(const char *const *words, const char *text);
 
+/* Valid until the list changes. */
+static inline struct texts text_list_view(const struct text_list *list)
+{
+    return (struct texts){list->items, list->count};
+}
+
+bool text_list_contains(const struct text_list *list, const char *text);
+
 /* Adds a text that the list does not have yet. It is borrowed. */
 void text_list_add_once(struct text_list *list, const char *text);
 

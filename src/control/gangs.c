@@ -98,7 +98,8 @@ void gangs_note_change(struct control *control, const struct object *old, const 
 {
     const struct object *either = old ? old : new;
     if (either->kind == KIND_POD) {
-        if (old && new &&stands_alike((const struct pod *)old, (const struct pod *)new))
+        if (old != NULL && new != NULL &&
+            stands_alike((const struct pod *)old, (const struct pod *)new))
             return;
         gangs_note_member(control, (const struct pod *)old, true);
         gangs_note_member(control, (const struct pod *)new, true);

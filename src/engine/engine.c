@@ -24,7 +24,7 @@ struct engine *engine_new(struct cluster *cluster, struct engine_settings settin
         VEC_PUSH(counted, *name);
     FOR_EACH (name, settings.tenancy.schedulers)
         VEC_PUSH(counted, *name);
-    settings.tenancy.schedulers = (struct texts){counted.items, counted.count};
+    settings.tenancy.schedulers = text_list_view(&counted);
     queue_books_configure(cluster, settings.tenancy);
     return engine;
 }

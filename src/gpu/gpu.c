@@ -8,8 +8,12 @@ enum {
     CONTAINER_ID_LENGTH = 64,
 };
 
-const struct gpu_backend *const GPU_BACKENDS[VENDOR_COUNT] = {
-    [VENDOR_NVIDIA] = &GPU_NVIDIA, [VENDOR_AMD] = &GPU_AMD};
+const struct gpu_backend *const GPU_BACKENDS[] = {
+    [VENDOR_NVIDIA] = &GPU_NVIDIA,
+    [VENDOR_AMD] = &GPU_AMD,
+};
+
+_Static_assert(COUNT_OF(GPU_BACKENDS) == VENDOR_COUNT, "every vendor has a backend");
 
 struct gpu_set *gpu_discover(const struct gpu_backend *backend, const struct gpu_options *options)
 {

@@ -135,7 +135,7 @@ struct gpu_backend {
 };
 
 extern const struct gpu_backend GPU_NVIDIA, GPU_AMD;
-extern const struct gpu_backend *const GPU_BACKENDS[VENDOR_COUNT];
+extern const struct gpu_backend *const GPU_BACKENDS[]; /* by vendor */
 
 struct gpu_set *gpu_discover(const struct gpu_backend *backend, const struct gpu_options *options);
 

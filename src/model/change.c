@@ -23,10 +23,10 @@ static unsigned pod_changes(const struct pod *old, const struct pod *new)
     bool holds_the_same = resources_equal(&old->shape->resources, &new->shape->resources) &&
                           SPAN_EQUAL(old->allocation, new->allocation) &&
                           scope_traits_equal(old->traits, new->traits) &&
-                          old->recorded_queue == new->recorded_queue &&membership_equal(
-                                                     old->membership, new->membership) &&
+                          membership_equal(old->membership, new->membership) &&
                           pod_is_unreadable(old) == pod_is_unreadable(new) &&
-                          !old->meta.deleted_ms == !new->meta.deleted_ms;
+                          !old->meta.deleted_ms == !new->meta.deleted_ms &&
+                          old->recorded_queue == new->recorded_queue;
     return holds_the_same ? 0 : CHANGE_ROOM;
 }
 

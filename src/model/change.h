@@ -14,9 +14,9 @@ enum change {
     CHANGE_QUOTA = 1 << 7,      /* to what a quota caps, or whom it covers */
     CHANGE_QUEUES = 1 << 8,     /* to the queue tree, or to what shapes it */
     CHANGE_BUDGET = 1 << 9,     /* a disruption budget may allow more */
-    CHANGE_ZONES = 1 << 11,     /* to a NUMA topology, or to the pods that it may be of */
-    CHANGE_DEVICES = 1 << 14,   /* to a slice or a class, or a claim gave its devices up */
-    CHANGE_DEVICE_CLAIM = 1 << 15, /* any, to a ResourceClaim */
+    CHANGE_ZONES = 1 << 10,     /* to a NUMA topology, or to the pods that it may be of */
+    CHANGE_DEVICES = 1 << 11,   /* to a slice or a class, or a claim gave its devices up */
+    CHANGE_DEVICE_CLAIM = 1 << 12, /* any, to a ResourceClaim */
 };
 
 /* A set of `enum change`. Either object may be NULL. */

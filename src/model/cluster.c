@@ -221,7 +221,7 @@ static void replace_node(struct cluster *cluster, const struct node *old, const 
         set_listed(cluster, host, new != NULL);
     cluster->soft_tainted_nodes += has_soft_taint(new);
     cluster->soft_tainted_nodes -= has_soft_taint(old);
-    cluster->gpu_nodes += new &&node_has_gpus(new);
+    cluster->gpu_nodes += new != NULL &&node_has_gpus(new);
     cluster->gpu_nodes -= old && node_has_gpus(old);
     if (!old || !new || !labels_equal(old->meta.labels, new->meta.labels))
         cluster->layout_stamp = ++cluster->last_stamp;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/gpu/vendor.h"
 #include "model/object.h"
+#include "model/pod/affinity.h"
 
 /* A map's known fields. An array of these ends with an empty one. */
 struct field {
@@ -12,8 +13,6 @@ struct field {
 
 /* clang-format off */
 #define LEAF(key) {key, NULL}
-#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
-#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
 
 static const struct field EXPRESSION[] = {LEAF("key"), LEAF("operator"), LEAF("values"), {0}};
 static const struct field SELECTOR[] = {LEAF("matchLabels"), {"matchExpressions", EXPRESSION}, {0}};
@@ -22,12 +21,13 @@ static const struct field NODE_TERM[] = {
 static const struct field NODE_TERMS[] = {{"nodeSelectorTerms", NODE_TERM}, {0}};
 static const struct field NODE_PREFERENCE[] = {LEAF("weight"), {"preference", NODE_TERM}, {0}};
 static const struct field NODE_RULES[] = {
-    {REQUIRED, NODE_TERMS}, {PREFERRED, NODE_PREFERENCE}, {0}};
+    {REQUIRED_TERMS, NODE_TERMS}, {PREFERRED_TERMS, NODE_PREFERENCE}, {0}};
 static const struct field POD_TERM[] = {
     {"labelSelector", SELECTOR}, {"namespaceSelector", SELECTOR}, LEAF("namespaces"),
     LEAF("topologyKey"), LEAF("matchLabelKeys"), LEAF("mismatchLabelKeys"), {0}};
 static const struct field POD_PREFERENCE[] = {LEAF("weight"), {"podAffinityTerm", POD_TERM}, {0}};
-static const struct field POD_RULES[] = {{REQUIRED, POD_TERM}, {PREFERRED, POD_PREFERENCE}, {0}};
+static const struct field POD_RULES[] = {
+    {REQUIRED_TERMS, POD_TERM}, {PREFERRED_TERMS, POD_PREFERENCE}, {0}};
 static const struct field AFFINITY[] = {
     {"nodeAffinity", NODE_RULES}, {"podAffinity", POD_RULES}, {"podAntiAffinity", POD_RULES}, {0}};
 static const struct field TOLERATION[] = {

@@ -1,3 +1,4 @@
+/* A Node, as far as pods are judged by it. */
 #pragma once
 
 #include "model/gpu/inventory.h"

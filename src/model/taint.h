@@ -1,3 +1,4 @@
+/* Taints, and the tolerations that cover them. */
 #pragma once
 
 #include "model/decode.h"

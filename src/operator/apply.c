@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "format/json_writer.h"
 #include "model/object.h"
+#include "operator/covers.h"
 #include "operator/state.h"
 
 #define MANAGER "berth-operator"

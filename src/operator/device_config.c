@@ -3,6 +3,7 @@
 #include <libgen.h>
 
 #include "net/clock.h"
+#include "operator/covers.h"
 #include "operator/state.h"
 
 enum {

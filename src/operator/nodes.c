@@ -106,8 +106,7 @@ static void remove_labellers_marks(struct change *change)
     struct texts keys = text_split(
         change->arena, text_or(annotation_of(change->node, OWN_LABELS_ANNOTATION), ""), ',');
     FOR_EACH (key, keys)
-        if (text_mentions_any(*key,
-                              WORDS(VENDORS[VENDOR_NVIDIA].prefix, VENDORS[VENDOR_AMD].prefix)))
+        if (vendor_owns_label(*key))
             set_mark(change, "metadata.labels", *key, NULL);
     set_mark(change, "metadata.annotations", OWN_LABELS_ANNOTATION, NULL);
 }

@@ -2,6 +2,7 @@
  * policy; the readiness gate tells it when to go on; and this returns to the last good version. */
 #include "format/json.h"
 #include "format/json_writer.h"
+#include "operator/covers.h"
 #include "operator/state.h"
 
 #define OPERAND_LABEL "berth.dev/daemon-set"

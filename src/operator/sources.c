@@ -12,11 +12,12 @@
 /* clang-format off */
 static const struct tree_mask CONDITION[] = {ALL("type"), ALL("status"), ALL("reason"), ALL("message"), {0}};
 static const struct tree_mask OWN[] = {ALL("berth.dev/*"), {0}};
+static const struct tree_mask GPUS[] = {EACH_VENDOR(VENDOR_KEYS) {0}};
 
 static const struct tree_mask *const NODE = MASK(
     {"metadata", MASK(ALL("name"), ALL("labels"), {"annotations", OWN})},
     {"spec", MASK(ALL("taints"))},
-    {"status", MASK({"allocatable", MASK(ALL("nvidia.com/*"), ALL("amd.com/*"))}, {"conditions", CONDITION})});
+    {"status", MASK({"allocatable", GPUS}, {"conditions", CONDITION})});
 
 static const struct tree_mask CONTAINER[] = {ALL("name"), ALL("resources"), ALL("restartPolicy"), {0}};
 static const struct tree_mask *const POD = MASK(

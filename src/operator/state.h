@@ -4,8 +4,9 @@
 
 #include "kube/lease.h"
 #include "kube/mirror.h"
+#include "model/manifest.h"
+#include "operator/builder.h"
 #include "operator/courier.h"
-#include "operator/objects.h"
 #include "operator/operator.h"
 #include "operator/stopwatch.h"
 

@@ -5,6 +5,7 @@
 #include "model/gpu/inventory.h"
 #include "net/clock.h"
 #include "net/metrics.h"
+#include "operator/covers.h"
 #include "operator/state.h"
 
 #define STANDS_ASIDE "OfferedByAnother"

@@ -308,7 +308,7 @@ static bool shows_other_writer(const struct entry *entry, const struct pod_group
 static void see_group(struct lane *lane, const struct pod_group *old, const struct pod_group *new)
 {
     struct entry *entry = open_entry(lane, (new ? new : old)->meta.key);
-    if (old && new &&text_equal(old->meta.uid, new->meta.uid))
+    if (old != NULL && new != NULL && text_equal(old->meta.uid, new->meta.uid))
         entry->has_other_writer |= shows_other_writer(entry, old, new);
     else
         entry->has_other_writer = false;

@@ -150,6 +150,14 @@ static int32_t read_amount(const struct tree *item, const char *key)
     return amount >= 0 && amount <= INT32_MAX ? (int32_t)amount : -1;
 }
 
+static enum vendor read_vendor(const struct tree *item)
+{
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        if (tree_is_at(item, "vendor", VENDORS[vendor].name))
+            return vendor;
+    return VENDOR_NVIDIA;
+}
+
 static int restore_holding(struct books *books, const struct tree *pod, struct error *err)
 {
     const char *uid = tree_text_at(pod, "uid"), *ns = tree_text_at(pod, "namespace"),
@@ -165,8 +173,7 @@ static int restore_holding(struct books *books, const struct tree *pod, struct e
                               tree_text_at(item, "uuid"),
                               read_amount(item, "memoryMiB"),
                               read_amount(item, "cores"),
-                              tree_is_at(item, "vendor", VENDORS[VENDOR_AMD].name) ? VENDOR_AMD
-                                                                                   : VENDOR_NVIDIA,
+                              read_vendor(item),
                               tree_true_at(item, "whole"),
                               tree_true_at(item, "init"),
                               .units = tree_text_at(item, "computeUnits")};

@@ -236,7 +236,7 @@ static int follow_kubelet(struct draft *draft, const struct gpu_ask *ask)
 static bool is_promised(const struct draft *draft, const struct ware *ware)
 {
     const struct text_list *promised = &draft->facts->promised;
-    return texts_contain((struct texts){promised->items, promised->count}, ware->card.uuid->text);
+    return text_list_contains(promised, ware->card.uuid->text);
 }
 
 static bool is_free(const struct draft *draft, const struct gpu_ask *ask, const struct ware *ware)

@@ -205,8 +205,7 @@ bool handover_awaits_admissions(const struct handover *handover)
 static void follow_books(struct agent *agent)
 {
     const struct tree *node = publisher_node(agent->publisher);
-    agent->handover.state =
-        node_annotation(node, INVENTORY_ANNOTATION) ? HANDOVER_ON : HANDOVER_OFF;
+    agent->handover.state = annotation_of(node, INVENTORY_ANNOTATION) ? HANDOVER_ON : HANDOVER_OFF;
     if (agent->handover.state == HANDOVER_ON)
         load_books(agent, false);
 }

@@ -178,7 +178,7 @@ void inventory_wish(struct agent *agent, struct node_wish *wish)
     /* A register that berth did not write is HAMi's own business. */
     bool wants_register = is_on && agent->options->writes_hamis_records &&
                           agent->supplies[VENDOR_NVIDIA].stock.cards.count > 0;
-    if (wants_register || node_annotation(node, OWN_REGISTER_ANNOTATION)) {
+    if (wants_register || annotation_of(node, OWN_REGISTER_ANNOTATION)) {
         VEC_PUSH(wish->annotations,
                  (struct gpu_label){OWN_REGISTER_ANNOTATION, wants_register ? "true" : NULL});
         VEC_PUSH(wish->annotations,
@@ -196,7 +196,7 @@ bool inventory_is_in_place(struct agent *agent)
         return false;
     if (!node || publisher_failure(agent->publisher))
         return agent_has_waited(agent);
-    return (node_annotation(node, INVENTORY_ANNOTATION) != NULL) ==
+    return (annotation_of(node, INVENTORY_ANNOTATION) != NULL) ==
            (agent->handover.state == HANDOVER_ON);
 }
 

@@ -3,22 +3,17 @@
 #include "base/log.h"
 #include "kube/reflector.h"
 #include "model/gpu/hami.h"
+#include "model/manifest.h"
 
 enum {
     FIRST_PAUSE_MS = 250,
     LONGEST_PAUSE_MS = 30 * 1000,
 };
 
-static const char *annotation(const struct tree *pod, const char *key)
-{
-    const struct tree *found = tree_get(tree_at(pod, "metadata.annotations"), key);
-    return found ? found->text : NULL;
-}
-
 /* A static pod's is a hash. It has no dash, so it cannot be made to pass for another pod's. */
 const char *kubelets_uid(const struct tree *pod)
 {
-    const char *mirrored = annotation(pod, MIRROR_POD_ANNOTATION);
+    const char *mirrored = annotation_of(pod, MIRROR_POD_ANNOTATION);
     return mirrored && !strchr(mirrored, '-') ? mirrored
                                               : text_or(tree_text_at(pod, "metadata.uid"), "");
 }
@@ -90,7 +85,7 @@ static bool put(struct tenants *tenants, const struct tree *tree, bool is_remove
         tenant->pause = timer_new(kube_client_loop(tenants->client), end_pause, tenant);
         VEC_PUSH(tenants->list, tenant);
     }
-    const char *hamis = annotation(tree, HAMI_ALLOCATED_ANNOTATION);
+    const char *hamis = annotation_of(tree, HAMI_ALLOCATED_ANNOTATION);
     tenant->applicant = (struct applicant){(const struct pod *)object_retain(object),
                                            arena_strdup(&tenant->arena, kubelets_uid(tree)),
                                            .has_started = has_started(tree, pod)};

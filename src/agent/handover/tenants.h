@@ -4,8 +4,6 @@
 #include "agent/handover/grant.h"
 #include "kube/client.h"
 
-#define MIRROR_POD_ANNOTATION "kubernetes.io/config.mirror"
-
 struct tenant {
     struct applicant applicant;
     struct texts containers;  /* all their names, init containers first */

@@ -103,17 +103,18 @@ void tickets_prefer(struct supply *supply, struct texts available, size_t count,
 
     AUTO_VEC struct text_list candidates = {0}, devices = {0};
     FOR_EACH (device, set->devices)
-        if (find_slot((struct texts){chosen->items, chosen->count}, device))
+        if (find_slot(text_list_view(chosen), device))
             VEC_PUSH(devices, device->id);
     size_t required = devices.count;
     list_candidates(supply, count, available, &candidates);
-    gpu_choose(set, (struct texts){candidates.items, candidates.count},
-               required + count - LESSER(chosen->count, count), &devices);
+    gpu_choose(set, text_list_view(&candidates), required + count - LESSER(chosen->count, count),
+               &devices);
     for (size_t i = required; i < devices.count; i++)
         VEC_PUSH(*chosen, find_slot(available, gpu_find_device(set, devices.items[i])));
 }
 
-/* Both vendors number a container's cards in the order of the set. Returns how many it has. */
+/* The vendors' drivers number a container's cards in the order of the set. Returns how many it has.
+ */
 static size_t make_edits(struct supply *supply, const struct holding *holding,
                          const char *container, struct cdi_edits *edits, bool *ret_is_limited)
 {

@@ -48,7 +48,7 @@ static struct stray *find_stray(struct agent *agent, const char *uuid)
             return stray;
 
     struct tree *cards = NULL;
-    const char *published = node_annotation(publisher_node(agent->publisher), INVENTORY_ANNOTATION);
+    const char *published = annotation_of(publisher_node(agent->publisher), INVENTORY_ANNOTATION);
     if (published && json_parse(&agent->pass, published, &cards, &(struct error){0}) < 0)
         cards = NULL;
     int64_t mib = tree_int_at(tree_find(cards, "uuid", uuid), "strayMiB", 0);

@@ -3,8 +3,6 @@
 #include "base/log.h"
 #include "pod_resources.pb-c.h"
 
-#define SERVICE "/v1.PodResourcesLister/"
-
 static void clear(struct listed_devices *list)
 {
     list->count = 0;
@@ -71,14 +69,14 @@ static void on_allocatable(void *context, const void *response, const char *fail
     if (!failure)
         add(&lister->healthy, allocatable->devices, allocatable->n_devices,
             (struct listed_device){0});
-    ask(lister, SERVICE "List", &lister__pods__descriptor, on_pods);
+    ask(lister, LISTER_SERVICE "List", &lister__pods__descriptor, on_pods);
 }
 
 void lister_refresh(struct lister *lister)
 {
     lister->is_wanted_again = lister->call;
     if (!lister->call)
-        ask(lister, SERVICE "GetAllocatableResources", &lister__allocatable__descriptor,
+        ask(lister, LISTER_SERVICE "GetAllocatableResources", &lister__allocatable__descriptor,
             on_allocatable);
 }
 

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "net/grpc/client.h"
 
+#define LISTER_SERVICE "/v1.PodResourcesLister/"
+
 struct listed_device {
     const char *resource, *id;
     const char *ns, *pod, *container; /* of one that is held */

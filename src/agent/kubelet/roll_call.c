@@ -105,7 +105,7 @@ void roll_call_free(struct roll_call *roll_call)
 
 bool roll_has_pod(const struct roll *roll, const char *uid)
 {
-    return texts_contain((struct texts){roll->live_pods.items, roll->live_pods.count}, uid);
+    return text_list_contains(&roll->live_pods, uid);
 }
 
 const struct runtime_container *roll_find_container(const struct roll *roll, const char *id)

@@ -3,13 +3,12 @@
  * the API server showed it admitted before the kubelet was asked. */
 #include "agent/topology/zone_survey.h"
 
+#include "agent/kubelet/lister.h"
 #include "agent/state.h"
 #include "agent/topology/zones.h"
 #include "format/json.h"
 #include "model/numa/fingerprint.h"
 #include "pod_resources.pb-c.h"
-
-#define SERVICE "/v1.PodResourcesLister/"
 
 enum {
     GATHER_MS = 100, /* all of the kubelet's clients share 100 calls a second */
@@ -219,7 +218,7 @@ static void on_allocatable(void *context, const void *response, const char *fail
     survey->allocatable =
         lister__allocatable__unpack(NULL, lister__allocatable__pack(response, bytes), bytes);
     assert(survey->allocatable);
-    ask(survey, SERVICE "List", &lister__pods__descriptor, on_pods);
+    ask(survey, LISTER_SERVICE "List", &lister__pods__descriptor, on_pods);
 }
 
 static void look(void *context)
@@ -237,7 +236,7 @@ static void look(void *context)
                 pod_key(survey, tree_text_at(*pod, "metadata.namespace"),
                         tree_text_at(*pod, "metadata.name")),
                 tree_copy(&survey->scratch, *pod));
-    ask(survey, SERVICE "GetAllocatableResources", &lister__allocatable__descriptor,
+    ask(survey, LISTER_SERVICE "GetAllocatableResources", &lister__allocatable__descriptor,
         on_allocatable);
 }
 

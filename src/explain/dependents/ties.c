@@ -65,8 +65,7 @@ static bool accepts_after(const struct departure *departure, const struct pod *p
 
 static bool is_lost(const struct departure *departure, symbol key)
 {
-    return texts_contain((struct texts){departure->lost_keys.items, departure->lost_keys.count},
-                         symbol_text(key));
+    return text_list_contains(&departure->lost_keys, symbol_text(key));
 }
 
 /* A label that the pod requires, and that some node would lose. */

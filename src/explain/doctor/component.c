@@ -77,10 +77,8 @@ static enum role role_of_own_agent(const struct tree *container)
     SCOPED(arena_free) struct arena arena = {0};
     AUTO_VEC struct text_list roles = {0};
     container_list_flag(&arena, container, "--roles", &roles);
-    return roles.count == 0 ||
-                   texts_contain((struct texts){roles.items, roles.count}, "device-plugin")
-               ? ROLE_PLUGIN
-               : ROLE_HELPER;
+    return roles.count == 0 || text_list_contains(&roles, "device-plugin") ? ROLE_PLUGIN
+                                                                           : ROLE_HELPER;
 }
 
 static bool find_role(const char *traits, enum role *ret)

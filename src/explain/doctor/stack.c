@@ -106,6 +106,15 @@ static bool hints_at_gpus(const struct node *node)
     return false;
 }
 
+/* The message of the agent's condition starts with the brand. */
+static enum vendor vendor_of_verdict(const struct tree *verdict)
+{
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        if (text_starts_with(text_or(tree_text_at(verdict, "message"), ""), VENDORS[vendor].brand))
+            return vendor;
+    return VENDOR_NVIDIA;
+}
+
 static void identify(struct doctor *doctor, struct gpu_node *node)
 {
     node->maker = maker_of_node(node->host->node);
@@ -115,12 +124,8 @@ static void identify(struct doctor *doctor, struct gpu_node *node)
             node->sign = doctor_text(doctor, "%s in its capacity", entry->key);
     }
     const struct tree *verdict = record_condition(node->record, AGENT_CONDITION);
-    if (!node->maker && verdict) /* its message starts with the vendor */
-        node->maker = maker_of_resource(
-            VENDORS[text_starts_with(text_or(tree_text_at(verdict, "message"), ""), "AMD")
-                        ? VENDOR_AMD
-                        : VENDOR_NVIDIA]
-                .count);
+    if (!node->maker && verdict)
+        node->maker = maker_of_resource(VENDORS[vendor_of_verdict(verdict)].count);
     FOR_EACH (component, doctor->stack.components) {
         if (!node->maker && component->purpose.role == ROLE_PLUGIN &&
             is_selected(record_at(component->record, "spec.template.spec"), node)) {

@@ -4,9 +4,6 @@
 #include "explain/fix/patch.h"
 #include "explain/selection.h"
 
-#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
-#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
-
 bool remedy_gates(struct attempt *attempt)
 {
     AUTO_VEC struct text_list gates = {0};
@@ -62,7 +59,7 @@ static bool rewrite_expression(struct attempt *attempt, const struct label_miss 
 {
     struct arena *arena = &attempt->inquiry->arena;
     struct tree *terms =
-        open_list(attempt, "spec.affinity.nodeAffinity." REQUIRED, "nodeSelectorTerms");
+        open_list(attempt, "spec.affinity.nodeAffinity." REQUIRED_TERMS, "nodeSelectorTerms");
     struct tree *expression =
         item_at(tree_get(item_at(terms, miss->term), "matchExpressions"), miss->expression);
     if (!expression || !tree_is_at(expression, "key", symbol_text(miss->wanted.key)))
@@ -134,14 +131,14 @@ bool remedy_pod_terms(struct attempt *attempt, bool repelling)
 {
     struct arena *arena = &attempt->inquiry->arena;
     const char *path = repelling ? "spec.affinity.podAntiAffinity" : "spec.affinity.podAffinity";
-    const struct tree *required = tree_get(tree_at(attempt->template, path), REQUIRED);
-    struct tree *preferred = open_list(attempt, path, PREFERRED);
+    const struct tree *required = tree_get(tree_at(attempt->template, path), REQUIRED_TERMS);
+    struct tree *preferred = open_list(attempt, path, PREFERRED_TERMS);
     TREE_FOR_EACH (term, required) {
         struct tree *preference = tree_append_map(arena, preferred);
         tree_set(preference, "weight", tree_new(arena, TREE_NUMBER, "100", 0));
         tree_set(preference, "podAffinityTerm", tree_copy(arena, term));
     }
-    patch_delete(arena, preferred->parent, REQUIRED);
+    patch_delete(arena, preferred->parent, REQUIRED_TERMS);
     return required && attempt_note(attempt, 35, "make its pod %s preferred, not required",
                                     repelling ? "anti-affinity" : "affinity");
 }

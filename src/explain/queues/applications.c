@@ -59,11 +59,6 @@ int placed_pod_compare(const void *first, const void *second)
     return strcmp(a->resident.pod->meta.key, b->resident.pod->meta.key);
 }
 
-static int compare_ages(const void *a, const void *b)
-{
-    return pod_compare_age(*(const struct pod *const *)a, *(const struct pod *const *)b);
-}
-
 struct application_reports application_reports_gather(const struct queue_survey *survey)
 {
     struct application_reports reports = {0};
@@ -76,7 +71,7 @@ struct application_reports application_reports_gather(const struct queue_survey 
     SORT(reports.all, compare_reports);
     FOR_EACH (report, reports.all) {
         SORT((*report)->placed, placed_pod_compare);
-        SORT((*report)->waiting, compare_ages);
+        SORT((*report)->waiting, pod_compare_age_indirect);
     }
     return reports;
 }

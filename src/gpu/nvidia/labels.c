@@ -151,8 +151,7 @@ void nvidia_make_labels(struct gpu_set *set, const struct gpu_options *options)
     AUTO_VEC struct text_list labelled = {0};
     for (size_t i = 0; i < set->devices.count; i++) {
         const char *resource = set->devices.items[i].resource;
-        if (!nvidia->devices.items[i].profile ||
-            texts_contain((struct texts){labelled.items, labelled.count}, resource))
+        if (!nvidia->devices.items[i].profile || text_list_contains(&labelled, resource))
             continue;
         size_t count = 0;
         FOR_EACH (device, set->devices)
@@ -162,7 +161,7 @@ void nvidia_make_labels(struct gpu_set *set, const struct gpu_options *options)
     }
 
     const char *whole = VENDORS[VENDOR_NVIDIA].count;
-    if (!texts_contain((struct texts){labelled.items, labelled.count}, whole))
+    if (!text_list_contains(&labelled, whole))
         label_kind(set, whole, set->cards.items[0].model, set->cards.count,
                    nvidia->cards.items[0].memory_mib);
 }

@@ -1,13 +1,10 @@
 #include "model/dra/charge.h"
 
-static const char *const CARD_CLASSES[VENDOR_COUNT] = {
-    [VENDOR_NVIDIA] = "gpu.nvidia.com", [VENDOR_AMD] = "gpu.amd.com"};
-
 static void add_devices(struct footprint *footprint, const struct device_ask *ask, int64_t count,
                         bool are_whole)
 {
     for (enum vendor vendor = 0; are_whole && vendor < VENDOR_COUNT; vendor++)
-        if (symbol_is(ask->class_name, CARD_CLASSES[vendor]))
+        if (symbol_is(ask->class_name, VENDORS[vendor].dra_driver))
             footprint->resources.fixed[RESOURCE_GPU + vendor] += count * 1000;
 
     size_t i = 0;

@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-static int compare_age(const void *a, const void *b)
-{
-    return pod_compare_age(*(const struct pod *const *)a, *(const struct pod *const *)b);
-}
-
 static struct pods list_members(struct arena *arena, const struct index *index,
                                 const struct roster *roster)
 {
@@ -20,7 +15,7 @@ static struct pods list_members(struct arena *arena, const struct index *index,
         if (pod->membership->style == roster->style)
             members.items[members.count++] = pod;
     }
-    SORT(members, compare_age);
+    SORT(members, pod_compare_age_indirect);
     return members;
 }
 

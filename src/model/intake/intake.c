@@ -28,7 +28,7 @@ void intake_note(struct intake *intake, const char *format, ...)
     buffer_vprintf(&note, format, arguments);
     va_end(arguments);
 
-    if (texts_contain((struct texts){intake->notes.items, intake->notes.count}, note.bytes))
+    if (text_list_contains(&intake->notes, note.bytes))
         return;
     if (intake->notes.count < MOST_NOTES)
         VEC_PUSH(intake->notes, arena_strdup(&intake->arena, note.bytes));

@@ -22,7 +22,7 @@ struct intake {
     struct records *records; /* optional: gets every object of a kind that berth reads */
     bool finds_rollouts;
     const char *default_namespace; /* for drafts that name none; NULL for "default" */
-    VEC(const char *) notes;       /* what the user should know, though it stops nothing */
+    struct text_list notes;        /* what the user should know, though it stops nothing */
     int64_t newest_ms;             /* the latest time at which anything is known to have happened */
     VEC(struct rollout) rollouts;  /* drafts that change the template of a running Deployment */
     const struct tree *dump_header; /* if the input is a dump of berth's */

@@ -2,9 +2,6 @@
 
 #include "base/text.h"
 
-#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
-#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
-
 struct affinity_reader {
     struct decoder *decoder;
     symbol ns;
@@ -86,9 +83,9 @@ static void add_term(struct affinity_reader *reader, const struct tree *item, bo
 static void add_terms(struct affinity_reader *reader, const struct tree *rules, bool repels)
 {
     struct decoder *decoder = reader->decoder;
-    TREE_FOR_EACH (item, decode_maps(decoder, rules, REQUIRED))
+    TREE_FOR_EACH (item, decode_maps(decoder, rules, REQUIRED_TERMS))
         add_term(reader, item, repels, 0);
-    TREE_FOR_EACH (item, decode_maps(decoder, rules, PREFERRED)) {
+    TREE_FOR_EACH (item, decode_maps(decoder, rules, PREFERRED_TERMS)) {
         const struct tree *term = decode_map(decoder, item, "podAffinityTerm");
         if (!term)
             decode_fail(decoder, item, "\"podAffinityTerm\" is missing");
@@ -122,9 +119,9 @@ struct affinity affinity_decode(struct decoder *decoder, const struct tree *pod)
     const struct tree *node_rules = decode_map(decoder, rules, "nodeAffinity");
 
     struct affinity affinity = {.node_labels = labels_decode(decoder, spec, "nodeSelector")};
-    affinity.nodes = node_selector_decode(decoder, node_rules, REQUIRED);
-    DECODE_EACH(decoder, affinity.node_preferences, decode_maps(decoder, node_rules, PREFERRED),
-                decode_node_preference);
+    affinity.nodes = node_selector_decode(decoder, node_rules, REQUIRED_TERMS);
+    DECODE_EACH(decoder, affinity.node_preferences,
+                decode_maps(decoder, node_rules, PREFERRED_TERMS), decode_node_preference);
 
     struct affinity_reader reader = {
         .decoder = decoder,

@@ -3,6 +3,9 @@
 
 #include "model/object.h"
 
+#define REQUIRED_TERMS "requiredDuringSchedulingIgnoredDuringExecution"
+#define PREFERRED_TERMS "preferredDuringSchedulingIgnoredDuringExecution"
+
 struct node_preference {
     struct node_term term;
     int32_t weight;

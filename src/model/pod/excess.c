@@ -1,7 +1,6 @@
 #include "model/pod/excess.h"
 
-#define REQUIRED "requiredDuringSchedulingIgnoredDuringExecution"
-#define PREFERRED "preferredDuringSchedulingIgnoredDuringExecution"
+#include "model/pod/affinity.h"
 
 /* An array of these ends with an empty one. */
 struct bound {
@@ -11,8 +10,8 @@ struct bound {
     const char *noun;
 };
 
-static const char *const NODE_TERMS[] = {"nodeSelectorTerms", PREFERRED, NULL};
-static const char *const POD_TERMS[] = {REQUIRED, PREFERRED, NULL};
+static const char *const NODE_TERMS[] = {"nodeSelectorTerms", PREFERRED_TERMS, NULL};
+static const char *const POD_TERMS[] = {REQUIRED_TERMS, PREFERRED_TERMS, NULL};
 static const char *const REQUIREMENTS[] = {"matchExpressions", "matchFields",       "matchLabels",
                                            "matchLabelKeys",   "mismatchLabelKeys", NULL};
 static const char *const VALUES[] = {"values", "namespaces", NULL};

@@ -73,7 +73,7 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
     pod->owner_name = decode_symbol(decoder, owner, "name");
     pod->tied_to_node = symbol_is(pod->owner_kind, "Node") ||
                         symbol_is(pod->owner_kind, "DaemonSet") ||
-                        object_annotation(decoder, tree, "kubernetes.io/config.mirror");
+                        object_annotation(decoder, tree, MIRROR_POD_ANNOTATION);
 
     pod->membership = membership_decode(decoder, tree, object);
     const struct tree *queue = object_annotation(decoder, tree, QUEUE_ANNOTATION);
@@ -134,6 +134,11 @@ int pod_compare_age(const struct pod *a, const struct pod *b)
 static bool is_nominated(const struct pod *pod)
 {
     return pod->waiting && pod->waiting->nominated_node;
+}
+
+int pod_compare_age_indirect(const void *a, const void *b)
+{
+    return pod_compare_age(*(const struct pod *const *)a, *(const struct pod *const *)b);
 }
 
 int pod_compare_urgency(const struct pod *a, const struct pod *b)

@@ -1,3 +1,4 @@
+/* A Pod. What it asks of a node is in its shape, which pods that ask alike share. */
 #pragma once
 
 #include "model/dra/claim.h"
@@ -9,6 +10,7 @@
 #include "model/quota/scope.h"
 
 #define DEFAULT_SCHEDULER "default-scheduler"
+#define MIRROR_POD_ANNOTATION "kubernetes.io/config.mirror"
 #define NOT_ROUTED_ANNOTATION "berth.dev/not-routed" /* why the webhook left it to that */
 
 /* What is known only of a pod that has no node yet. */
@@ -66,6 +68,9 @@ bool pod_is_unreadable(const struct pod *pod);
 
 /* Oldest first, then by name. A pod with no creation time is yet to be created. */
 int pod_compare_age(const struct pod *a, const struct pod *b);
+
+/* The same, for qsort over an array of pointers to pods. */
+int pod_compare_age_indirect(const void *a, const void *b);
 
 /* The order of the queue: highest priority first, then by age. A pod that others were evicted for
  * goes before its equals, so that it regains its hold after a restart. */

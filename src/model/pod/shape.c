@@ -20,7 +20,7 @@ static const struct tree_mask CONTAINER_STATUS[] = {
 static const struct tree_mask STATUS[] = {
     {"containerStatuses", CONTAINER_STATUS}, {"initContainerStatuses", CONTAINER_STATUS}, {0}};
 static const struct tree_mask ANNOTATIONS[] = {
-    {"nvidia.com/*", NULL}, {"amd.com/*", NULL}, {"hami.io/node-scheduler-policy", NULL},
+    EACH_VENDOR(VENDOR_KEYS) {"hami.io/node-scheduler-policy", NULL},
     {"hami.io/gpu-scheduler-policy", NULL}, {"hami.io/device-scoring-weights", NULL}, {0}};
 static const struct tree_mask METADATA[] = {{"annotations", ANNOTATIONS}, {0}};
 static const struct tree_mask POD[] = {

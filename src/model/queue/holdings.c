@@ -12,10 +12,11 @@ enum {
 
 static const char *name_at(int position)
 {
-    static const char *const shares[VENDOR_COUNT * MEASURE_COUNT] = {
-        "nvidia.com/gpumem", "nvidia.com/gpucores", "amd.com/gpumem", "amd.com/gpucores"};
-    return position < RESOURCE_FIXED ? resources_name(NULL, (size_t)position)
-                                     : shares[position - RESOURCE_FIXED];
+    if (position < RESOURCE_FIXED)
+        return resources_name(NULL, (size_t)position);
+    int share = position - RESOURCE_FIXED;
+    const struct vendor_names *vendor = &VENDORS[share / MEASURE_COUNT];
+    return share % MEASURE_COUNT == MEASURE_MEMORY ? vendor->memory : vendor->cores;
 }
 
 struct cap cap_make(const char *name, wide milli)

@@ -3,10 +3,9 @@
 #include "format/base64.h"
 #include "format/gzip.h"
 #include "format/json.h"
+#include "model/pod/membership.h"
 #include "model/queue/names.h"
 #include "model/queue/parse/amounts.h"
-
-#define YUNIKORN_PREFIX "yunikorn.apache.org/"
 
 static int unpack(const char *encoded, struct buffer *out, struct error *err)
 {

@@ -3,6 +3,7 @@
 #include "format/json.h"
 #include "format/json_writer.h"
 #include "model/fields.h"
+#include "model/manifest.h"
 #include "model/record/redact.h"
 
 static void put_ref(struct buffer *out, const char *kind, const char *ns, const char *name)
@@ -227,19 +228,17 @@ const char *record_text(const struct record *record, const char *path)
 
 const char *record_label(const struct record *record, const char *key)
 {
-    const struct tree *value = tree_get(record_at(record, "metadata.labels"), key);
-    return value ? value->text : NULL;
+    return label_of(record_tree(record), key);
 }
 
 const char *record_annotation(const struct record *record, const char *key)
 {
-    const struct tree *value = tree_get(record_at(record, "metadata.annotations"), key);
-    return value ? value->text : NULL;
+    return annotation_of(record_tree(record), key);
 }
 
 const struct tree *record_condition(const struct record *record, const char *type)
 {
-    return tree_find(record_at(record, "status.conditions"), "type", type);
+    return condition_of(record_tree(record), type);
 }
 
 const char *event_message(const struct record *event)

@@ -2,6 +2,7 @@
 
 #include "format/json_writer.h"
 #include "format/yaml_stream.h"
+#include "model/gpu/vendor.h"
 #include "model/object.h"
 #include "model/queue/sources.h"
 
@@ -90,8 +91,9 @@ static const struct {
 } FILES[] = {{"KubeSchedulerConfiguration", SCHEDULER_FILE}, {"replicas", SHARING_FILE},
              {"partitions", QUEUES_FILE}, {"nodeconfig", HAMI_FILE}};
 
+/* Those that are kept, beside the GPU vendors' own. */
 static const char *const ANNOTATION_PREFIXES[] = {
-    "berth.dev/", "hami.io/", "nvidia.com/", "amd.com/", "scheduling.", "pod-group-name",
+    "berth.dev/", "hami.io/", "scheduling.", "pod-group-name",
     "gpu-fraction", "gpu-memory", "volcano.sh/node-vgpu-register",
     "volcano.sh/task-spec", "volcano.sh/queue-name", "yunikorn.apache.org/",
     "kubernetes.io/config.mirror", "deployment.kubernetes.io/",
@@ -129,7 +131,7 @@ static void blank_annotations(struct tree *annotations)
         const char *const *prefix = ANNOTATION_PREFIXES;
         while (*prefix && !text_starts_with(text_or(annotation->key, ""), *prefix))
             prefix++;
-        if (!*prefix)
+        if (!*prefix && !vendor_suffix(text_or(annotation->key, ""), &(enum vendor){0}))
             overwrite(annotation, "");
     }
 }

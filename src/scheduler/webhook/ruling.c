@@ -208,7 +208,7 @@ static struct ruling route(struct hearing *hearing, const char *scheduler, bool 
 static struct ruling hear(struct hearing *hearing, struct decoder *decoder)
 {
     /* A static pod runs whatever is said of its mirror. */
-    if (tree_get(tree_at(hearing->pod, "metadata.annotations"), "kubernetes.io/config.mirror"))
+    if (tree_get(tree_at(hearing->pod, "metadata.annotations"), MIRROR_POD_ANNOTATION))
         return (struct ruling){.result = RULING_PASSED};
 
     const char *scheduler =

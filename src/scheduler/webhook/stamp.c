@@ -1,5 +1,6 @@
 #include "scheduler/webhook/stamp.h"
 
+#include "model/manifest.h"
 #include "model/pod/membership.h"
 
 #define RESTART_ANNOTATION "kubectl.kubernetes.io/restartedAt"
@@ -30,12 +31,6 @@ static const char *spell_requester(struct arena *arena, const struct tree *reque
     }
     buffer_puts(&out, "]}");
     return arena_strdup(arena, out.bytes);
-}
-
-static const char *annotation_of(const struct tree *template, const char *key)
-{
-    const struct tree *value = tree_get(tree_at(template, "metadata.annotations"), key);
-    return value ? value->text : NULL;
 }
 
 /* All of a template but its stamp and the time of its last restart. */

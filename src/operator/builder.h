@@ -1,22 +1,10 @@
-/* Reading and building Kubernetes objects that are left as trees. Readers take NULL. */
+/* Building Kubernetes objects as trees. */
 #pragma once
 
 #include "base/text.h"
 #include "format/tree.h"
 
 #define JSON(...) #__VA_ARGS__
-
-const char *name_of(const struct tree *object);
-const char *namespace_of(const struct tree *object);
-const char *label_of(const struct tree *object, const char *key);
-const char *annotation_of(const struct tree *object, const char *key);
-const struct tree *condition_of(const struct tree *object, const char *type);
-bool condition_holds(const struct tree *object, const char *type);
-bool is_being_deleted(const struct tree *object);
-bool is_controlled_by(const struct tree *object, const struct tree *owner);
-
-/* Whether the object has every label in that map. */
-bool has_labels(const struct tree *object, const struct tree *labels);
 
 /* A new tree from JSON that is known to be valid. */
 struct tree *build(struct arena *arena, const char *json);
@@ -38,7 +26,3 @@ void put_entries(struct arena *arena, struct tree *map, const char *path,
                  const struct tree *entries);
 
 void append_text(struct arena *arena, struct tree *list, const char *text);
-
-/* Whether applying `wanted` would leave `live` as it is. What only `live` has is the API server's
- * default, or somebody else's business. */
-bool covers(const struct tree *live, const struct tree *wanted);
