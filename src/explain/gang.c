@@ -87,7 +87,7 @@ bool gang_try(struct inquiry *inquiry, const struct pod *pod, struct gang *ret)
         const struct pod *member = cluster_get(inquiry->cluster, KIND_POD, (*each)->key);
         if (member && !member->meta.deleted_ms && (member->succeeded || !member->finished))
             VEC_PUSH(members, member);
-        declared = text_or(declared, record_annotation(*each, "yunikorn.apache.org/task-groups"));
+        declared = text_or(declared, record_annotation(*each, TASK_GROUPS_ANNOTATION));
     }
     SORT(members, compare_members);
 

@@ -66,24 +66,18 @@ static const struct field *const PARTIAL_LISTS[] = {
 static const char *const SCHEDULING_WORDS[] = {
     "schedul", "affinit", "topolog", "placement", "tolerat", "preempt", "priorit", "workload",
     "gang", "group", "claim", "node", "numa", "resource", "device"};
-
-static const struct marker {
-    const char *place, *key;
-    enum gap gap;
-    bool names_group;
-} MARKERS[] = {
-    {"annotations", "gpu-fraction", GAP_SHARE, false},
-    {"annotations", "gpu-memory", GAP_SHARE, false},
-    {"labels", "scheduling.x-k8s.io/pod-group", GAP_GANG, true},
-    {"labels", "pod-group.scheduling.sigs.k8s.io", GAP_GANG, true},
-    {"annotations", "scheduling.k8s.io/group-name", GAP_GANG, true},
-    {"annotations", "scheduling.volcano.sh/group-name", GAP_GANG, true},
-    {"annotations", "pod-group-name", GAP_GANG, true},
-    {"annotations", "scheduling.volcano.sh/group-min-member", GAP_GANG, false},
-    {"annotations", "yunikorn.apache.org/task-groups", GAP_GANG, false},
-    {"annotations", "yunikorn.apache.org/task-group-name", GAP_GANG, false},
-};
 /* clang-format on */
+
+/* Annotations that ask for what only another scheduler does. The worst come first. */
+static const struct marker {
+    const char *key, *feature;
+    enum gap gap;
+} MARKERS[] = {
+    {"gpu-fraction", "KAI's GPU sharing", GAP_SHARE},
+    {"gpu-memory", "KAI's GPU sharing", GAP_SHARE},
+    {KAI_GANG_ANNOTATION, "gang scheduling", GAP_GANG},
+    {"scheduling.volcano.sh/group-min-member", "gang scheduling", GAP_GANG},
+};
 
 struct field_check {
     struct decoder *decoder;
@@ -212,15 +206,6 @@ void fields_check_node(struct decoder *decoder, const struct tree *node)
         check_fields(&(struct field_check){.decoder = decoder, .hand_written = true}, node, NODE);
 }
 
-static const struct marker *find_marker(const struct tree *pod, enum gap gap)
-{
-    const struct tree *metadata = tree_get(pod, "metadata");
-    for (size_t i = 0; i < COUNT_OF(MARKERS); i++)
-        if (MARKERS[i].gap == gap && tree_get(tree_get(metadata, MARKERS[i].place), MARKERS[i].key))
-            return &MARKERS[i];
-    return NULL;
-}
-
 struct unsupported fields_find_unsupported(struct decoder *decoder, const struct tree *pod)
 {
     struct arena *arena = &decoder->arena;
@@ -234,31 +219,10 @@ struct unsupported fields_find_unsupported(struct decoder *decoder, const struct
         tree_put_path(&path, check.unknown);
         return (struct unsupported){GAP_OTHER, arena_printf(arena, "the field %.200s", path.bytes)};
     }
-    const struct marker *marker = find_marker(pod, GAP_SHARE);
-    if (marker)
-        return (struct unsupported){GAP_SHARE,
-                                    arena_printf(arena, "KAI's GPU sharing (%s)", marker->key)};
-    if ((marker = find_marker(pod, GAP_GANG)))
-        return (struct unsupported){GAP_GANG,
-                                    arena_printf(arena, "gang scheduling (%s)", marker->key)};
+    const struct tree *annotations = tree_at(pod, "metadata.annotations");
+    for (const struct marker *marker = MARKERS; marker < MARKERS + COUNT_OF(MARKERS); marker++)
+        if (tree_get(annotations, marker->key))
+            return (struct unsupported){
+                marker->gap, arena_printf(arena, "%s (%s)", marker->feature, marker->key)};
     return (struct unsupported){0};
-}
-
-const char *fields_find_gang(const struct tree *pod)
-{
-    const struct tree *metadata = tree_get(pod, "metadata");
-    const struct marker *marker = find_marker(pod, GAP_GANG);
-    if (!marker)
-        return NULL;
-    if (marker->names_group)
-        return tree_get(tree_get(metadata, marker->place), marker->key)->text;
-
-    const char *const *keys =
-        WORDS("yunikorn.apache.org/app-id", "applicationId", "spark-app-selector");
-    for (; *keys; keys++) {
-        const struct tree *id = tree_get(tree_get(metadata, "labels"), *keys);
-        if (id || (id = tree_get(tree_get(metadata, "annotations"), *keys)))
-            return id->text;
-    }
-    return NULL;
 }

@@ -4,12 +4,14 @@
 
 #include "model/decode.h"
 
+#define KAI_GANG_ANNOTATION "pod-group-name"
+
 /* In the order of how little can still be said of the pod. */
 enum gap {
     GAP_NONE,
     GAP_GANG,   /* of a sort that berth does not run; it can be judged alone */
     GAP_SHARE,  /* it can be judged on all but the part of a card that it asks in KAI's way */
-    GAP_CLAIMS, /* no pod has it: to overlook it is to judge pods on all but their devices */
+    GAP_CLAIMS, /* only for `overlooks`: pods are judged on all but their ResourceClaims */
     GAP_OTHER,
 };
 
@@ -21,9 +23,6 @@ struct unsupported {
 /* The worst constraint of the pod that berth cannot judge. In a hand-written pod, a scheduling
  * field that is misspelt or misplaced is a fault instead. */
 struct unsupported fields_find_unsupported(struct decoder *decoder, const struct tree *pod);
-
-/* The name of the pod's PodGroup, or of its YuniKorn application if that is a gang; or NULL. */
-const char *fields_find_gang(const struct tree *pod);
 
 /* The same check of a hand-written node's spelling. */
 void fields_check_node(struct decoder *decoder, const struct tree *node);

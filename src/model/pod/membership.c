@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "format/json.h"
 #include "model/gang/task_groups.h"
+#include "model/manifest.h"
 
 #include <string.h>
 
@@ -118,22 +119,31 @@ static void decode_task_groups(struct decoder *decoder, const struct tree *tree,
                         *parameter);
 }
 
+enum gang_style membership_find_gang(const struct tree *pod, const char **ret_name)
+{
+    const struct tree *metadata = tree_get(pod, "metadata");
+    if ((*ret_name = find(metadata, PLUGINS_GROUP)))
+        return GANG_PLUGINS;
+    if ((*ret_name = find(metadata, VOLCANO_GROUP)))
+        return GANG_VOLCANO;
+    if (!annotation_of(pod, TASK_GROUPS_ANNOTATION) && !annotation_of(pod, TASK_ANNOTATION))
+        return GANG_NONE;
+    *ret_name = text_or(find(metadata, APPLICATION), "autogen");
+    return GANG_TASK_GROUPS;
+}
+
 static void decode_gang(struct decoder *decoder, const struct tree *tree,
                         const struct object *object, struct membership *membership)
 {
-    const struct tree *metadata = tree_get(tree, "metadata");
-    const struct tree *declared = object_annotation(decoder, tree, YUNIKORN_PREFIX "task-groups");
-    const struct tree *task = object_annotation(decoder, tree, YUNIKORN_PREFIX "task-group-name");
+    const struct tree *declared = object_annotation(decoder, tree, TASK_GROUPS_ANNOTATION);
+    const struct tree *task = object_annotation(decoder, tree, TASK_ANNOTATION);
+    const char *name;
+    membership->style = membership_find_gang(tree, &name);
+    membership->gang = qualify(decoder, object, name);
 
-    if ((membership->gang = qualify(decoder, object, find(metadata, PLUGINS_GROUP)))) {
-        membership->style = GANG_PLUGINS;
-    } else if ((membership->gang = qualify(decoder, object, find(metadata, VOLCANO_GROUP)))) {
-        membership->style = GANG_VOLCANO;
-        membership->task = decode_intern(decoder, find(metadata, VOLCANO_TASK));
-    } else if (declared || task) {
-        membership->style = GANG_TASK_GROUPS;
-        membership->gang =
-            qualify(decoder, object, text_or(find(metadata, APPLICATION), "autogen"));
+    if (membership->style == GANG_VOLCANO) {
+        membership->task = decode_intern(decoder, find(tree_get(tree, "metadata"), VOLCANO_TASK));
+    } else if (membership->style == GANG_TASK_GROUPS) {
         membership->task = decode_intern(decoder, task ? task->text : NULL);
         if (declared)
             decode_task_groups(decoder, tree, declared, membership);

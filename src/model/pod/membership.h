@@ -8,6 +8,8 @@
 
 #define YUNIKORN_PREFIX "yunikorn.apache.org/"
 #define USER_ANNOTATION YUNIKORN_PREFIX "user.info"
+#define TASK_GROUPS_ANNOTATION YUNIKORN_PREFIX "task-groups"
+#define TASK_ANNOTATION YUNIKORN_PREFIX "task-group-name"
 #define QUEUE_ANNOTATION "berth.dev/queue" /* where a pod was when it was bound */
 #define REQUIRED_TOPOLOGY_ANNOTATION "berth.dev/required-topology"
 #define PREFERRED_TOPOLOGY_ANNOTATION "berth.dev/preferred-topology"
@@ -49,6 +51,9 @@ struct membership {
 /* Never NULL. */
 const struct membership *membership_decode(struct decoder *decoder, const struct tree *tree,
                                            const struct object *object);
+
+/* The gang of a pod that is not decoded. The name has no namespace, and is NULL for GANG_NONE. */
+enum gang_style membership_find_gang(const struct tree *pod, const char **ret_name);
 
 /* Without its namespace. */
 static inline const char *membership_gang_name(const struct membership *membership)

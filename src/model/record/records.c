@@ -4,6 +4,7 @@
 #include "format/json_writer.h"
 #include "model/fields.h"
 #include "model/manifest.h"
+#include "model/pod/membership.h"
 #include "model/record/redact.h"
 
 static void put_ref(struct buffer *out, const char *kind, const char *ns, const char *name)
@@ -36,6 +37,15 @@ static const char *ref_of(struct arena *arena, const struct tree *reference, con
     return kind && name ? ref_make(arena, kind, ns, name) : NULL;
 }
 
+/* KAI's gangs are explained too, though berth does not run them. */
+static const char *find_gang(const struct tree *pod)
+{
+    const char *name;
+    if (membership_find_gang(pod, &name) != GANG_NONE)
+        return name;
+    return text_or(annotation_of(pod, KAI_GANG_ANNOTATION), NULL);
+}
+
 static void describe(struct record *record, const struct tree *tree)
 {
     struct records *records = record->records;
@@ -47,7 +57,7 @@ static void describe(struct record *record, const struct tree *tree)
     record->owner = ref_of(arena, object_controller(tree), record->ns);
     record->subject =
         ref_of(arena, subject, text_or(tree_text_at(subject, "namespace"), record->ns));
-    record->gang = record->kind == KIND_POD ? arena_strdup(arena, fields_find_gang(tree)) : NULL;
+    record->gang = record->kind == KIND_POD ? arena_strdup(arena, find_gang(tree)) : NULL;
     record->created_ms = tree_time_at(tree, "metadata.creationTimestamp");
 
     buffer_truncate(&records->text, 0);
