@@ -4,13 +4,13 @@
 
 struct group {
     size_t count;
-    const struct candidate *members[MAX_CARDS_PER_NODE]; /* in their order */
+    const struct card_candidate *members[MAX_CARDS_PER_NODE]; /* in their order */
     int64_t cost, strength;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct card_candidate *a = left, *b = right;
     if (a->cost != b->cost)
         return COMPARE(a->cost, b->cost);
     if (a->ties_first != b->ties_first)
@@ -20,13 +20,13 @@ static int compare_candidates(const void *left, const void *right)
     return a->ties != b->ties ? COMPARE(a->ties, b->ties) : COMPARE(a->number, b->number);
 }
 
-void candidates_sort(struct candidate *candidates, size_t count)
+void candidates_sort(struct card_candidate *candidates, size_t count)
 {
     qsort(candidates, count, sizeof(*candidates), compare_candidates);
 }
 
 void candidates_weigh_idle_ties(const struct inventory *inventory, const bool *is_idle,
-                                struct candidate *candidates, size_t count)
+                                struct card_candidate *candidates, size_t count)
 {
     for (size_t other = 0; other < inventory->cards.count; other++) {
         const struct card *card = &inventory->cards.items[other];
@@ -38,7 +38,8 @@ void candidates_weigh_idle_ties(const struct inventory *inventory, const bool *i
     }
 }
 
-void candidates_weigh_mutual_ties(struct links links, struct candidate *candidates, size_t count)
+void candidates_weigh_mutual_ties(struct links links, struct card_candidate *candidates,
+                                  size_t count)
 {
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count; b++)
@@ -73,8 +74,9 @@ static bool is_better(const struct group *a, const struct group *b)
     return a->strength != b->strength ? a->strength > b->strength : a->members[0] < b->members[0];
 }
 
-bool candidates_pick_linked(const struct inventory *inventory, const struct candidate *candidates,
-                            size_t count, size_t wanted, bool one_numa_node, card_number *chosen)
+bool candidates_pick_linked(const struct inventory *inventory,
+                            const struct card_candidate *candidates, size_t count, size_t wanted,
+                            bool one_numa_node, card_number *chosen)
 {
     assert(wanted > 0);
     const struct card *cards = inventory->cards.items;

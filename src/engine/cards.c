@@ -5,7 +5,6 @@
 
 #include "engine/card_fit.h"
 #include "engine/card_links.h"
-#include "engine/packing/appraisal.h"
 
 enum {
     SEARCH_BUDGET = 256,
@@ -39,44 +38,12 @@ struct search {
     struct card_load stuck_loads[MAX_CARDS_PER_NODE];
 };
 
-enum packing query_card_packing(const struct query *query)
-{
-    enum packing own = query->shape->gpus.card_packing;
-    return (own ? own : query->settings->card_packing) == PACKING_SPREAD ? PACKING_SPREAD
-                                                                         : PACKING_TIGHT;
-}
-
-/* Whoever says how cards are to be chosen has them chosen so. */
-static bool leaves_cards_to_prices(const struct query *query)
-{
-    struct card_weights weights = query->shape->gpus.weights;
-    return !query->shape->gpus.card_packing && query_card_packing(query) == PACKING_TIGHT &&
-           weights.slots == 0 && weights.cores == weights.memory;
-}
-
 static bool has_prices(const struct query *query)
 {
     FOR_EACH (ask, query->shape->gpus.asks)
         if (packer_prices(query->packer, ask->vendor))
             return true;
     return false;
-}
-
-static float worth_lost(const struct query *query, const struct host *host, const struct card *card,
-                        struct card_load before, struct card_load after)
-{
-    const struct prices *prices = packer_prices(query->packer, card->vendor);
-    const struct inventory *inventory = &host->node->inventory;
-    return prices ? gap_worth(&prices->gaps, inventory, card, before) -
-                        gap_worth(&prices->gaps, inventory, card, after)
-                  : 0;
-}
-
-/* The lower the better, in 16 bits. Losses that differ by little are left to the other rules. */
-static int64_t rank_loss(float worth)
-{
-    int64_t rank = (int64_t)(worth * WORTH_STEPS + 0.5F);
-    return LESSER(GREATER(rank, 0), UINT16_MAX);
 }
 
 static struct card_load load_on(const struct search *search, size_t number)
@@ -159,7 +126,7 @@ static bool keeps_to_one_zone(const struct search *search, const struct gpu_ask 
 
 /* Returns how many cards could serve the ask, or 0 if they are too few. */
 static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
-                              struct candidate *candidates)
+                              struct card_candidate *candidates)
 {
     int64_t count = 0, installed = 0, spoken_for = search->host->ledger.unidentified[ask->vendor];
     uint64_t reasons = 0;
@@ -181,7 +148,7 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
         if (reason)
             reasons |= reason_bit(reason);
         else
-            candidates[count++] = (struct candidate){.number = (card_number)i};
+            candidates[count++] = (struct card_candidate){.number = (card_number)i};
     }
 
     if (spoken_for > 0 && !gpu_ask_is_whole(ask))
@@ -201,7 +168,7 @@ static size_t find_candidates(struct search *search, const struct gpu_ask *ask,
 }
 
 static void weigh_ties(const struct search *search, const struct gpu_ask *ask,
-                       struct candidate *candidates, size_t count)
+                       struct card_candidate *candidates, size_t count)
 {
     const struct inventory *inventory = &search->host->node->inventory;
     bool is_idle[MAX_CARDS_PER_NODE];
@@ -213,7 +180,7 @@ static void weigh_ties(const struct search *search, const struct gpu_ask *ask,
 }
 
 static void rank_candidates(const struct search *search, const struct gpu_ask *ask,
-                            struct candidate *candidates, size_t count)
+                            struct card_candidate *candidates, size_t count)
 {
     if (search->any_will_do || count <= (size_t)ask->count)
         return;
@@ -228,7 +195,7 @@ static void rank_candidates(const struct search *search, const struct gpu_ask *a
 
 /* Picks the first candidate and the best to go with it. */
 static bool pick(const struct search *search, const struct gpu_ask *ask,
-                 const struct candidate *candidates, size_t count, card_number *chosen)
+                 const struct card_candidate *candidates, size_t count, card_number *chosen)
 {
     bool one_numa_node = keeps_to_one_zone(search, ask);
     int32_t numa = search->cards[candidates[0].number].numa, picked = 0;
@@ -239,7 +206,7 @@ static bool pick(const struct search *search, const struct gpu_ask *ask,
 }
 
 static bool pick_linked(const struct search *search, const struct gpu_ask *ask,
-                        const struct candidate *candidates, size_t count, card_number *chosen)
+                        const struct card_candidate *candidates, size_t count, card_number *chosen)
 {
     return search->follows_links && ask->count > 1 &&
            candidates_pick_linked(&search->host->node->inventory, candidates, count,
@@ -296,7 +263,7 @@ static bool place_from(struct search *search, size_t position)
     if (!is_by_card(search, ask) || (ask->is_init && search->skips_init))
         return place_from(search, position + 1);
 
-    struct candidate candidates[MAX_CARDS_PER_NODE];
+    struct card_candidate candidates[MAX_CARDS_PER_NODE];
     size_t count = find_candidates(search, ask, candidates);
     rank_candidates(search, ask, candidates, count);
     card_number *chosen = search->chosen[position];
@@ -378,24 +345,11 @@ static struct allocation list_grants(const struct search *search)
     return allocation;
 }
 
-static void add_take(const struct query *query, const struct host *host, size_t number,
-                     struct card_load after, struct card_take taken[VENDOR_COUNT])
-{
-    const struct card *card = &host->node->inventory.cards.items[number];
-    struct card_load before = host->ledger.loads.items[number];
-    struct card_take *take = &taken[card->vendor];
-    int64_t after_milli = card_load_milli(after, card);
-    take->idle_cards += before.holders == 0;
-    take->added_milli += after_milli - card_load_milli(before, card);
-    take->left_milli += 1000 - after_milli;
-    take->worth += worth_lost(query, host, card, before, after);
-}
-
 static void describe(const struct search *search, struct card_choice *choice)
 {
     for (size_t i = 0; i < search->card_count; i++)
         if (search->uses[i] > 0)
-            add_take(search->query, search->host, i, load_on(search, i), choice->taken);
+            card_take_add(search->query, search->host, i, load_on(search, i), choice->taken);
     if (choice->wants_grants)
         choice->allocation = list_grants(search);
 }
@@ -490,66 +444,4 @@ bool cards_fit(const struct query *query, const struct host *host, struct judgem
     if (!is_guided || !choose_guided(query, host, choice))
         describe(&search, choice);
     return true;
-}
-
-static bool asks_for_any_one_card(const struct query *query)
-{
-    const struct gpu_request *request = &query->shape->gpus;
-    return request->asks.count == 1 && request->asks.items[0].count == 1 &&
-           !request->asks.items[0].is_init && !request->by_numa_first &&
-           !request->is_topology_aware && leaves_cards_to_prices(query);
-}
-
-/* The usual request needs no search: it takes the card that loses least, and then the fullest. */
-static void estimate_one_card(const struct query *query, const struct host *host,
-                              struct card_take taken[VENDOR_COUNT])
-{
-    const struct gpu_request *request = &query->shape->gpus;
-    const struct gpu_ask *ask = request->asks.items;
-    const struct card *best = NULL, *last_idle = NULL, *cards = host->node->inventory.cards.items;
-    int64_t best_rank = INT64_MAX;
-    FOR_EACH (card, host->node->inventory.cards) {
-        struct card_load before = host->ledger.loads.items[card - cards];
-        bool is_idle = before.holders == 0 && before.memory_mib == 0;
-        if (card->vendor != ask->vendor || before.cores + ask->cores > card->cores ||
-            (is_idle && last_idle && last_idle->memory_mib == card->memory_mib) ||
-            card_check_room(card, before, ask, request->idle_cards_only) ||
-            card_check_suits(card, &request->rules[ask->vendor]))
-            continue;
-        last_idle = is_idle ? card : last_idle;
-
-        struct card_load after = card_load_sum(before, card_load_of(ask, card));
-        int64_t rank = rank_loss(worth_lost(query, host, card, before, after));
-        rank = (rank << 1 | is_idle) << 10 | (1000 - card_load_milli(after, card));
-        if (rank < best_rank) {
-            best_rank = rank;
-            best = card;
-        }
-    }
-    if (best)
-        add_take(query, host, (size_t)(best - cards),
-                 card_load_sum(host->ledger.loads.items[best - cards], card_load_of(ask, best)),
-                 taken);
-}
-
-static struct card_take take_counted(const struct query *query, enum vendor vendor)
-{
-    const struct prices *prices = packer_prices(query->packer, vendor);
-    int64_t count = LESSER(query->shape->resources.fixed[RESOURCE_GPU + vendor], INT32_MAX);
-    float each = prices ? prices->gaps.worth[CLASS_UNSHARED][WHOLE_GAP] : 0;
-    return (struct card_take){count, count * 1000, .worth = (float)count * each};
-}
-
-void cards_estimate(const struct query *query, const struct host *host,
-                    struct card_take taken[VENDOR_COUNT])
-{
-    struct card_choice choice = {.follows_prices = true};
-    if (asks_for_any_one_card(query))
-        estimate_one_card(query, host, choice.taken);
-    else if (host->node->inventory.cards.count > 0)
-        cards_fit(query, host, &(struct judgement){0}, &choice);
-    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
-        taken[vendor] = host->node->inventory.modes[vendor] == GPUS_COUNTED
-                            ? take_counted(query, vendor)
-                            : choice.taken[vendor];
 }

@@ -1,20 +1,13 @@
 /* Choosing the cards of one node for all of a pod's containers. */
 #pragma once
 
-#include "engine/query.h"
+#include "engine/card_cost.h"
 
 #define CARDS_IN_ANY_ONE_ZONE UINT64_MAX
 
 /* For each ask, the set of NUMA ids that its cards must be within; 0 for no rule. */
 struct card_zones {
     uint64_t of[MAX_GPU_CONTAINERS];
-};
-
-/* What a pod takes of one vendor's cards. */
-struct card_take {
-    int64_t idle_cards;
-    int64_t added_milli, left_milli; /* over the chosen cards, in thousandths of a card */
-    float worth;                     /* by which their gaps shrink, if there are prices */
 };
 
 struct card_choice {
@@ -31,8 +24,7 @@ struct card_choice {
 bool cards_fit(const struct query *query, const struct host *host, struct judgement *judgement,
                struct card_choice *choice);
 
-/* What the pod would take of a node that it fits, counted cards too, with no regard to links. */
+/* card_estimate.c: what the pod would take of a node that it fits, counted cards too, with no
+ * regard to links. */
 void cards_estimate(const struct query *query, const struct host *host,
                     struct card_take taken[VENDOR_COUNT]);
-
-enum packing query_card_packing(const struct query *query);

@@ -2,7 +2,6 @@
 
 #include "engine/filter.h"
 #include "engine/numa/numa.h"
-#include "engine/promises.h"
 #include "engine/state.h"
 #include "model/change.h"
 
@@ -77,15 +76,16 @@ static struct query begin_query(struct engine *engine, const struct pod *pod,
     };
 }
 
-symbol promised_node_of(const struct cluster *cluster, const struct pod *pod)
+struct claimant engine_stake_claim(struct engine *engine, const struct pod *pod,
+                                   const struct holdings *asked, struct standing standing)
 {
-    const struct hold *hold = cluster_get(cluster, KIND_HOLD, pod->meta.key);
-    if (hold)
-        return hold->purpose == HOLD_RESERVED ? NULL : hold->node_name;
-    return pod->waiting ? pod->waiting->nominated_node : NULL;
+    struct claimant claimant =
+        claimant_make(engine->cluster, &engine->settings, pod, asked, engine->now_ms);
+    promises_set_aside(&claimant, standing);
+    return claimant;
 }
 
-/* Takes out the pod's own hold, and the promises that give way to it. */
+/* For a pod that is judged alone: takes out its own hold, and the promises that give way to it. */
 static struct trial set_holds_aside(struct engine *engine, const struct pod *pod,
                                     struct claimant *ret)
 {
@@ -97,8 +97,7 @@ static struct trial set_holds_aside(struct engine *engine, const struct pod *pod
 
     SCOPED(holdings_free) struct holdings asked = {0};
     holdings_add_least(&asked, engine->cluster, pod);
-    *ret = claimant_make(engine->cluster, &engine->settings, pod, &asked, engine->now_ms);
-    promises_set_aside(ret, standing);
+    *ret = engine_stake_claim(engine, pod, &asked, standing);
     return trial;
 }
 

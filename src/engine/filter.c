@@ -1,7 +1,8 @@
 #include "engine/filter.h"
 
 /* In kube-scheduler's order, which decides the reason that a node is counted under. Queues and
- * quotas come last, so that a node counted under them is one that the pod otherwise fits. */
+ * quotas come last, so that a node counted under them is one that the pod otherwise fits.
+ * Those that go by shape must come before any other that has a `check`. */
 static const struct filter *const FILTERS[] = {
     &FILTER_READINESS,
     &FILTER_NODE_NAMES,
@@ -55,4 +56,10 @@ bool filters_accept(const struct query *query, const struct host *host)
     struct judgement judgement = {0};
     filters_check(query, 0, query->filter_count, host, &judgement);
     return !judgement.verdict.reasons;
+}
+
+struct placement placement_on(const struct query *query, const struct host *host)
+{
+    return (struct placement){host, cards_choose(query, host), volumes_choose(query, host),
+                              .devices = devices_choose(query, host)};
 }

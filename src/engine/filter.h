@@ -19,8 +19,8 @@ struct filter {
 extern const struct filter FILTER_READINESS, FILTER_NODE_NAMES, FILTER_CLOSED, FILTER_CORDON,
     FILTER_TAINTS, FILTER_NODE_AFFINITY, FILTER_PORTS, FILTER_RESOURCES, FILTER_GPUS, FILTER_CLAIMS,
     FILTER_VOLUME_CONFLICTS, FILTER_ATTACH_LIMITS, FILTER_VOLUME_BINDING, FILTER_VOLUME_ZONE,
-    FILTER_SPREAD, FILTER_POD_AFFINITY, FILTER_GANG_DOMAIN, FILTER_QUEUE, FILTER_QUOTA;
-extern const struct filter FILTER_ALIGNMENT;
+    FILTER_SPREAD, FILTER_POD_AFFINITY, FILTER_ALIGNMENT, FILTER_DEVICES, FILTER_GANG_DOMAIN,
+    FILTER_QUEUE, FILTER_QUOTA;
 
 /* False if the query has an objection. */
 bool filters_prepare(struct query *query);
@@ -31,6 +31,11 @@ void filters_check(const struct query *query, size_t first, size_t end, const st
                    struct judgement *judgement);
 
 bool filters_accept(const struct query *query, const struct host *host);
+
+/* The cards, volumes and devices for the pod on a host that passes the filters. */
+struct placement placement_on(const struct query *query, const struct host *host);
+
+/* The rest is what single filters know beyond their verdicts. Each is in its filter's file. */
 
 /* The first taint after `after`, or the first of all, that keeps the pod off the node. */
 const struct taint *untolerated_taint(const struct shape *shape, const struct node *node,
@@ -48,8 +53,6 @@ struct queue_refusal queue_find_obstacle(const struct query *query, const struct
 
 /* How the pod's unbound claims would be met on a host that passes the filters. */
 struct volume_choices volumes_choose(const struct query *query, const struct host *host);
-
-extern const struct filter FILTER_DEVICES;
 
 /* How the pod's ResourceClaims would be met on a host that passes the filters. */
 struct device_choices devices_choose(const struct query *query, const struct host *host);

@@ -40,3 +40,11 @@ void promises_set_aside(const struct claimant *claimant, struct standing standin
     FOR_EACH (hold, yielding)
         cluster_remove(cluster, KIND_HOLD, (*hold)->meta.key);
 }
+
+symbol promised_node_of(const struct cluster *cluster, const struct pod *pod)
+{
+    const struct hold *hold = cluster_get(cluster, KIND_HOLD, pod->meta.key);
+    if (hold)
+        return hold->purpose == HOLD_RESERVED ? NULL : hold->node_name;
+    return pod->waiting ? pod->waiting->nominated_node : NULL;
+}

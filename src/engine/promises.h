@@ -18,3 +18,6 @@ void promises_set_aside(const struct claimant *claimant, struct standing standin
 
 /* That of the pod's reservation, or 0. */
 uint64_t seniority_of(const struct cluster *cluster, const struct pod *pod);
+
+/* Where the pod has a hold or was nominated, or NULL. */
+symbol promised_node_of(const struct cluster *cluster, const struct pod *pod);

@@ -1,6 +1,6 @@
 #include "engine/query.h"
 
-void *query_object(struct query *query, struct refusal objection)
+void *query_refuse_pod(struct query *query, struct refusal objection)
 {
     if (!query->objection.reason)
         query->objection = objection;
@@ -11,6 +11,6 @@ bool query_needs(struct query *query, enum kind kind)
 {
     if (query->cluster->states[kind] == STATE_READY)
         return true;
-    query_object(query, (struct refusal){REASON_KIND_UNREAD, .kind = kind});
+    query_refuse_pod(query, (struct refusal){REASON_KIND_UNREAD, .kind = kind});
     return false;
 }

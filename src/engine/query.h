@@ -63,7 +63,7 @@ struct query {
 };
 
 /* Notes an objection, unless there is one already. Returns NULL, for a `prepare` to pass on. */
-void *query_object(struct query *query, struct refusal objection);
+void *query_refuse_pod(struct query *query, struct refusal objection);
 
 /* Objects, and returns false, unless the cluster holds all of that kind. */
 bool query_needs(struct query *query, enum kind kind);

@@ -2,6 +2,7 @@
 
 #include "model/change.h"
 
+/* With no default, so that the compiler asks about a new reason. */
 unsigned reason_cures(enum reason reason)
 {
     switch (reason) {
@@ -72,8 +73,54 @@ unsigned reason_cures(enum reason reason)
     case REASON_GROUP_MISSING:
     case REASON_GANG_INCOMPLETE:
         return 0; /* only a change to the pod itself, to its gang or to the queues */
+    case REASON_NONE:
+    case REASON_NOT_NAMED:
+    case REASON_NODE_UNREADABLE:
+    case REASON_CORDONED:
+    case REASON_TAINT:
+    case REASON_NODE_AFFINITY:
+    case REASON_AGENT_STOPPED:
+    case REASON_NO_SHARES:
+    case REASON_CARDS_UNKNOWN:
+    case REASON_INVENTORY_UNREADABLE:
+    case REASON_UNDER_HAMI:
+    case REASON_CARD_UNHEALTHY:
+    case REASON_CARD_CORDONED:
+    case REASON_CARD_MODEL:
+    case REASON_CARD_UUID:
+    case REASON_CARD_MIG:
+    case REASON_SPREAD_LABEL:
+    case REASON_GANG_DOMAIN:
+    case REASON_NO_NODES:
+        break;
+    }
+    return CHANGE_NODE;
+}
+
+bool refusal_is_of_room(const struct refusal *refusal)
+{
+    switch (refusal->reason) {
+    case REASON_INSUFFICIENT:
+    case REASON_CARD_COUNT:
+    case REASON_CARD_MEMORY:
+    case REASON_CARD_CORES:
+        return refusal->asked <= refusal->total;
+    case REASON_ALIGN_CONTAINER:
+    case REASON_ALIGN_POD:
+        return refusal->zone.misfit != MISFIT_WIDTH;
+    case REASON_CARD_SLOTS:
+    case REASON_CARD_NUMA:
+    case REASON_HOLDERS_UNKNOWN:
+    case REASON_PORTS:
+    case REASON_DISK_CONFLICT:
+    case REASON_CLAIM_IN_USE:
+    case REASON_ATTACH_LIMIT:
+    case REASON_SPREAD:
+    case REASON_POD_ANTI_AFFINITY:
+    case REASON_EXISTING_ANTI_AFFINITY:
+        return true;
     default:
-        return CHANGE_NODE;
+        return false;
     }
 }
 

@@ -152,6 +152,9 @@ void refuse_for_good(struct judgement *judgement, struct refusal refusal);
 /* The set of `enum change` that could lift a refusal. */
 unsigned reason_cures(enum reason reason);
 
+/* Whether evicting pods could lift the refusal. */
+bool refusal_is_of_room(const struct refusal *refusal);
+
 static inline bool reason_is_berths(enum reason reason)
 {
     return reason >= REASON_FLAWED;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/promises.h"
 #include "engine/score.h"
 
 struct engine {
@@ -26,8 +27,10 @@ struct engine {
 const struct decision *engine_judge(struct engine *engine, const struct pod *pod,
                                     const struct brief *brief);
 
-/* Where the pod has a hold or was nominated, or NULL. */
-symbol promised_node_of(const struct cluster *cluster, const struct pod *pod);
+/* Inside a trial: sets aside the promises that give way to a job, which is `pod` or its gang, and
+ * returns the job's rights. */
+struct claimant engine_stake_claim(struct engine *engine, const struct pod *pod,
+                                   const struct holdings *asked, struct standing standing);
 
 /* Whether a reservation on a node is all that keeps the pod off it; if so, returns its hold. */
 const struct hold *engine_find_reservation(struct engine *engine, const struct pod *pod,

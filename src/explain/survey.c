@@ -7,33 +7,6 @@ enum {
     STEP = 1000
 };
 
-bool refusal_is_of_room(const struct refusal *refusal)
-{
-    switch (refusal->reason) {
-    case REASON_INSUFFICIENT:
-    case REASON_CARD_COUNT:
-    case REASON_CARD_MEMORY:
-    case REASON_CARD_CORES:
-        return refusal->asked <= refusal->total;
-    case REASON_ALIGN_CONTAINER:
-    case REASON_ALIGN_POD:
-        return refusal->zone.misfit != MISFIT_WIDTH;
-    case REASON_CARD_SLOTS:
-    case REASON_CARD_NUMA:
-    case REASON_HOLDERS_UNKNOWN:
-    case REASON_PORTS:
-    case REASON_DISK_CONFLICT:
-    case REASON_CLAIM_IN_USE:
-    case REASON_ATTACH_LIMIT:
-    case REASON_SPREAD:
-    case REASON_POD_ANTI_AFFINITY:
-    case REASON_EXISTING_ANTI_AFFINITY:
-        return true;
-    default:
-        return false;
-    }
-}
-
 static int64_t width_of(const struct refusal *refusal)
 {
     if (refusal->reason == REASON_INSUFFICIENT && refusal->total == 0)

@@ -27,6 +27,3 @@ struct survey {
 
 struct survey survey_make(struct inquiry *inquiry, const struct pod *pod);
 void survey_free(struct survey *survey);
-
-/* Whether evicting pods could lift the refusal. */
-bool refusal_is_of_room(const struct refusal *refusal);

@@ -113,8 +113,7 @@ void tickets_prefer(struct supply *supply, struct texts available, size_t count,
         VEC_PUSH(*chosen, find_slot(available, gpu_find_device(set, devices.items[i])));
 }
 
-/* The vendors' drivers number a container's cards in the order of the set. Returns how many it has.
- */
+/* Drivers number a container's cards in the order of the set. Returns how many it has. */
 static size_t make_edits(struct supply *supply, const struct holding *holding,
                          const char *container, struct cdi_edits *edits, bool *ret_is_limited)
 {

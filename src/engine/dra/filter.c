@@ -24,13 +24,13 @@ PRINTF_LIKE(3) static void *object(struct query *query, enum reason reason, cons
     va_start(arguments, format);
     const char *text = arena_vprintf(query->arena, format, arguments);
     va_end(arguments);
-    return query_object(query, (struct refusal){reason, .subject = text});
+    return query_refuse_pod(query, (struct refusal){reason, .subject = text});
 }
 
 static bool is_sound(struct query *query, const struct object *found)
 {
     if (found->fault.text)
-        query_object(query, (struct refusal){REASON_FLAWED, .blocker = found});
+        query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = found});
     return !found->fault.text;
 }
 

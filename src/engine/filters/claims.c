@@ -28,7 +28,7 @@ static void object_if_flawed(struct query *query, const void *found)
 {
     const struct object *object = found;
     if (object && object->fault.soundness != SOUND)
-        query_object(query, (struct refusal){REASON_FLAWED, .blocker = object});
+        query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = object});
 }
 
 static void resolve(struct query *query, const struct pod_claim *wanted)
@@ -37,7 +37,7 @@ static void resolve(struct query *query, const struct pod_claim *wanted)
     const struct claim *claim = cluster_get(cluster, KIND_CLAIM, wanted->key->text);
     struct refusal fault = find_fault(query, wanted, claim);
     if (!claim || fault.reason) {
-        query_object(query, fault);
+        query_refuse_pod(query, fault);
         return;
     }
 
@@ -65,8 +65,8 @@ static const void *prepare(struct query *query)
 
     FOR_EACH (wanted, volumes->claims)
         if (!wanted->ephemeral && !cluster_get(query->cluster, KIND_CLAIM, wanted->key->text))
-            return query_object(query,
-                                (struct refusal){REASON_CLAIM_MISSING, .subject = wanted->name});
+            return query_refuse_pod(
+                query, (struct refusal){REASON_CLAIM_MISSING, .subject = wanted->name});
 
     query->claims.items =
         arena_alloc(query->arena, volumes->claims.count, sizeof(struct resolved_claim));
@@ -77,12 +77,14 @@ static const void *prepare(struct query *query)
         const struct claim *claim = resolved->claim;
         bool waits = resolved->storage && resolved->storage->waits_for_pod && !claim->volume_name;
         if (!claim->bound && !waits)
-            query_object(query, (struct refusal){REASON_CLAIM_UNBOUND, .blocker = &claim->meta});
+            query_refuse_pod(query,
+                             (struct refusal){REASON_CLAIM_UNBOUND, .blocker = &claim->meta});
     }
     FOR_EACH (resolved, query->claims)
         if (resolved->claim->bound && !resolved->volume && !resolved->ephemeral)
-            query_object(query, (struct refusal){REASON_VOLUME_MISSING,
-                                                 .subject = resolved->claim->volume_name->text});
+            query_refuse_pod(query,
+                             (struct refusal){REASON_VOLUME_MISSING,
+                                              .subject = resolved->claim->volume_name->text});
     return NULL;
 }
 

@@ -1,3 +1,4 @@
+/* spec.unschedulable. */
 #include "engine/filter.h"
 
 static void check(const struct query *query, const void *prepared, const struct host *host,

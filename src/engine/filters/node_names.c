@@ -32,7 +32,7 @@ static const void *prepare(struct query *query)
     }
 
     if (selector->terms.count > 0 && !names_any)
-        query_object(query, (struct refusal){.reason = REASON_TERMS_CONFLICT});
+        query_refuse_pod(query, (struct refusal){.reason = REASON_TERMS_CONFLICT});
     return names_any ? selector : NULL;
 }
 

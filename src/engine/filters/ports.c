@@ -1,3 +1,4 @@
+/* No two pods of a node have the same host port. */
 #include "engine/filter.h"
 
 /* 0 if they collide. A port of all addresses is the first of its number, so it meets any other. */

@@ -8,7 +8,7 @@
 static bool can_read_file(struct query *query, const struct queue_books *books)
 {
     if (books->config && books->config->meta.fault.text) {
-        query_object(query, (struct refusal){REASON_FLAWED, .blocker = &books->config->meta});
+        query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = &books->config->meta});
         return false;
     }
     for (enum kind kind = KIND_OWN_QUEUES; !books->config && kind <= KIND_YUNIKORN_QUEUES; kind++) {
@@ -28,11 +28,11 @@ static const struct queue *find_queue(struct query *query, const struct queue_bo
         query->queue_refusal = (struct queue_refusal){
             seat.choice.path ? arena_strdup(query->arena, seat.choice.path) : NULL,
             seat.choice.rejection, .user = queue_books_user(books, query->pod)};
-        return query_object(query, (struct refusal){.reason = REASON_QUEUE_REJECTED});
+        return query_refuse_pod(query, (struct refusal){.reason = REASON_QUEUE_REJECTED});
     }
     if (seat.queue->tenant && seat.queue->tenant->meta.fault.text)
-        return query_object(query,
-                            (struct refusal){REASON_FLAWED, .blocker = &seat.queue->tenant->meta});
+        return query_refuse_pod(
+            query, (struct refusal){REASON_FLAWED, .blocker = &seat.queue->tenant->meta});
     return seat.queue;
 }
 
@@ -52,7 +52,7 @@ static const void *prepare(struct query *query)
         holdings_add_least(&least, query->cluster, query->pod);
     const struct holdings *asked = brief->asked && !brief->ignores_amounts ? brief->asked : &least;
     if (!limits_admit(books, queue, query->pod, asked, false, &query->queue_refusal))
-        return query_object(query, (struct refusal){.reason = REASON_QUEUE_LIMIT});
+        return query_refuse_pod(query, (struct refusal){.reason = REASON_QUEUE_LIMIT});
     return !brief->ignores_amounts && (query->shape->gpus.asks.count > 0 || query->devices) &&
                    queue_is_capped(queue)
                ? queue

@@ -7,23 +7,23 @@ static const void *prepare(struct query *query)
     const struct pod_waiting *waiting = pod->waiting;
 
     if (waiting && waiting->gates.count > 0)
-        return query_object(query, (struct refusal){.reason = REASON_GATED});
+        return query_refuse_pod(query, (struct refusal){.reason = REASON_GATED});
     if (pod->meta.fault.soundness != SOUND)
-        return query_object(query, (struct refusal){REASON_FLAWED, .blocker = &pod->meta});
+        return query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = &pod->meta});
     if (waiting && waiting->unsupported.gap >
                        (engine_owns(query->settings, pod) ? GAP_NONE : query->settings->overlooks))
-        return query_object(
+        return query_refuse_pod(
             query, (struct refusal){REASON_UNSUPPORTED, .subject = waiting->unsupported.text});
 
     /* The kubelet calls a device plugin only for a container that names its resource. */
     FOR_EACH (ask, pod->shape->gpus.asks)
         if (ask->count_implied && query->settings->live)
-            return query_object(query, (struct refusal){REASON_COUNT_IMPLIED,
-                                                        .subject = VENDORS[ask->vendor].count});
+            return query_refuse_pod(query, (struct refusal){REASON_COUNT_IMPLIED,
+                                                            .subject = VENDORS[ask->vendor].count});
 
     if (query_needs(query, KIND_NODE) && query_needs(query, KIND_POD) &&
         query->cluster->nodes.count == 0)
-        query_object(query, (struct refusal){.reason = REASON_NO_NODES});
+        query_refuse_pod(query, (struct refusal){.reason = REASON_NO_NODES});
     return NULL;
 }
 

@@ -1,3 +1,4 @@
+/* The taints that keep off a pod that does not tolerate them. */
 #include "engine/filter.h"
 
 const struct taint *untolerated_taint(const struct shape *shape, const struct node *node,

@@ -1,7 +1,5 @@
 #include "engine/job/job.h"
 
-#include "engine/promises.h"
-
 const void *job_keep(struct job *job, const struct object *object)
 {
     VEC_PUSH(job->engine->kept, object_retain(object));
@@ -41,14 +39,7 @@ struct roster job_copy_roster(const struct job *job)
 bool job_needs(const struct job *job, const struct roster *roster,
                const struct candidate *candidate)
 {
-    if (candidate->is_required || !job->is_whole_gang)
-        return true;
-
-    const struct gang_role *role = roster_role(roster, candidate->pod);
-    int64_t in_roles = 0;
-    FOR_EACH (each, roster->roles)
-        in_roles += GREATER(each->minimum - each->present, 0);
-    return (role && role->present < role->minimum) || roster->minimum - roster->present > in_roles;
+    return candidate->is_required || !job->is_whole_gang || roster_needs(roster, candidate->pod);
 }
 
 /* For whatever members are neither present nor among the candidates. */
@@ -131,27 +122,32 @@ static struct refusal check_group(const struct job *job)
     return (struct refusal){0};
 }
 
-/* Sums up the candidates that are needed if all of them fit, and sets aside what gives way. */
-static void weigh(struct job *job, bool is_begun, bool starts_later)
+/* Sums up the candidates that are needed if all of them fit, and objects if they are too few.
+ * Returns how long the longest runs: INT64_MAX if one does not say. */
+static int64_t sum_needed(struct job *job)
 {
-    struct engine *engine = job->engine;
     struct roster expected = job_copy_roster(job);
-    int64_t run_time_ms = starts_later ? INT64_MAX : 0;
+    int64_t run_time_ms = 0;
     FOR_EACH (candidate, job->candidates) {
         if (!job_needs(job, &expected, candidate))
             continue;
         roster_count(&expected, candidate->pod);
-        holdings_add_least(&job->asked, engine->cluster, candidate->pod);
+        holdings_add_least(&job->asked, job->engine->cluster, candidate->pod);
         int64_t own_ms = candidate->pod->membership->run_time_ms;
         run_time_ms = GREATER(run_time_ms, own_ms ? own_ms : INT64_MAX);
     }
     if (job->is_whole_gang && !job->roster.declarer && roster_lack(&expected) > 0)
         job->objection = (struct refusal){REASON_GANG_INCOMPLETE, .asked = roster_lack(&expected)};
+    return run_time_ms;
+}
 
-    job->claimant =
-        claimant_make(engine->cluster, &engine->settings, job->pod, &job->asked, engine->now_ms);
-    int64_t ends_ms = run_time_ms < INT64_MAX ? engine->now_ms + run_time_ms : 0;
-    promises_set_aside(&job->claimant, (struct standing){ends_ms, job->seniority, is_begun});
+static void stake_claim(struct job *job, bool is_begun, bool starts_later)
+{
+    int64_t run_time_ms = sum_needed(job);
+    int64_t ends_ms =
+        starts_later || run_time_ms == INT64_MAX ? 0 : job->engine->now_ms + run_time_ms;
+    job->claimant = engine_stake_claim(job->engine, job->pod, &job->asked,
+                                       (struct standing){ends_ms, job->seniority, is_begun});
 }
 
 static bool is_waiting(const struct roster *roster, const struct pod *pod)
@@ -186,7 +182,7 @@ struct job job_open(struct engine *engine, const struct pod *pod, bool alone, bo
     } else {
         add_members(&job);
     }
-    weigh(&job, is_owed_room, starts_later);
+    stake_claim(&job, is_owed_room, starts_later);
     return job;
 }
 
@@ -196,6 +192,6 @@ struct job job_open_for_stand_ins(struct engine *engine, const struct roster *ro
     job.roster = *roster;
     add_stand_ins(&job);
     SORT(job.candidates, compare_candidates);
-    weigh(&job, true, false);
+    stake_claim(&job, true, false);
     return job;
 }

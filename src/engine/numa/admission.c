@@ -49,7 +49,7 @@ static int64_t reusable_in(const struct progress *progress, size_t resource, zon
 }
 
 /* Others cannot take what is reusable. */
-static bool lacks(const struct progress *progress, const struct need *need, size_t resource,
+static bool lacks(const struct progress *progress, const struct zone_need *need, size_t resource,
                   zone_set set, int64_t taken)
 {
     int64_t asked = need->amounts.of[resource];
@@ -58,7 +58,7 @@ static bool lacks(const struct progress *progress, const struct need *need, size
 }
 
 static bool has_room(const struct walk *walk, const struct progress *progress,
-                     const struct need *need, zone_set set, const struct amounts *taken)
+                     const struct zone_need *need, zone_set set, const struct amounts *taken)
 {
     for (size_t i = 0; i < walk->topology->resources.count; i++)
         if (lacks(progress, need, i, set, taken->of[i]))
@@ -68,7 +68,7 @@ static bool has_room(const struct walk *walk, const struct progress *progress,
 
 /* What rules the set out for a resource, whatever room it has. */
 static enum misfit check_rules(const struct walk *walk, const struct progress *progress,
-                               const struct need *need, size_t resource, zone_set set)
+                               const struct zone_need *need, size_t resource, zone_set set)
 {
     const struct zone_stock *stock = &progress->stock;
     zone_set all = (1U << walk->topology->zones.count) - 1;
@@ -84,7 +84,7 @@ static enum misfit check_rules(const struct walk *walk, const struct progress *p
 }
 
 static bool is_possible(const struct walk *walk, const struct progress *progress,
-                        const struct need *need, zone_set set)
+                        const struct zone_need *need, zone_set set)
 {
     for (size_t i = 0; i < walk->topology->resources.count; i++)
         if (lacks(progress, need, i, set, 0) || check_rules(walk, progress, need, i, set))
@@ -93,7 +93,7 @@ static bool is_possible(const struct walk *walk, const struct progress *progress
 }
 
 static bool one_stays_open(const struct walk *walk, const struct progress *progress,
-                           const struct need *need, const struct choices *choices)
+                           const struct zone_need *need, const struct choices *choices)
 {
     if (need->width > 1 || choices->count < 2 || !walk->admission->rivals)
         return false;
@@ -107,7 +107,7 @@ static bool one_stays_open(const struct walk *walk, const struct progress *progr
 
 /* The sets that the kubelet could choose. False if it could find none. */
 static bool find_choices(const struct walk *walk, const struct progress *progress,
-                         const struct need *need, struct choices *choices)
+                         const struct zone_need *need, struct choices *choices)
 {
     zone_set end = 1U << walk->topology->zones.count;
     for (zone_set set = (1U << need->width) - 1; set && set < end; set = next_set(set)) {
@@ -136,7 +136,7 @@ static int64_t draw(int64_t *from, zone_set set, int64_t wanted, int64_t *drawn)
 }
 
 static void take(const struct numa_topology *topology, struct progress *progress,
-                 const struct need *need, zone_set set)
+                 const struct zone_need *need, zone_set set)
 {
     for (size_t i = 0; i < topology->resources.count; i++) {
         int64_t drawn[MAX_ZONES] = {0};
@@ -150,7 +150,7 @@ static void take(const struct numa_topology *topology, struct progress *progress
 }
 
 static void report_zone(const struct walk *walk, const struct progress *progress,
-                        const struct need *need, size_t zone, struct refusal refusal)
+                        const struct zone_need *need, size_t zone, struct refusal refusal)
 {
     const struct numa_topology *topology = walk->topology;
     refusal.zone.id = topology->zones.items[zone];
@@ -180,7 +180,7 @@ static void report_zone(const struct walk *walk, const struct progress *progress
 }
 
 static void report(const struct walk *walk, const struct progress *progress,
-                   const struct need *need)
+                   const struct zone_need *need)
 {
     const struct numa_topology *topology = walk->topology;
     struct refusal refusal = {misalignment(topology), .blocker = &topology->meta,
@@ -199,7 +199,7 @@ static bool admit_from(struct walk *walk, const struct progress *progress, size_
         return true;
     }
 
-    const struct need *need = &admission->needs->items[position];
+    const struct zone_need *need = &admission->needs->items[position];
     struct choices choices = {0};
     if (--walk->budget < 0 || !find_choices(walk, progress, need, &choices)) {
         report(walk, progress, need);

@@ -17,7 +17,7 @@ struct zone_stock {
 
 struct admission {
     const struct numa_topology *topology;
-    const struct needs *needs;
+    const struct zone_needs *needs;
     const struct zone_stock *stock;
 
     /* Each of these may be left out. */

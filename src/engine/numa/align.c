@@ -10,7 +10,7 @@ struct hearing {
     const struct query *query;
     const struct host *host;
     const struct zone_view *view;
-    const struct needs *needs;
+    const struct zone_needs *needs;
     struct judgement *judgement;
 };
 
@@ -56,7 +56,7 @@ static void refuse_room(const struct hearing *hearing, size_t first)
 static bool endangers(const struct hearing *hearing, const struct resident *other)
 {
     const struct zone_view *view = hearing->view;
-    AUTO_VEC struct needs needs = needs_of(view->topology, other->pod->shape);
+    AUTO_VEC struct zone_needs needs = needs_of(view->topology, other->pod->shape);
     SCOPED(rivals_free) struct rivals rivals = {0};
     FOR_EACH (resident, view->uncounted)
         if (resident != other)
@@ -134,7 +134,7 @@ static void judge(const struct query *query, const struct host *host, const stru
     }
 
     /* What the whole node lacks needs no telling zone by zone. */
-    AUTO_VEC struct needs needs = needs_of(view->topology, query->shape);
+    AUTO_VEC struct zone_needs needs = needs_of(view->topology, query->shape);
     if (needs.count > 0 && !judgement->verdict.lacking)
         hear(&(struct hearing){query, host, view, &needs, judgement});
 }
@@ -178,7 +178,7 @@ static int64_t rate(const struct query *query, const void *prepared, const struc
     if (!view || topology_is_strict(view->topology))
         return 1;
 
-    AUTO_VEC struct needs needs = needs_of(view->topology, query->shape);
+    AUTO_VEC struct zone_needs needs = needs_of(view->topology, query->shape);
     struct card_plan plan;
     return fits_stock(&(struct hearing){.view = view, .needs = &needs}, &view->forecast) &&
            (!card_plan_make(query, host, view, &needs, &plan) ||

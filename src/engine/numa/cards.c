@@ -11,7 +11,7 @@ static uint64_t ids_of(const struct numa_topology *topology, zone_set set)
 }
 
 /* Whether the need has the vendor's slots, and in `ret_has_more` whether it has anything else. */
-static bool has_slots(const struct numa_topology *topology, const struct need *need,
+static bool has_slots(const struct numa_topology *topology, const struct zone_need *need,
                       enum vendor vendor, bool *ret_has_more)
 {
     bool has = false;
@@ -51,7 +51,8 @@ static void plan_ask(struct card_plan *plan, const struct numa_topology *topolog
 }
 
 bool card_plan_make(const struct query *query, const struct host *host,
-                    const struct zone_view *view, const struct needs *needs, struct card_plan *ret)
+                    const struct zone_view *view, const struct zone_needs *needs,
+                    struct card_plan *ret)
 {
     const struct inventory *inventory = &host->node->inventory;
     const struct gpu_request *request = &query->shape->gpus;
@@ -103,7 +104,7 @@ bool numa_cards_fit(const struct query *query, const struct host *host, struct c
 {
     const struct zone_view *view = query->zones ? zone_view_of(query->zones, query, host) : NULL;
     if (view) {
-        AUTO_VEC struct needs needs = needs_of(view->topology, query->shape);
+        AUTO_VEC struct zone_needs needs = needs_of(view->topology, query->shape);
         struct card_plan plan;
         if (card_plan_make(query, host, view, &needs, &plan) &&
             card_plan_fits(query, host, &plan, choice))

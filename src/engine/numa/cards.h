@@ -15,7 +15,8 @@ struct card_plan {
 
 /* False if the zones have no say in the pod's cards. */
 bool card_plan_make(const struct query *query, const struct host *host,
-                    const struct zone_view *view, const struct needs *needs, struct card_plan *ret);
+                    const struct zone_view *view, const struct zone_needs *needs,
+                    struct card_plan *ret);
 
 bool card_plan_fits(const struct query *query, const struct host *host,
                     const struct card_plan *plan, struct card_choice *choice);

@@ -91,7 +91,8 @@ static int agreed_width(const struct numa_topology *topology, const struct amoun
     return agreed > 1 && topology->policy == ALIGN_SINGLE_ZONE ? 0 : agreed;
 }
 
-static void add_need(struct needs *needs, const struct numa_topology *topology, struct need need)
+static void add_need(struct zone_needs *needs, const struct numa_topology *topology,
+                     struct zone_need need)
 {
     if (amounts_are_zero(&need.amounts))
         return;
@@ -99,15 +100,16 @@ static void add_need(struct needs *needs, const struct numa_topology *topology, 
     VEC_PUSH(*needs, need);
 }
 
-struct needs needs_of(const struct numa_topology *topology, const struct shape *shape)
+struct zone_needs needs_of(const struct numa_topology *topology, const struct shape *shape)
 {
-    struct needs needs = {0};
+    struct zone_needs needs = {0};
     if (topology->aligns_whole_pods)
-        add_need(&needs, topology, (struct need){.amounts = pinned_total_of(topology, shape).peak});
+        add_need(&needs, topology,
+                 (struct zone_need){.amounts = pinned_total_of(topology, shape).peak});
     else
         FOR_EACH (container, shape->pins)
             add_need(&needs, topology,
-                     (struct need){container->name, container->is_init,
-                                   .amounts = amounts_of(topology, container)});
+                     (struct zone_need){container->name, container->is_init,
+                                        .amounts = amounts_of(topology, container)});
     return needs;
 }

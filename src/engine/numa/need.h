@@ -10,15 +10,15 @@ struct amounts {
 };
 
 /* What the kubelet aligns in one go: a container or, in pod scope, the pod. */
-struct need {
+struct zone_need {
     symbol container; /* NULL for the pod */
     bool is_init;
     int width; /* how many zones it must have; 0 if the policy allows no such number */
     struct amounts amounts;
 };
 
-struct needs {
-    struct need *items;
+struct zone_needs {
+    struct zone_need *items;
     size_t count, capacity;
 };
 
@@ -29,7 +29,7 @@ struct pinned_total {
 
 /* In the order that they are admitted; none if the node pins nothing of the pod. The caller frees
  * the vector. */
-struct needs needs_of(const struct numa_topology *topology, const struct shape *shape);
+struct zone_needs needs_of(const struct numa_topology *topology, const struct shape *shape);
 
 struct pinned_total pinned_total_of(const struct numa_topology *topology,
                                     const struct shape *shape);

@@ -28,7 +28,7 @@ static void add_kind(struct rivals *rivals, const struct amounts *amounts, int64
 void rivals_add(struct rivals *rivals, const struct numa_topology *topology,
                 const struct shape *shape)
 {
-    AUTO_VEC struct needs needs = needs_of(topology, shape);
+    AUTO_VEC struct zone_needs needs = needs_of(topology, shape);
     FOR_EACH (need, needs)
         if (!need->is_init)
             add_kind(rivals, &need->amounts, GREATER(need->width, 1));

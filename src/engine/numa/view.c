@@ -35,7 +35,7 @@ struct zone_stock zone_stock_when_empty(const struct numa_topology *topology)
 static size_t zone_of_pod(const struct numa_topology *topology, const struct host *host,
                           const struct pod *pod)
 {
-    AUTO_VEC struct needs needs = needs_of(topology, pod->shape);
+    AUTO_VEC struct zone_needs needs = needs_of(topology, pod->shape);
     size_t unknown = topology->zones.count, zone = 0;
     int32_t numa = -1;
     if (needs.count != 1 || needs.items->width != 1 || !topology_is_strict(topology))
@@ -122,7 +122,7 @@ static void find_memory_groups(struct zone_view *view, const struct host *host)
                 view->stock.lone |= 1U << zone;
     }
     for (size_t i = 0; view->stock.lone && i < host->residents.count; i++) {
-        AUTO_VEC struct needs needs = needs_of(topology, host->residents.items[i].pod->shape);
+        AUTO_VEC struct zone_needs needs = needs_of(topology, host->residents.items[i].pod->shape);
         FOR_EACH (need, needs)
             if (need->width > 1 && zones_to_hold_memory(topology, &need->amounts) > 1)
                 view->stock.joined = all;
@@ -134,7 +134,7 @@ static void forecast(struct zone_view *view)
 {
     view->forecast = view->stock;
     FOR_EACH (resident, view->uncounted) {
-        AUTO_VEC struct needs needs = needs_of(view->topology, resident->pod->shape);
+        AUTO_VEC struct zone_needs needs = needs_of(view->topology, resident->pod->shape);
         admission_is_certain(&(struct admission){view->topology, &needs, &view->forecast,
                                                  .ret_stock = &view->forecast});
     }

@@ -68,12 +68,6 @@ static void hunt_free(struct hunt *hunt)
     VEC_FREE(hunt->best_victims);
 }
 
-struct placement placement_on(const struct query *query, const struct host *host)
-{
-    return (struct placement){host, cards_choose(query, host), volumes_choose(query, host),
-                              .devices = devices_choose(query, host)};
-}
-
 static bool beats_best(const struct hunt *hunt, const struct cost *cost)
 {
     return !hunt->best_host || cost_compare(cost, &hunt->best_cost) < 0;

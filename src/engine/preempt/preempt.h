@@ -27,6 +27,3 @@ enum preemption_outcome preemption_check(const struct claimant *claimant,
 
 /* `candidates` are the nodes where eviction might help. Leaves the cluster as it was. */
 struct preemption preemption_find(struct query *query, const struct hosts *candidates);
-
-/* The cards and volumes for the pod on a host that passes the filters. */
-struct placement placement_on(const struct query *query, const struct host *host);

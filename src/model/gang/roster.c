@@ -119,12 +119,24 @@ void roster_count(struct roster *roster, const struct pod *pod)
         role->present++;
 }
 
+static int64_t lack_in_roles(const struct roster *roster)
+{
+    int64_t lack = 0;
+    FOR_EACH (role, roster->roles)
+        lack += GREATER(role->minimum - role->present, 0);
+    return lack;
+}
+
 int64_t roster_lack(const struct roster *roster)
 {
-    int64_t in_roles = 0;
-    FOR_EACH (role, roster->roles)
-        in_roles += GREATER(role->minimum - role->present, 0);
-    return GREATER(roster->minimum - roster->present, in_roles);
+    return GREATER(roster->minimum - roster->present, lack_in_roles(roster));
+}
+
+bool roster_needs(const struct roster *roster, const struct pod *pod)
+{
+    const struct gang_role *role = roster_role(roster, pod);
+    return (role && role->present < role->minimum) ||
+           roster->minimum - roster->present > lack_in_roles(roster);
 }
 
 const struct pod_group *pod_group_of(const struct cluster *cluster, const struct pod *pod)

@@ -48,6 +48,9 @@ struct gang_role *roster_role(const struct roster *roster, const struct pod *pod
 /* How many more must be present before every minimum is met. */
 int64_t roster_lack(const struct roster *roster);
 
+/* Whether counting the pod would lessen that. */
+bool roster_needs(const struct roster *roster, const struct pod *pod);
+
 /* Counts one more member as present. */
 void roster_count(struct roster *roster, const struct pod *pod);
 
