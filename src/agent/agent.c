@@ -94,8 +94,7 @@ static bool is_settled(const struct agent *agent)
     return agent->runtime.is_settled && agent->lister.is_settled;
 }
 
-/* Until it ends, the agent goes on serving the kubelet as before: a pod that meets no plugin fails.
- */
+/* Until it ends, the agent serves the kubelet as before: a pod that meets no plugin fails. */
 static void continue_stopping(struct agent *agent)
 {
     FOR_EACH_SUPPLY (supply, agent)

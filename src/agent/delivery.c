@@ -95,8 +95,7 @@ void delivery_hand_out(enum delivery delivery, const struct gpu_set *set,
         return;
     }
 
-    /* Also beside the variable: the runtime keeps only the nodes that it knows of across an update.
-     */
+    /* Also beside the variable: across an update the runtime keeps only nodes that it knows. */
     add_nodes(handout, set, text_list_view(&set->common_nodes));
     add_nodes(handout, set, device->nodes);
     if (delivery == DELIVERY_VARIABLE) {

@@ -174,8 +174,7 @@ bool binding_resume(struct control *control, struct ticket *ticket)
         await_volumes(control, ticket);
     else if (progress == PROGRESS_FAILED)
         control_start_over(control, ticket);
-    else /* Minutes may have passed, so the pod is judged again. Its hold draws it to the same node.
-          */
+    else /* Minutes may have passed, so it is judged again. Its hold draws it to the same node. */
         ticket->volumes_deadline_ms = 0;
     return progress != PROGRESS_DONE;
 }

@@ -66,8 +66,7 @@ enum progress devices_progress(const struct control *control, const struct hold 
     return progress;
 }
 
-/* As kube-scheduler does, it frees an allocation that nobody uses and that keeps a pod off a node.
- */
+/* As kube-scheduler does, it frees an unused allocation that keeps a pod off a node. */
 static bool is_idle_obstacle(const struct control *control, const struct device_claim *claim,
                              const struct diagnosis *diagnosis)
 {

@@ -89,8 +89,7 @@ bool reservation_is_on_offer(const struct control *control)
     return control->settings.reserves && !map_get(&control->bookings, NODES_SCOPE);
 }
 
-/* Whatever fills a limit of a job that has its nodes may be backfill, which will be gone in time.
- */
+/* Whatever fills a limit of a job that has its nodes may be backfill, which goes in time. */
 static const char *choose_scope(struct control *control, const struct ticket *ticket,
                                 const struct diagnosis *diagnosis)
 {

@@ -24,8 +24,7 @@ void candidates_weigh_idle_ties(const struct inventory *inventory, const bool *i
 void candidates_weigh_mutual_ties(struct links links, struct card_candidate *candidates,
                                   size_t count);
 
-/* Of sorted candidates, the best linked among the groups that cost least. False if there is none.
- */
+/* Of sorted candidates, the best linked among the cheapest groups. False if there is none. */
 bool candidates_pick_linked(const struct inventory *inventory,
                             const struct card_candidate *candidates, size_t count, size_t wanted,
                             bool one_numa_node, card_number *chosen);

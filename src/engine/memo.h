@@ -18,8 +18,7 @@ struct memos {
     size_t bytes;
 };
 
-/* Finds the memo, or makes a zeroed one of `size` bytes. `weight` is about what it will point to.
- */
+/* Finds the memo, or makes a zeroed one of `size` bytes. `weight` is about what it points to. */
 void *memos_get(struct memos *memos, const char *key, size_t size, size_t weight,
                 void (*release)(struct memo *memo));
 

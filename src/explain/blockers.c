@@ -11,23 +11,28 @@ enum {
     MOST_HOLDERS = 3
 };
 
-struct holding {
+struct holder {
     const struct pod *pod;
     int64_t amount;
 };
 
-static int compare_holdings(const void *left, const void *right)
+struct holders {
+    struct holder *items;
+    size_t count, capacity;
+};
+
+static int compare_holders(const void *left, const void *right)
 {
-    const struct holding *a = left, *b = right;
+    const struct holder *a = left, *b = right;
     return a->amount != b->amount ? COMPARE(b->amount, a->amount)
                                   : strcmp(a->pod->meta.key, b->pod->meta.key);
 }
 
-static const char *describe_holding(struct inquiry *inquiry, const struct holding *holding,
-                                    const char *resource)
+static const char *describe_holder(struct inquiry *inquiry, const struct holder *holder,
+                                   const char *resource)
 {
-    const struct pod *pod = holding->pod;
-    const char *amount = inquiry_amount(inquiry, resource, holding->amount);
+    const struct pod *pod = holder->pod;
+    const char *amount = inquiry_amount(inquiry, resource, holder->amount);
     FOR_EACH (ask, pod->shape->gpus.asks)
         if (text_equal(VENDORS[ask->vendor].count, resource) && !gpu_ask_is_whole(ask))
             amount = inquiry_text(inquiry, "%d x %d%s, %d%% of cores", ask->count,
@@ -35,6 +40,16 @@ static const char *describe_holding(struct inquiry *inquiry, const struct holdin
                                   ask->memory_mib ? " MiB" : "% of memory", ask->cores);
     return inquiry_text(inquiry, "%s (%s%s)", pod->meta.key, amount,
                         pod->meta.deleted_ms ? ", terminating" : "");
+}
+
+static struct text_list describe_largest_first(struct inquiry *inquiry, struct holders *holders,
+                                               const char *resource)
+{
+    struct text_list names = {0};
+    SORT(*holders, compare_holders);
+    FOR_EACH (holder, *holders)
+        VEC_PUSH(names, describe_holder(inquiry, holder, resource));
+    return names;
 }
 
 /* They go first, since no list of pods shows them. */
@@ -58,17 +73,13 @@ static void add_unseen_holders(struct inquiry *inquiry, const struct host *host,
 
 const char *blockers_holders(struct inquiry *inquiry, const struct host *host, const char *resource)
 {
-    AUTO_VEC VEC(struct holding) holdings = {0};
+    AUTO_VEC struct holders holders = {0};
     FOR_EACH (resident, host->residents) {
         int64_t amount = resources_named(&resident->pod->shape->resources, resource);
         if (amount > 0)
-            VEC_PUSH(holdings, (struct holding){resident->pod, amount});
+            VEC_PUSH(holders, (struct holder){resident->pod, amount});
     }
-    SORT(holdings, compare_holdings);
-
-    AUTO_VEC struct text_list names = {0};
-    FOR_EACH (holding, holdings)
-        VEC_PUSH(names, describe_holding(inquiry, holding, resource));
+    AUTO_VEC struct text_list names = describe_largest_first(inquiry, &holders, resource);
     add_unseen_holders(inquiry, host, resource, &names);
     return text_list_join(&inquiry->arena, &names, MOST_HOLDERS);
 }
@@ -87,7 +98,7 @@ const char *blockers_quota(struct inquiry *inquiry, const struct pod *pod,
 {
     const struct quota *quota = (const struct quota *)refusal->blocker;
     assert(quota);
-    AUTO_VEC VEC(struct holding) holdings = {0};
+    AUTO_VEC struct holders holders = {0};
     MAP_FOR_EACH (const struct host, host, &inquiry->cluster->hosts) {
         FOR_EACH (resident, host->residents) {
             if (!quota_covers(quota, resident->pod))
@@ -96,17 +107,12 @@ const char *blockers_quota(struct inquiry *inquiry, const struct pod *pod,
                 amount_under(quota, refusal->subject,
                              charge_of(resident->pod, host, resident_allocation(resident)));
             if (amount > 0)
-                VEC_PUSH(holdings, (struct holding){resident->pod, amount});
+                VEC_PUSH(holders, (struct holder){resident->pod, amount});
         }
     }
-    SORT(holdings, compare_holdings);
-
-    AUTO_VEC struct text_list names = {0};
-    FOR_EACH (holding, holdings)
-        VEC_PUSH(names, describe_holding(inquiry, holding, refusal->subject));
+    AUTO_VEC struct text_list names = describe_largest_first(inquiry, &holders, refusal->subject);
     SCOPED(buffer_free) struct buffer text = {0};
-    struct refusal copy = *refusal;
-    message_put_refusals(&text, inquiry->cluster, pod, &(struct refusals){&copy, .count = 1});
+    message_put_refusal(&text, inquiry->cluster, pod, refusal);
     return inquiry_text(inquiry, "%s%s%s", text.bytes, names.count > 0 ? "; held by " : "",
                         text_list_join(&inquiry->arena, &names, MOST_HOLDERS));
 }
@@ -178,8 +184,7 @@ static const char *describe_plainly(struct inquiry *inquiry, const struct pod *p
                                     const struct host *host, const struct refusal *refusal)
 {
     SCOPED(buffer_free) struct buffer text = {0};
-    struct refusal copy = *refusal;
-    message_put_refusals(&text, inquiry->cluster, pod, &(struct refusals){&copy, .count = 1});
+    message_put_refusal(&text, inquiry->cluster, pod, refusal);
     bool of_cards =
         refusal->reason >= REASON_HOLDERS_UNKNOWN && refusal->reason <= REASON_CARD_NUMA;
     if (of_cards && refusal_is_of_room(refusal)) {

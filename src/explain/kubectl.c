@@ -69,7 +69,7 @@ const char *kubectl_patch(struct inquiry *inquiry, const char *ref, const char *
                         shell_quote(&inquiry->arena, patch));
 }
 
-const char *kubectl_json(struct inquiry *inquiry, const char *text)
+static const char *as_json_string(struct inquiry *inquiry, const char *text)
 {
     SCOPED(buffer_free) struct buffer quoted = {0};
     text_put_quoted(&quoted, text);
@@ -95,12 +95,12 @@ const char *kubectl_evict(struct inquiry *inquiry, const struct pod *pod)
     const char *guard =
         *pod->meta.uid
             ? inquiry_text(inquiry, ",\"deleteOptions\":{\"preconditions\":{\"uid\":%s}}",
-                           kubectl_json(inquiry, pod->meta.uid))
+                           as_json_string(inquiry, pod->meta.uid))
             : "";
     const char *eviction = inquiry_text(
         inquiry,
         "{\"apiVersion\":\"policy/v1\",\"kind\":\"Eviction\",\"metadata\":{\"name\":%s}%s}",
-        kubectl_json(inquiry, pod->meta.name), guard);
+        as_json_string(inquiry, pod->meta.name), guard);
     return inquiry_text(
         inquiry,
         "printf %%s %s | %s create --raw /api/v1/namespaces/%s/pods/%s/eviction -f - && "
@@ -115,5 +115,5 @@ const char *kubectl_set_quota(struct inquiry *inquiry, const char *ref, const ch
 {
     return kubectl_patch(inquiry, ref, "merge",
                          inquiry_text(inquiry, "{\"spec\":{\"hard\":{%s:\"%s\"}}}",
-                                      kubectl_json(inquiry, key), amount));
+                                      as_json_string(inquiry, key), amount));
 }

@@ -23,6 +23,3 @@ const char *kubectl_evict(struct inquiry *inquiry, const struct pod *pod);
 /* Sets one entry of a ResourceQuota's spec.hard. */
 const char *kubectl_set_quota(struct inquiry *inquiry, const char *ref, const char *key,
                               const char *amount);
-
-/* The text as a JSON string, for a patch. */
-const char *kubectl_json(struct inquiry *inquiry, const char *text);

@@ -63,12 +63,6 @@ static const char *const CARD_RESOURCES[REASON_NODE_COUNT] = {
     [REASON_CARD_COUNT] = "gpu", [REASON_CARD_MEMORY] = "gpumem", [REASON_CARD_CORES] = "gpucores"};
 /* clang-format on */
 
-void message_put_fault(struct buffer *out, const struct object *object)
-{
-    buffer_printf(out, "%s%s%s: %s", KINDS[object->kind].name, *object->name ? " " : "",
-                  *object->name ? object->key : "", object->fault.text);
-}
-
 void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state state)
 {
     const struct kind_info *info = &KINDS[kind];
@@ -98,6 +92,12 @@ void message_put_unread(struct buffer *out, const struct cluster *cluster, enum 
                       feature_name(feature));
     else
         message_put_kind_state(out, kind, cluster->states[kind]);
+}
+
+static void put_fault(struct buffer *out, const struct object *object)
+{
+    buffer_printf(out, "berth cannot read %s%s%s: %s", KINDS[object->kind].name,
+                  *object->name ? " " : "", *object->name ? object->key : "", object->fault.text);
 }
 
 static void put_gates(struct buffer *out, const struct pod *pod)
@@ -166,8 +166,7 @@ static void put_objection(struct buffer *out, const struct cluster *cluster, con
         buffer_printf(out, "waiting for the PodGroup %s to be created", subject);
         break;
     case REASON_FLAWED:
-        buffer_puts(out, "berth cannot read ");
-        message_put_fault(out, objection->blocker);
+        put_fault(out, objection->blocker);
         break;
     case REASON_UNSUPPORTED:
     case REASON_DEVICES_UNSUPPORTED:
@@ -200,8 +199,7 @@ static void put_quota(struct buffer *out, const struct cluster *cluster,
                       refusal->blocker->key, refusal->subject, refusal->asked,
                       refusal->total - refusal->free, refusal->total);
     } else if (refusal->blocker) {
-        buffer_puts(out, "berth cannot read ");
-        message_put_fault(out, refusal->blocker);
+        put_fault(out, refusal->blocker);
     } else {
         message_put_unread(out, cluster, KIND_QUOTA);
     }
@@ -214,51 +212,52 @@ static const char *lack_of(struct arena *arena, const char *prefix, const char *
                : arena_printf(arena, "Insufficient %s%s", prefix, resource);
 }
 
-struct finding {
+/* The words that some nodes are counted under. */
+struct heading {
     const char *text;
     uint32_t nodes;
 };
 
-struct findings {
-    struct finding *items;
+struct headings {
+    struct heading *items;
     size_t count, capacity;
 };
 
-static void add_finding(struct findings *findings, const char *text, uint32_t nodes)
+static void count_nodes(struct headings *headings, const char *text, uint32_t nodes)
 {
-    FOR_EACH (finding, *findings) {
-        if (text_equal(finding->text, text)) {
-            finding->nodes += nodes;
+    FOR_EACH (heading, *headings) {
+        if (text_equal(heading->text, text)) {
+            heading->nodes += nodes;
             return;
         }
     }
-    VEC_PUSH(*findings, (struct finding){text, nodes});
+    VEC_PUSH(*headings, (struct heading){text, nodes});
 }
 
 /* Sorted as text, as kube-scheduler does: "10 ..." comes before "2 ...". */
 static void put_counts(struct buffer *out, const struct pod *pod, const struct diagnosis *diagnosis)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    AUTO_VEC struct findings findings = {0};
+    AUTO_VEC struct headings headings = {0};
     for (size_t i = 0; i < RESOURCE_MAX_PER_POD; i++)
         if (diagnosis->lacking[i] > 0)
-            add_finding(&findings, lack_of(&arena, "", resources_name(&pod->shape->resources, i)),
+            count_nodes(&headings, lack_of(&arena, "", resources_name(&pod->shape->resources, i)),
                         diagnosis->lacking[i]);
 
     for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++) {
         for (enum reason reason = 0; reason < REASON_NODE_COUNT; reason++) {
             uint32_t nodes = diagnosis->by_reason[vendor][reason];
             if (nodes > 0 && CARD_RESOURCES[reason])
-                add_finding(&findings,
+                count_nodes(&headings,
                             lack_of(&arena, VENDORS[vendor].prefix, CARD_RESOURCES[reason]), nodes);
             else if (nodes > 0 && NODE_REASONS[reason])
-                add_finding(&findings, NODE_REASONS[reason], nodes);
+                count_nodes(&headings, NODE_REASONS[reason], nodes);
         }
     }
 
     AUTO_VEC VEC(const char *) lines = {0};
-    FOR_EACH (finding, findings)
-        VEC_PUSH(lines, arena_printf(&arena, "%u %s", finding->nodes, finding->text));
+    FOR_EACH (heading, headings)
+        VEC_PUSH(lines, arena_printf(&arena, "%u %s", heading->nodes, heading->text));
     SORT(lines, text_compare_indirect);
     FOR_EACH (line, lines)
         buffer_printf(out, "%s%s", line == lines.items ? "" : ", ", *line);
@@ -394,15 +393,15 @@ static void put_card_shortfall(struct buffer *out, const struct refusal *refusal
     buffer_printf(out, "Insufficient %s (container %s asks for %" PRId64,
                   CARD_RESOURCES[refusal->reason], refusal->subject, refusal->asked);
     if (refusal->reason == REASON_CARD_COUNT)
-        buffer_printf(out, " card%s; %" PRId64 " of %" PRId64 " free)",
-                      refusal->asked == 1 ? "" : "s", refusal->free, refusal->total);
+        buffer_printf(out, " card%s; %" PRId64 " of %" PRId64 " free)", plural(refusal->asked),
+                      refusal->free, refusal->total);
     else
         buffer_printf(out, "%s; the closest card has %" PRId64 "%s of %" PRId64 "%s free)", unit,
                       refusal->free, unit, refusal->total, unit);
 }
 
-static void put_refusal(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
-                        const struct refusal *refusal)
+void message_put_refusal(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                         const struct refusal *refusal)
 {
     enum reason reason = refusal->reason;
     if (reason >= REASON_NODE_COUNT) {
@@ -414,8 +413,7 @@ static void put_refusal(struct buffer *out, const struct cluster *cluster, const
     } else if (reason == REASON_ALIGN_CONTAINER || reason == REASON_ALIGN_POD) {
         zones_put_misfit(out, refusal);
     } else if (reason == REASON_ZONES_UNREADABLE) {
-        buffer_puts(out, "berth cannot read ");
-        message_put_fault(out, refusal->blocker);
+        put_fault(out, refusal->blocker);
     } else if (CARD_RESOURCES[reason]) {
         put_card_shortfall(out, refusal);
     } else {
@@ -431,6 +429,6 @@ void message_put_refusals(struct buffer *out, const struct cluster *cluster, con
 {
     FOR_EACH (refusal, *refusals) {
         buffer_puts(out, refusal == refusals->items ? "" : "; ");
-        put_refusal(out, cluster, pod, refusal);
+        message_put_refusal(out, cluster, pod, refusal);
     }
 }

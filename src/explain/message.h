@@ -12,12 +12,11 @@ void message_put_decision(struct buffer *out, const struct cluster *cluster, con
 /* What one node holds against the pod, with the numbers and the objects in the way. */
 void message_put_refusals(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
                           const struct refusals *refusals);
+void message_put_refusal(struct buffer *out, const struct cluster *cluster, const struct pod *pod,
+                         const struct refusal *refusal);
 
 /* As people write them: 1500m of CPU, 16Gi of memory. Rounds down. */
 void message_put_amount(struct buffer *out, const char *resource, int64_t amount);
-
-/* "Pod ns/name: field: what is wrong". */
-void message_put_fault(struct buffer *out, const struct object *object);
 
 /* Why a kind cannot be read and, if a right is missing, the RBAC rule that gives it. */
 void message_put_kind_state(struct buffer *out, enum kind kind, enum kind_state state);

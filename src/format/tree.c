@@ -3,8 +3,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 
-/* Looks for `*key` up to `separator`, and moves it there. Most keys differ in their first letters.
- */
+/* Looks for `*key` up to `separator`, and moves it there. Most keys differ at their start. */
 static const struct tree *get(const struct tree *map, const char **key, char separator)
 {
     if (!map || map->type != TREE_MAP)

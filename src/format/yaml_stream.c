@@ -152,11 +152,11 @@ static int charge_tree(struct reader *reader, int depth, const struct tree *tree
     return 0;
 }
 
-static size_t weigh(const struct tree *tree)
+static size_t bytes_in_copy(const struct tree *tree)
 {
     size_t bytes = sizeof(*tree) + strlen(text_or(tree->text, "")) + strlen(text_or(tree->key, ""));
     TREE_FOR_EACH (child, tree)
-        bytes += weigh(child);
+        bytes += bytes_in_copy(child);
     return bytes;
 }
 
@@ -171,7 +171,7 @@ static int charge_copy(struct reader *reader, size_t bytes)
 
 static int keep_anchor(struct reader *reader, const char *name, const struct tree *tree)
 {
-    size_t bytes = strlen(name) + weigh(tree);
+    size_t bytes = strlen(name) + bytes_in_copy(tree);
     reader->anchored_bytes += bytes;
     if (reader->anchored_bytes > MOST_ANCHORED_BYTES)
         return error_set(reader->err, "line %u: a document's anchors hold over %d MiB",
@@ -189,7 +189,7 @@ static int read_alias(struct reader *reader, struct arena *arena, int depth, str
     if (!target)
         return error_set(reader->err, "line %u: the alias *%s has no anchor &%s before it",
                          current_line(reader), name, name);
-    if (charge_tree(reader, depth, target) < 0 || charge_copy(reader, weigh(target)) < 0)
+    if (charge_tree(reader, depth, target) < 0 || charge_copy(reader, bytes_in_copy(target)) < 0)
         return -1;
     *ret = tree_copy(arena, target);
     return 0;
@@ -289,7 +289,7 @@ static int merge(struct reader *reader, struct arena *arena, struct fields *fiel
             if (merge(reader, arena, fields, child) < 0)
                 return -1;
         } else if (!fields_find(fields, child->key)) {
-            if (charge_copy(reader, weigh(child)) < 0)
+            if (charge_copy(reader, bytes_in_copy(child)) < 0)
                 return -1;
             fields_add(fields, child->key, tree_copy(arena, child));
         }

@@ -8,8 +8,7 @@
 int yaml_stream_read(struct input *input, uint32_t first_line, const struct item_sink *sink,
                      struct error *err);
 
-/* The first document of a text, such as a file in a ConfigMap. NULL if there is none that parses.
- */
+/* The first document of a text, such as a file in a ConfigMap. NULL if none parses. */
 const struct tree *yaml_parse_text(struct arena *arena, const char *text);
 
 /* The same, but fails if any of the text does not parse. */

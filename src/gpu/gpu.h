@@ -19,8 +19,7 @@ struct gpu_card {
     int index, numa;
 };
 
-/* The compute units that a mask can select, in groups that go together. Zero if it takes no mask.
- */
+/* The compute units that a mask can select, in groups that go together. Zero if it takes none. */
 struct gpu_compute {
     int units, group;
 };

@@ -1,5 +1,4 @@
-/* Small repairs to the host. Each that fails leaves a warning among the set's checks, and no more.
- */
+/* Small repairs to the host. Each that fails only leaves a warning among the set's checks. */
 #pragma once
 
 #include "gpu/gpu.h"

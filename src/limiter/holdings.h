@@ -39,8 +39,7 @@ struct holding *holding_reserve(enum holding_kind kind, int card, uint64_t bytes
                                 struct pool *pool);
 /* The same, for memory that ends with the thread's context. */
 struct holding *holding_reserve_in_context(enum holding_kind kind, int card, uint64_t bytes);
-/* Changes the size of a new one that has no pool. False if that does not fit.
- */
+/* Changes the size of a new one that has no pool. False if that does not fit. */
 bool holding_resize(struct holding *holding, uint64_t bytes);
 
 /* Given the driver's answer, files the holding under `key` or undoes it.
@@ -55,8 +54,7 @@ struct holding *holdings_take_mappings(uint64_t address, uint64_t bytes);
  * `result`. */
 unsigned holdings_freed(struct holding *list, unsigned result);
 
-/* Add a reference to memory that is held already, and do nothing for any other.
- */
+/* Add a reference to memory that is held already, and do nothing for any other. */
 void holdings_add_mapping(uint64_t handle, uint64_t address, uint64_t bytes);
 void holdings_add_handle(uint64_t address, uint64_t handle);
 

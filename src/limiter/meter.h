@@ -36,8 +36,7 @@ bool meter_issue(struct meter *meter, struct ticket *ticket);
 /* Takes a ticket back, to be timed if the launch was made and both events were
  * recorded. */
 void meter_return(struct meter *meter, const struct ticket *ticket, bool recorded);
-/* Adds the launches that have ended to `unpaid_ns`. Never waits for the card.
- */
+/* Adds the launches that have ended to `unpaid_ns`. Never waits for the card. */
 void meter_collect(struct meter *meter);
 /* For when the events are gone: adds what was in flight as usual launches. */
 void meter_abandon(struct meter *meter);

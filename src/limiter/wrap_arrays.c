@@ -22,8 +22,7 @@ static uint64_t element_bytes(unsigned format, uint64_t channels)
         return channels;
     if (between(format, CUK_AD_FORMAT_BC1_UNORM, CUK_AD_FORMAT_BC7_UNORM_SRGB))
         return 1;
-    /* Exact for the 16-bit formats, and an upper bound for packed and video ones.
-     */
+    /* Exact for the 16-bit formats, and an upper bound for packed and video ones. */
     return 2 * channels;
 }
 

@@ -37,8 +37,7 @@ static void charge_cards(struct host *host, const struct resident *resident)
                       resident_allocation(resident));
 }
 
-/* What a pod holds depends on the inventory too, so the ledger is rebuilt, never subtracted from.
- */
+/* What a pod holds depends on the inventory too, so the ledger is rebuilt, never reduced. */
 static void rebuild_ledger(struct host *host)
 {
     static const struct inventory no_cards;

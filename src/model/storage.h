@@ -44,8 +44,7 @@ struct volume {
     const char *claim_key, *claim_uid; /* the claim that it is bound or reserved to, if any */
     bool available, is_csi;
 
-    /* For a built-in type: the affinity that applies on a node where a CSI driver has taken over.
-     */
+    /* For a built-in type: the affinity on a node where a CSI driver has taken over. */
     struct {
         const char *plugin;
         struct node_selector affinity;

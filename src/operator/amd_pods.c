@@ -1,5 +1,4 @@
-/* What AMD's images need around them. They have no entry point, so the arguments name the program.
- */
+/* What AMD's images need. They have no entry point, so the arguments name the program. */
 #include <inttypes.h>
 
 #include "operator/state.h"

@@ -123,9 +123,9 @@ static bool is_wanted(const struct fleet *fleet, const struct tree *object, bool
 {
     if (is_service)
         return fleet->service && text_equal(name_of(fleet->service), name_of(object));
-    FOR_EACH_OPERAND(operand, fleet)
-    if (text_equal(operand->name, name_of(object)))
-        return true;
+    FOR_EACH (operand, fleet->operands)
+        if (text_equal(operand->name, name_of(object)))
+            return true;
     return false;
 }
 

@@ -1,5 +1,4 @@
-/* AMD's kind of fleet, for clusters that keep their DeviceConfigs when AMD's controller has gone.
- */
+/* AMD's kind of fleet, for clusters that keep their DeviceConfigs once AMD's controller goes. */
 #include <libgen.h>
 
 #include "net/clock.h"
@@ -10,30 +9,6 @@ enum {
     USUAL_PORT = 5000,
     USUAL_LEASE_S = 15,
 };
-
-/* All that is acted on, by section. An entry may hold only when AMD's own image runs. */
-/* clang-format off */
-static const struct field {
-    const char *section, *name;
-    int needs_amds; /* the role, plus one; or 0 */
-} FIELDS[] = {
-    {"devicePlugin", "enableDevicePlugin", 0}, {"devicePlugin", "enableNodeLabeller", 0},
-    {"devicePlugin", "devicePluginImage", 0}, {"devicePlugin", "devicePluginImagePullPolicy", 0},
-    {"devicePlugin", "nodeLabellerImage", 0}, {"devicePlugin", "nodeLabellerImagePullPolicy", 0},
-    {"devicePlugin", "devicePluginTolerations", 0}, {"devicePlugin", "nodeLabellerTolerations", 0},
-    {"devicePlugin", "imageRegistrySecret", 0}, {"devicePlugin", "hostNetwork", 0},
-    {"devicePlugin", "upgradePolicy", 0}, {"devicePlugin", "kubeletSocketPath", 0},
-    {"devicePlugin", "devicePluginArguments", 1 + ROLE_DEVICE_PLUGIN},
-    {"devicePlugin", "nodeLabellerArguments", 1 + ROLE_LABELLER},
-    {"metricsExporter", "enable", 0}, {"metricsExporter", "image", 0}, {"metricsExporter", "imagePullPolicy", 0},
-    {"metricsExporter", "imageRegistrySecret", 0}, {"metricsExporter", "port", 0},
-    {"metricsExporter", "serviceType", 0}, {"metricsExporter", "nodePort", 0}, {"metricsExporter", "selector", 0},
-    {"metricsExporter", "tolerations", 0}, {"metricsExporter", "resource", 0}, {"metricsExporter", "hostNetwork", 0},
-    {"metricsExporter", "podAnnotations", 0}, {"metricsExporter", "serviceAnnotations", 0},
-    {"metricsExporter", "upgradePolicy", 0}, {"metricsExporter", "podResourceAPISocketPath", 0},
-    {"metricsExporter", "config", 1 + ROLE_EXPORTER},
-};
-/* clang-format on */
 
 bool is_amds_controller(const struct tree *pod)
 {
@@ -133,8 +108,8 @@ static void add_role(struct pass *pass, struct fleet *fleet, enum role role,
     static const char *const stems[ROLE_COUNT] = {"devicePlugin", "nodeLabeller", NULL};
     static const char *const endings[ROLE_COUNT] = {"device-plugin", "node-labeller",
                                                     "metrics-exporter"};
-    static const int64_t ports[ROLE_COUNT] = {9400, 9401,
-                                              USUAL_PORT}; /* apart, for the host's network */
+    /* They differ, since the pods may be on the host's network. */
+    static const int64_t ports[ROLE_COUNT] = {9400, 9401, USUAL_PORT};
     struct arena *arena = pass->arena;
     const char *name = arena_printf(arena, "%s-%s", name_of(fleet->object), endings[role]);
     struct pod_design pod = design_pod(pass, fleet, section, stems[role]);
@@ -165,56 +140,6 @@ static void design(struct pass *pass, struct fleet *fleet)
         add_role(pass, fleet, ROLE_LABELLER, plugin);
     if (tree_true_at(exporter, "enable"))
         add_role(pass, fleet, ROLE_EXPORTER, exporter);
-}
-
-/* Whether it asks for anything: defaults come with every object, and a switch rules its section. */
-static bool is_meant(const struct tree *field)
-{
-    if (field->text || field->type == TREE_NULL)
-        return field->text && !words_contain(WORDS("", "false"), field->text);
-    if (tree_get(field, "enable") ||
-        words_contain(WORDS("serviceMonitor", "testRunner", "configManager", "remediationWorkflow",
-                            "metricsExporter"),
-                      text_or(field->key, "")))
-        return tree_true_at(field, "enable");
-    TREE_FOR_EACH (child, field)
-        if (is_meant(child))
-            return true;
-    return false;
-}
-
-static bool is_acted_on(const struct fleet *fleet, const struct tree *field)
-{
-    for (const struct field *known = FIELDS; known < FIELDS + COUNT_OF(FIELDS); known++) {
-        if (!text_equal(known->section, field->parent->key) || !text_equal(known->name, field->key))
-            continue;
-        const struct operand *operand =
-            known->needs_amds ? fleet_operand(fleet, (enum role)(known->needs_amds - 1)) : NULL;
-        return !operand || !operand->is_berths;
-    }
-    return false;
-}
-
-static struct verdict judge_fields(struct pass *pass, const struct fleet *fleet)
-{
-    AUTO_VEC struct text_list ignored = {0};
-    TREE_FOR_EACH (section, tree_get(fleet->object, "spec")) {
-        if (text_equal(section->key, "selector") || !is_meant(section))
-            continue;
-        if (!words_contain(WORDS("devicePlugin", "metricsExporter"), section->key)) {
-            VEC_PUSH(ignored, arena_printf(pass->arena, "spec.%s", section->key));
-            continue;
-        }
-        TREE_FOR_EACH (field, section)
-            if (is_meant(field) && !is_acted_on(fleet, field))
-                VEC_PUSH(ignored,
-                         arena_printf(pass->arena, "spec.%s.%s", section->key, field->key));
-    }
-    if (ignored.count == 0)
-        return (struct verdict){false, "None", ""};
-    return (struct verdict){true, "NotSupported",
-                            arena_printf(pass->arena, "berth does not act on %s",
-                                         text_list_join(pass->arena, &ignored, ignored.count))};
 }
 
 /* AMD's controller owns the rest of the status, and would be fought over it. */
@@ -263,7 +188,7 @@ static void report(struct pass *pass, const struct fleet *fleet)
     status_add_condition(pass, fleet, status, "Adopted",
                          (struct verdict){true, "Adopted", "berth's operator runs it"});
     status_add_condition(pass, fleet, status, "Conflict", status_of_conflicts(pass, fleet));
-    status_add_condition(pass, fleet, status, "FieldsIgnored", judge_fields(pass, fleet));
+    status_add_condition(pass, fleet, status, "FieldsIgnored", amd_fields_judge(pass, fleet));
     status_write(pass, fleet, status, "Ready", summary);
 }
 

@@ -75,9 +75,9 @@ struct fleet *pass_find_fleet(const struct pass *pass, const char *id)
 
 const struct operand *fleet_operand(const struct fleet *fleet, enum role role)
 {
-    FOR_EACH_OPERAND(operand, fleet)
-    if (operand->roles & ROLE_BIT(role))
-        return operand;
+    FOR_EACH (operand, fleet->operands)
+        if (operand->roles & ROLE_BIT(role))
+            return operand;
     return NULL;
 }
 

@@ -58,7 +58,7 @@ struct operand *pods_add_operand(struct pass *pass, struct fleet *fleet, const c
                                  unsigned roles, const struct pod_design *design)
 {
     struct arena *arena = pass->arena;
-    struct operand *operand = &fleet->operands[fleet->operand_count++];
+    struct operand *operand = &fleet->operands.items[fleet->operands.count++];
     struct tree *template = build(arena, TEMPLATE);
     *operand = (struct operand){name, roles, .template = template};
     put_entries(arena, template, "metadata.annotations", design->annotations);

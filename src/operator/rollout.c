@@ -167,8 +167,8 @@ static void update_operand(struct pass *pass, struct fleet *fleet, struct operan
 
 void rollout_update(struct pass *pass, struct fleet *fleet)
 {
-    FOR_EACH_OPERAND(operand, fleet)
-    update_operand(pass, fleet, operand);
+    FOR_EACH (operand, fleet->operands)
+        update_operand(pass, fleet, operand);
     if (fleet->service)
         fleet->service_failure = apply_object(
             pass, fleet, fleet->service,

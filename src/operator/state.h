@@ -82,8 +82,10 @@ struct fleet {
     const struct tree *selector, *tolerations;
     struct verdict refusal; /* with a reason, it keeps its nodes and is otherwise left alone */
 
-    struct operand operands[ROLE_COUNT];
-    size_t operand_count;
+    struct {
+        struct operand items[ROLE_COUNT];
+        size_t count;
+    } operands;
     struct tree *service; /* for its exporter; or NULL */
     const char *service_failure;
     int64_t slots;       /* that it asks for */
@@ -94,10 +96,6 @@ struct fleet {
     struct text_list contested; /* "node1 (also GPUFleet b)" */
     bool has_lost_nodes, has_traces;
 };
-
-#define FOR_EACH_OPERAND(operand, fleet)                                                           \
-    for (__typeof__(&*(fleet)->operands) operand = (fleet)->operands;                              \
-         operand < (fleet)->operands + (fleet)->operand_count; operand++)
 
 struct operator_state {
     const struct operator_options *options;
@@ -190,6 +188,9 @@ struct tree *pods_design_service(struct arena *arena, const char *name, int64_t 
 struct operand *amd_pods_add(struct pass *pass, struct fleet *fleet, const char *name,
                              enum role role, struct pod_design design, const struct tree *section);
 
+/* amd_fields.c: a DeviceConfig's condition FieldsIgnored. */
+struct verdict amd_fields_judge(struct pass *pass, const struct fleet *fleet);
+
 /* apply.c */
 
 /* Adds the labels, owner and version to `wanted`, and brings `live` to that. Returns why the last
@@ -216,8 +217,7 @@ struct progress {
     bool is_settled; /* it is on all that are up, and ready on most */
 };
 
-/* Fills in the operand's counts too. `excused` are nodes on which the last good version failed too.
- */
+/* Fills in the operand's counts too. `excused` are nodes where the last good version failed. */
 struct progress progress_measure(struct pass *pass, struct operand *operand, struct texts excused);
 void progress_free(struct progress *progress);
 struct verdict progress_conclude(struct pass *pass, const struct operand *operand,
@@ -251,6 +251,10 @@ struct verdict sharing_conclude(struct pass *pass, const struct fleet *fleet);
 /* The most of any card in the node's inventory; 0 if it has none. */
 int64_t sharing_slots_on(struct pass *pass, const struct tree *node);
 const struct tree *inventory_of(struct pass *pass, const struct tree *node);
+
+/* companions.c: `deployment` is the scheduler's, or NULL. */
+struct verdict companions_judge_scheduler(struct pass *pass, const struct tree *deployment);
+struct verdict companions_judge_webhook(struct pass *pass, const struct tree *deployment);
 
 /* status.c */
 struct verdict status_of_role(struct pass *pass, const struct fleet *fleet, enum role role);

@@ -78,8 +78,7 @@ static const char *books_path(struct agent *agent)
                                                            agent->options->state_directory));
 }
 
-/* What a damaged file had is rebuilt from the pods' records; the file is kept beside the new one.
- */
+/* What a damaged file had is rebuilt from the pods' records; it is kept beside the new one. */
 static void load_books(struct agent *agent, bool owns_file)
 {
     struct handover *handover = &agent->handover;
@@ -120,8 +119,7 @@ void handover_call_roll(struct agent *agent, int64_t pause_ms)
     roll_call_begin(&handover->roll_call, agent->runtime.socket);
 }
 
-/* A pod that is deleted by force goes on running, so only the runtime can say that a card is free.
- */
+/* A pod deleted by force goes on running, so only the runtime can say that a card is free. */
 static void release_departed(struct agent *agent)
 {
     struct handover *handover = &agent->handover;

@@ -136,8 +136,7 @@ void judge_tenants(struct agent *agent)
     VEC_FREE(facts.promised);
 }
 
-/* The scheduler counts by the records, so one that is missing or edited is written from the books.
- */
+/* The scheduler counts by the records, so a missing or edited one is written from the books. */
 void judge_mend_records(struct agent *agent)
 {
     FOR_EACH (each, agent->handover.tenants.list) {

@@ -113,8 +113,7 @@ static void check_share(struct supply *supply, const struct gpu_device *device,
     announce_on_pod(&agent->announcer, holding->ns, holding->name, NULL, OVER_SHARE, note);
 }
 
-/* A container that is none of the runtime's, as one of Docker's, is asked after only now and then.
- */
+/* A container that is not the runtime's, such as Docker's, is asked after only now and then. */
 static void look_for_containers(struct agent *agent, const struct gpu_reading *reading)
 {
     FOR_EACH (process, reading->processes)

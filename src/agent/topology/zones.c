@@ -177,8 +177,7 @@ void zones_fill(struct zones *zones, const Lister__Allocatable *all)
     }
 }
 
-/* A block that spans zones does not say how much it has of each. The kubelet fills them in order.
- */
+/* A block that spans zones does not say how much it has of each. The kubelet goes in order. */
 static void take_block(struct zones *zones, const Lister__Memory *block)
 {
     int64_t left = bytes_of(block);

@@ -30,8 +30,7 @@ struct zones {
 struct Lister__Allocatable;
 struct Lister__Pod;
 
-/* In this order: the zones, all that is taken, what is allocatable, and the memory that is taken.
- */
+/* In this order: the zones, all that is taken, what is allocatable, and the memory taken. */
 void zones_find(struct zones *zones);
 void zones_take_units(struct zones *zones, const struct Lister__Pod *pod);
 void zones_take_device(struct zones *zones, const char *resource, const char *id);

@@ -44,8 +44,7 @@ bool job_needs(const struct job *job, const struct roster *roster,
 struct roster job_copy_roster(const struct job *job);
 
 /* domains.c: the racks or blocks to try, best first. A job that asks for none has one, which is
- * NULL. `level` counts through the preferred labels; the one after those has only what is required.
- */
+ * NULL. `level` counts through the preferred labels; the next has only what is required. */
 struct domains {
     const struct domain **items;
     size_t count;

@@ -106,8 +106,7 @@ static void count_entries(struct roll *roll, const struct numa_topology *topolog
         if (!roll->is_proven)
             entry->is_counted = !entry->resident.hold && (!is_recent || adds_up);
 
-        /* An object from before the pod may count another, of its name or its size, in its place.
-         */
+        /* An object from before the pod may count another, of its name or size, in its place. */
         if (is_recent && object_is_newer(&pod->meta, &topology->meta) &&
             (!roll->is_proven || resident_awaits_admission(&entry->resident)))
             entry->is_counted = false;

@@ -1,5 +1,4 @@
-/* A node's zones as far as they can be known: its topology, set against the pods that it has now.
- */
+/* A node's zones as far as can be known: its topology, set against the pods that it has now. */
 #pragma once
 
 #include "engine/numa/admission.h"

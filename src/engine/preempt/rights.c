@@ -6,8 +6,7 @@
 #include <string.h>
 
 enum {
-    /* A pod still there this long after it should have gone is stuck, and is not counted on to go.
-     */
+    /* A pod still there this long after it should have gone is stuck, and not counted on to go. */
     OVERDUE_MS = 60 * 1000
 };
 

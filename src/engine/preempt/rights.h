@@ -16,8 +16,7 @@ struct preemption_terms {
     const struct map *ordered;
 };
 
-/* A job that wants room. Depths are those of the queue where its path parts from the other pod's.
- */
+/* A job that wants room. Depths are of the queue where its path parts from the other pod's. */
 struct claimant {
     struct cluster *cluster;
     const struct engine_settings *settings;

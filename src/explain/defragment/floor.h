@@ -6,8 +6,7 @@
 
 #define FLOOR_NEVER SIZE_MAX
 
-/* Of the `count` movers, which are on the host. FLOOR_NEVER if it would not fit without them all.
- */
+/* Of the host's `count` movers. FLOOR_NEVER if it would not fit without them all. */
 size_t floor_on(const struct pod *pod, const struct host *host, struct occupant *const *movers,
                 size_t count);
 

@@ -157,8 +157,7 @@ static bool put_first(struct occupants *order, struct occupant *mover)
     return at > 0;
 }
 
-/* A replacement that is stranded may have had its place taken by another, so it tries going first.
- */
+/* A stranded replacement may have had its place taken by another, so it tries going first. */
 static bool try_orders(struct search *search, struct occupants *order, struct impasse *impasse)
 {
     for (int tries = 1;; tries++) {

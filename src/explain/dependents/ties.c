@@ -151,8 +151,7 @@ struct ties ties_find(const struct departure *departure, const struct pod *pod)
     if (pod->node_name && !is_leaving(departure, home))
         return (struct ties){0};
 
-    /* berth's scheduler places pods beside a vendor's plugin too, so its name holds no node back.
-     */
+    /* berth's scheduler works beside a vendor's plugin too, so its name rules out no node. */
     return (struct ties){{
         [TIE_SCHEDULER] = !departure->only && names_berth(departure, pod)
                               ? symbol_text(pod->scheduler_name)

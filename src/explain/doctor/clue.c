@@ -49,7 +49,8 @@ int64_t clue_restarts(const struct record *pod)
     return tree_int_at(clue_stuck_container(pod), "restartCount", 0);
 }
 
-const char *clue_describe_state(struct doctor *doctor, const struct record *pod)
+/* "Pod/ns/x: init container y is in CrashLoopBackOff after 23 restarts". */
+static const char *describe_state(struct doctor *doctor, const struct record *pod)
 {
     const struct tree *status = clue_stuck_container(pod);
     if (!status)
@@ -240,7 +241,7 @@ void clue_cite(struct doctor *doctor, struct finding *finding, const struct reco
         {.words = "fail"},    {.words = "unable"},   {.words = "not "},
         {.words = "waiting"}, {.words = "back-off"}, {0}};
     struct clue any;
-    finding_cite(finding, "%s", clue_describe_state(doctor, pod));
+    finding_cite(finding, "%s", describe_state(doctor, pod));
     if (!clue && clue_find(doctor, pod, trouble, &any))
         clue = &any;
     if (clue)

@@ -27,9 +27,6 @@ const struct tree *clue_stuck_container(const struct record *pod);
 const struct tree *clue_stuck_spec(const struct record *pod);
 int64_t clue_restarts(const struct record *pod);
 
-/* "Pod/ns/x: init container y is in CrashLoopBackOff after 23 restarts". */
-const char *clue_describe_state(struct doctor *doctor, const struct record *pod);
-
 /* The last line that shows the most telling symptom. Looks at the stuck container or, in a pod that
  * has none, at all; and at their previous runs. */
 bool clue_find(struct doctor *doctor, const struct record *pod, const struct symptom *symptoms,
@@ -42,8 +39,7 @@ const char *clue_read_logs(struct doctor *doctor, const struct record *pod, cons
 void clue_cite(struct doctor *doctor, struct finding *finding, const struct record *pod,
                const struct clue *clue);
 
-/* What mends the pod if its status shows that; otherwise `advice`, and the command to look further.
- */
+/* What mends the pod if its status shows that; else `advice`, and the command to look further. */
 void clue_advise(struct doctor *doctor, struct finding *finding, const struct record *pod,
                  const char *advice);
 

@@ -128,3 +128,8 @@ struct purpose purpose_of(const struct tree *pod, const char *name)
         purpose.role = ROLE_NONE;
     return purpose;
 }
+
+bool purpose_serves(struct purpose purpose, const struct maker *maker)
+{
+    return purpose.role != ROLE_NONE && (!purpose.maker || !maker || purpose.maker == maker);
+}

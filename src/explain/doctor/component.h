@@ -35,3 +35,6 @@ const char *container_variable(const struct tree *container, const char *name);
 /* Adds the comma-separated values that its command line gives a flag. */
 void container_list_flag(struct arena *arena, const struct tree *container, const char *flag,
                          struct text_list *values);
+
+/* Whether it has a role for that maker's hardware, or for any if that is NULL. */
+bool purpose_serves(struct purpose purpose, const struct maker *maker);

@@ -15,8 +15,7 @@ struct device_need {
 /* As doctor_sees_all; but files that have some kinds of this API are taken to have them all. */
 bool devices_kind_is_known(const struct doctor *doctor, enum kind kind, const char *ns);
 
-/* The name of the ResourceClaim for one entry of a pod's resourceClaims; NULL if none is made yet.
- */
+/* The ResourceClaim's name for one entry of a pod's resourceClaims; NULL if none is made yet. */
 const char *devices_claim_name(const struct record *pod, const struct tree *entry);
 
 /* The class that a request, or one of its alternatives, names. */

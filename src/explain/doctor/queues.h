@@ -12,8 +12,7 @@ struct overdraft {
 /* Whether placing the pod, or what its gang still lacks, would pass a limit. */
 bool queues_check_pod(struct doctor *doctor, const struct patient *patient, struct overdraft *ret);
 
-/* The same of the minResources of a Volcano PodGroup, which has no pods until its queue takes it.
- */
+/* The same of the minResources of a Volcano PodGroup, which has no pods until it is admitted. */
 bool queues_check_group(struct doctor *doctor, const struct record *group, struct overdraft *ret);
 
 /* A quantity in the unit of `struct resources`; -1 if it is none. */

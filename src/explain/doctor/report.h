@@ -22,8 +22,7 @@ struct finding {
     struct text_list culprits, affected, evidence;
     VEC(struct advice) fix;
 
-    /* It is being met for the first time. Later meetings add objects and evidence, but no advice.
-     */
+    /* It is met for the first time. Later meetings add objects and evidence, but no advice. */
     bool is_new;
     /* It may be meant so, and is reported only if some pod waits because of it. */
     bool needs_victim;

@@ -1,5 +1,4 @@
-/* The nodes that have GPUs, whether or not they offer them, and what runs there to make them work.
- */
+/* The nodes that have GPUs, offered or not, and what runs there to make them work. */
 #pragma once
 
 #include "explain/doctor/clue.h"
@@ -44,7 +43,9 @@ struct stack {
     struct pod_list terminating;
 };
 
+/* stack_discovery.c: fills in the doctor's stack. */
 void stack_discover(struct doctor *doctor);
+
 void stack_free(struct stack *stack);
 
 /* NULL if it is none of them. */

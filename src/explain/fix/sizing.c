@@ -109,8 +109,7 @@ static bool lower(struct attempt *attempt, const char *resource, int64_t by)
                         is_one_of_several ? place.container : "", place.text, amount);
 }
 
-/* The device of the node's that is most like the one asked for: the same maker's, and the largest.
- */
+/* The node's device that is most like the one asked for: the same maker's, and the largest. */
 static const char *find_substitute(const struct host *host, const char *resource)
 {
     const struct resources *has = &host->node->allocatable;

@@ -39,8 +39,7 @@ static const char *find_directory(struct gpu_set *set, const char *bus_id)
     return NULL;
 }
 
-/* Finds the card that the node is a part of, or adds it. A virtual function is a card of its own.
- */
+/* Finds the card that the node is part of, or adds it. A virtual function is a card of its own. */
 static size_t find_card(struct gpu_set *set, struct amd_device *device)
 {
     struct amd *amd = set->state;

@@ -27,7 +27,6 @@ struct ruling {
 void ruling_patch_set(struct arena *arena, struct tree *patch, const char *path,
                       struct tree *value);
 
-/* `pod` is a map. The result lives in the arena. A pod that it has patched needs no second patch.
- */
+/* `pod` is a map. The result lives in the arena. A pod that it has patched needs no more. */
 struct ruling ruling_make(struct arena *arena, const struct admission_rules *rules,
                           const struct tree *pod);

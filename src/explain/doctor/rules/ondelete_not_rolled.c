@@ -164,5 +164,6 @@ static void on_cluster(struct doctor *doctor)
                 check(doctor, *workload);
 }
 
-const struct rule RULE_ONDELETE_NOT_ROLLED = {"ondelete-not-rolled", SEVERITY_NOTICE, on_node,
-                                              .on_pod = stack_find_cause, .on_cluster = on_cluster};
+const struct rule RULE_ONDELETE_NOT_ROLLED = {"ondelete-not-rolled", SEVERITY_NOTICE,
+                                              .on_node = on_node, .on_pod = stack_find_cause,
+                                              .on_cluster = on_cluster};

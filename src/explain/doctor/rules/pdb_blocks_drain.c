@@ -211,5 +211,5 @@ static void on_cluster(struct doctor *doctor)
             check_host(doctor, *host);
 }
 
-const struct rule RULE_PDB_BLOCKS_DRAIN = {"pdb-blocks-drain", SEVERITY_NODE, on_node,
+const struct rule RULE_PDB_BLOCKS_DRAIN = {"pdb-blocks-drain", SEVERITY_NODE, .on_node = on_node,
                                            .on_pod = on_pod, .on_cluster = on_cluster};

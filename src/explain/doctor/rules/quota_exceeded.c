@@ -156,8 +156,7 @@ static struct finding *report_complaint(struct doctor *doctor, const struct pati
     return finding;
 }
 
-/* A node that only a quota keeps the pod from; or a busy one, unless waiting for another would do.
- */
+/* A node that only a quota keeps the pod from; or a busy one, unless another is worth a wait. */
 static const struct blocked_node *find_over_quota(const struct patient *patient)
 {
     unsigned busy = OBSTACLE_GPUS_BUSY | OBSTACLE_CPU_MEMORY;
@@ -167,8 +166,7 @@ static const struct blocked_node *find_over_quota(const struct patient *patient)
     return patient->exam->fits ? NULL : node;
 }
 
-/* The API server lets these pods be made: a cap on GPU memory or cores is the scheduler's to keep.
- */
+/* The API server lets these pods be made: caps on GPU memory or cores are for the scheduler. */
 static struct finding *report_shares(struct doctor *doctor, const struct patient *patient,
                                      const struct blocked_node *node)
 {
@@ -240,5 +238,6 @@ static void on_cluster(struct doctor *doctor)
     }
 }
 
-const struct rule RULE_QUOTA_EXCEEDED = {"quota-exceeded", SEVERITY_WORKLOAD, NULL, on_shortfall,
-                                         on_pod,           on_cluster};
+const struct rule RULE_QUOTA_EXCEEDED = {"quota-exceeded", SEVERITY_WORKLOAD,
+                                         .on_shortfall = on_shortfall, .on_pod = on_pod,
+                                         .on_cluster = on_cluster};

@@ -172,5 +172,6 @@ static struct finding *on_shortfall(struct doctor *doctor, const struct shortfal
     return finding;
 }
 
-const struct rule RULE_RUNTIME_NOT_CONFIGURED = {"runtime-not-configured", SEVERITY_NODE, on_node,
-                                                 on_shortfall, .on_pod = stack_find_cause};
+const struct rule RULE_RUNTIME_NOT_CONFIGURED = {"runtime-not-configured", SEVERITY_NODE,
+                                                 .on_node = on_node, .on_shortfall = on_shortfall,
+                                                 .on_pod = stack_find_cause};

@@ -1,5 +1,4 @@
-/* A stage of the NVIDIA operator's validator keeps failing, and the pods that wait for it with it.
- */
+/* A stage of the NVIDIA operator's validator keeps failing, as do the pods that wait for it. */
 #include "explain/doctor/operands.h"
 #include "explain/doctor/rule.h"
 

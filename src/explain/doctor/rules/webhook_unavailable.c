@@ -1,98 +1,13 @@
 /* An admission webhook cannot be reached. One that fails closed stops pods from being made; one
  * that fails open lets them through without the change that they needed. berth's passes over a
  * namespace that has not opted in, to the same effect. */
+#include "explain/doctor/hooks.h"
 #include "explain/doctor/rejection.h"
 #include "explain/doctor/rule.h"
 #include "explain/own.h"
 
 #define OPT_IN_KEY "berth.dev/webhook"
 #define OPT_IN_VALUE "enabled"
-
-struct hook {
-    const struct record *configuration; /* NULL if there is none */
-    const struct tree *entry;
-};
-
-typedef bool hook_test(struct doctor *doctor, struct hook hook, const void *context);
-
-static struct hook find_hook(struct doctor *doctor, hook_test *test, const void *context)
-{
-    for (enum kind kind = KIND_MUTATING_HOOKS; kind <= KIND_VALIDATING_HOOKS; kind++)
-        FOR_EACH (configuration, doctor->records->of[kind])
-            TREE_FOR_EACH (entry, record_at(*configuration, "webhooks"))
-                if (test(doctor, (struct hook){*configuration, entry}, context))
-                    return (struct hook){*configuration, entry};
-    return (struct hook){0};
-}
-
-static bool takes_new_pods(struct hook hook)
-{
-    TREE_FOR_EACH (rule, tree_get(hook.entry, "rules")) {
-        const struct tree *resources = tree_get(rule, "resources"),
-                          *operations = tree_get(rule, "operations");
-        const struct tree *groups = tree_get(rule, "apiGroups");
-        if ((tree_lists(resources, "pods") || tree_lists(resources, "*")) &&
-            (tree_lists(groups, "") || tree_lists(groups, "*")) &&
-            (tree_lists(operations, "CREATE") || tree_lists(operations, "*")))
-            return true;
-    }
-    return false;
-}
-
-/* A namespace that is unknown is taken to match. */
-static bool selects(struct doctor *doctor, struct hook hook, const struct object *ns,
-                    const struct pod *pod)
-{
-    struct catalog *catalog = &doctor->inquiry->cluster->catalog;
-    return takes_new_pods(hook) &&
-           (!ns || selector_tree_matches(catalog, tree_get(hook.entry, "namespaceSelector"),
-                                         ns->labels)) &&
-           selector_tree_matches(catalog, tree_get(hook.entry, "objectSelector"), pod->meta.labels);
-}
-
-static bool applies_to(struct doctor *doctor, struct hook hook, const struct pod *pod)
-{
-    return selects(doctor, hook,
-                   cluster_get(doctor->cluster, KIND_NAMESPACE, symbol_text(pod->meta.ns)), pod);
-}
-
-static bool fails_open(struct hook hook)
-{
-    return tree_is_at(hook.entry, "failurePolicy", "Ignore");
-}
-
-static const char *service_of(struct doctor *doctor, struct hook hook)
-{
-    const struct tree *service = tree_at(hook.entry, "clientConfig.service");
-    return service ? ref_make(doctor->arena, KINDS[KIND_SERVICE].name,
-                              text_or(tree_text_at(service, "namespace"), "default"),
-                              text_or(tree_text_at(service, "name"), ""))
-                   : NULL;
-}
-
-static bool lacks_service(struct doctor *doctor, struct hook hook)
-{
-    const char *service = service_of(doctor, hook);
-    return service && doctor_sees_all(doctor, KIND_SERVICE, NULL) &&
-           !records_get(doctor->records, service);
-}
-
-static bool lacks_endpoints(struct doctor *doctor, struct hook hook)
-{
-    const struct record *service = records_get(doctor->records, service_of(doctor, hook));
-    if (!record_at(service, "spec.selector") || !doctor_sees_all(doctor, KIND_ENDPOINTS, NULL))
-        return false;
-    FOR_EACH (slice, doctor->records->of[KIND_ENDPOINTS]) {
-        if (!text_equal((*slice)->ns, service->ns) ||
-            !text_equal(record_label(*slice, "kubernetes.io/service-name"), service->name))
-            continue;
-        TREE_FOR_EACH (endpoint, record_at(*slice, "endpoints"))
-            if (!tree_at(endpoint, "conditions.ready") ||
-                tree_true_at(endpoint, "conditions.ready"))
-                return false;
-    }
-    return true;
-}
 
 static bool is_named_in(struct doctor *doctor, struct hook hook, const void *complaint)
 {
@@ -102,44 +17,44 @@ static bool is_named_in(struct doctor *doctor, struct hook hook, const void *com
 
 static bool refuses_all_like(struct doctor *doctor, struct hook hook, const void *pod)
 {
-    return !fails_open(hook) && applies_to(doctor, hook, pod) &&
-           (lacks_service(doctor, hook) || lacks_endpoints(doctor, hook));
+    return !hook_fails_open(hook) && hook_applies_to(doctor, hook, pod) &&
+           (hook_lacks_service(doctor, hook) || hook_lacks_endpoints(doctor, hook));
 }
 
 /* HAMi's and berth's send a pod that asks for a share to their scheduler. */
 static bool routes_shares(struct doctor *doctor, struct hook hook, const void *pod)
 {
     const char *name = tree_text_at(hook.entry, "name");
-    return hook.configuration->kind == KIND_MUTATING_HOOKS && applies_to(doctor, hook, pod) &&
+    return hook.configuration->kind == KIND_MUTATING_HOOKS && hook_applies_to(doctor, hook, pod) &&
            text_mentions_any(name, WORDS("hami", "vgpu", "berth")) &&
            !text_ends_with(name, ".identity.berth.dev");
 }
 
 static struct finding *report(struct doctor *doctor, struct hook hook, const char *complaint)
 {
-    const char *ref = hook.configuration->ref, *service = service_of(doctor, hook);
+    const char *ref = hook.configuration->ref, *service = hook_service(doctor, hook);
     struct finding *finding = doctor_open(
         doctor, ref, "The webhook %s %s.", text_or(tree_text_at(hook.entry, "name"), ref),
-        fails_open(hook) ? "was not reached, and pods were let through unchanged"
-                         : "cannot be reached, so pods are refused");
+        hook_fails_open(hook) ? "was not reached, and pods were let through unchanged"
+                              : "cannot be reached, so pods are refused");
     finding_blame(finding, ref);
     if (complaint)
         finding_cite(finding, "%s", clue_clip(doctor->arena, complaint, complaint));
 
-    if (lacks_service(doctor, hook)) {
+    if (hook_lacks_service(doctor, hook)) {
         finding_cite(finding, "it calls %s, which does not exist", service);
         finding_advise(
             finding,
             "If its program was uninstalled, delete what is left; otherwise install it again.");
         finding_command(finding, kubectl_on(doctor->inquiry, "delete", ref));
-    } else if (lacks_endpoints(doctor, hook)) {
+    } else if (hook_lacks_endpoints(doctor, hook)) {
         finding_blame(finding, service);
         finding_cite(finding, "it calls %s, which has no ready endpoint", service);
         finding_advise(finding, "Bring back the pods behind %s.", service);
     } else if (text_mentions_any(complaint, WORDS("x509", "certificate"))) {
         finding_advise(finding,
                        "Renew its certificate, and see that the configuration's caBundle matches.");
-    } else if (!fails_open(hook)) {
+    } else if (!hook_fails_open(hook)) {
         finding_advise(
             finding,
             "Let the API server reach its pods' port: check firewalls and network policies.");
@@ -155,12 +70,12 @@ static struct finding *on_shortfall(struct doctor *doctor, const struct shortfal
         const struct pod *pod =
             inquiry_imagine_as(doctor->inquiry, record_at(shortfall->maker, "spec.template"),
                                shortfall->owner.ns, "next");
-        struct hook hook = find_hook(doctor, refuses_all_like, pod);
+        struct hook hook = hook_find(doctor, refuses_all_like, pod);
         return hook.configuration ? report(doctor, hook, NULL) : NULL;
     }
     if (!complaint || !text_mentions(complaint, "failed calling webhook"))
         return NULL;
-    struct hook hook = find_hook(doctor, is_named_in, complaint);
+    struct hook hook = hook_find(doctor, is_named_in, complaint);
     if (hook.configuration)
         return report(doctor, hook, complaint);
     if (doctor_sees_all(doctor, KIND_MUTATING_HOOKS, NULL) &&
@@ -211,12 +126,12 @@ static bool awaits_opt_in(struct doctor *doctor, struct hook hook, const void *c
                   OPT_IN_VALUE);
     AUTO(object_release)
     const struct object *opted = object_decode(catalog, KIND_NAMESPACE, labelled);
-    return selects(doctor, hook, opted, pod);
+    return hook_selects(doctor, hook, opted, pod);
 }
 
 static struct finding *check_opt_in(struct doctor *doctor, const struct pod *pod)
 {
-    if (!is_unrouted(doctor, pod) || !find_hook(doctor, awaits_opt_in, pod).configuration)
+    if (!is_unrouted(doctor, pod) || !hook_find(doctor, awaits_opt_in, pod).configuration)
         return NULL;
     const struct record *ns =
         records_find(doctor->records, KIND_NAMESPACE, "", symbol_text(pod->meta.ns));
@@ -242,10 +157,10 @@ static struct finding *check_opt_in(struct doctor *doctor, const struct pod *pod
 
 static struct finding *check_slipped(struct doctor *doctor, const struct pod *pod)
 {
-    struct hook hook = find_hook(doctor, routes_shares, pod);
+    struct hook hook = hook_find(doctor, routes_shares, pod);
     if (!hook.configuration)
         return pod->node_name ? NULL : check_opt_in(doctor, pod);
-    if (!fails_open(hook) || !is_unrouted(doctor, pod))
+    if (!hook_fails_open(hook) || !is_unrouted(doctor, pod))
         return NULL;
     const char *ref = records_of(doctor->records, &pod->meta)->ref;
     struct finding *finding = report(doctor, hook, NULL);
@@ -277,7 +192,7 @@ static struct finding *on_pod(struct doctor *doctor, struct patient *patient)
 static bool blocks_for_good(struct doctor *doctor, struct hook hook, const void *context)
 {
     (void)context;
-    return !fails_open(hook) && takes_new_pods(hook) && lacks_service(doctor, hook);
+    return !hook_fails_open(hook) && hook_takes_new_pods(hook) && hook_lacks_service(doctor, hook);
 }
 
 /* Nothing records when a namespace opted in. Its oldest GPU pod that berth has is the best sign. */
@@ -301,7 +216,7 @@ static int64_t opted_in_by_ms(struct doctor *doctor, symbol ns)
 static bool should_have_routed(struct doctor *doctor, struct hook hook, const void *context)
 {
     const struct pod *pod = context;
-    return text_mentions(tree_text_at(hook.entry, "name"), "berth") && fails_open(hook) &&
+    return text_mentions(tree_text_at(hook.entry, "name"), "berth") && hook_fails_open(hook) &&
            pod->meta.created_ms > 0 && pod->meta.created_ms >= hook.configuration->created_ms &&
            routes_shares(doctor, hook, pod) &&
            (!needs_opt_in(hook) || pod->meta.created_ms > opted_in_by_ms(doctor, pod->meta.ns));
@@ -328,7 +243,7 @@ static void note_slipped(struct doctor *doctor, const struct record *record)
     if (!pod || pod->finished || pod->meta.deleted_ms || pod->shape->gpus.asks.count == 0 ||
         symbol_is(pod->owner_kind, "Node"))
         return;
-    struct hook hook = find_hook(doctor, should_have_routed, pod);
+    struct hook hook = hook_find(doctor, should_have_routed, pod);
     const struct finding *known = report_find_affecting(doctor->report, record->ref);
     if (!hook.configuration || !is_unrouted(doctor, pod) ||
         (known && text_equal(known->cause, doctor->rule->cause)))
@@ -342,7 +257,7 @@ static void note_slipped(struct doctor *doctor, const struct record *record)
 
 static void on_cluster(struct doctor *doctor)
 {
-    struct hook hook = find_hook(doctor, blocks_for_good, NULL);
+    struct hook hook = hook_find(doctor, blocks_for_good, NULL);
     if (hook.configuration)
         report(doctor, hook, NULL);
 
@@ -363,5 +278,6 @@ static void on_cluster(struct doctor *doctor)
         note_slipped(doctor, *record);
 }
 
-const struct rule RULE_WEBHOOK_UNAVAILABLE = {"webhook-unavailable", SEVERITY_CLUSTER, NULL,
-                                              on_shortfall,          on_pod,           on_cluster};
+const struct rule RULE_WEBHOOK_UNAVAILABLE = {"webhook-unavailable", SEVERITY_CLUSTER,
+                                              .on_shortfall = on_shortfall, .on_pod = on_pod,
+                                              .on_cluster = on_cluster};
