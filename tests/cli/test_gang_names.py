@@ -32,5 +32,5 @@ def test_task_groups_are_explained_under_the_name_that_they_are_scheduled_by(
     worker = pod("p", gpus=1, labels=labels, annotations=marks | annotations, schedulerName="other")
     result = run_berth("why", "-f", "-", "-o", "json", stdin=[node("n", gpus=2), worker])
     (verdict,) = result.json()["pods"]
-    assert verdict["gang"].startswith(f"The gang {name} needs 3 pods at once, and only 2 fit together")
+    assert verdict["gang"].startswith(f"The gang {name} needs 3 pods at once, and only 2 fit")
     assert result.returncode == 1

@@ -159,8 +159,7 @@ static const char *find_limit(const struct world *world, const struct team *team
             used_milli(world, team, task->user, is_answered_for) + asked > terms->user_max * WHOLE)
             return "its user's limit";
 
-        /* An application that has ended unseen still seems to have a place that it would not get.
-         */
+        /* An application that ended unseen still seems to have a place that it would not get. */
         if (terms->max_applications && !(world->have_limits_moved && world_is_troubled(world)) &&
             applications_with(world, team, task) > terms->max_applications)
             return "the number of applications";
