@@ -19,8 +19,7 @@ struct gpu_card {
     int index, numa;
 };
 
-/* The compute units that a mask can select, in groups that go together. Zero if it takes no mask.
- */
+/* The compute units that a mask can select, in groups that go together. Zero if it takes none. */
 struct gpu_compute {
     int units, group;
 };
@@ -135,7 +134,7 @@ struct gpu_backend {
 };
 
 extern const struct gpu_backend GPU_NVIDIA, GPU_AMD;
-extern const struct gpu_backend *const GPU_BACKENDS[VENDOR_COUNT];
+extern const struct gpu_backend *const GPU_BACKENDS[]; /* by vendor */
 
 struct gpu_set *gpu_discover(const struct gpu_backend *backend, const struct gpu_options *options);
 

@@ -2,6 +2,7 @@
  * policy; the readiness gate tells it when to go on; and this returns to the last good version. */
 #include "format/json.h"
 #include "format/json_writer.h"
+#include "operator/covers.h"
 #include "operator/state.h"
 
 #define OPERAND_LABEL "berth.dev/daemon-set"
@@ -166,8 +167,8 @@ static void update_operand(struct pass *pass, struct fleet *fleet, struct operan
 
 void rollout_update(struct pass *pass, struct fleet *fleet)
 {
-    FOR_EACH_OPERAND(operand, fleet)
-    update_operand(pass, fleet, operand);
+    FOR_EACH (operand, fleet->operands)
+        update_operand(pass, fleet, operand);
     if (fleet->service)
         fleet->service_failure = apply_object(
             pass, fleet, fleet->service,

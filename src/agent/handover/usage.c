@@ -48,7 +48,7 @@ static struct stray *find_stray(struct agent *agent, const char *uuid)
             return stray;
 
     struct tree *cards = NULL;
-    const char *published = node_annotation(publisher_node(agent->publisher), INVENTORY_ANNOTATION);
+    const char *published = annotation_of(publisher_node(agent->publisher), INVENTORY_ANNOTATION);
     if (published && json_parse(&agent->pass, published, &cards, &(struct error){0}) < 0)
         cards = NULL;
     int64_t mib = tree_int_at(tree_find(cards, "uuid", uuid), "strayMiB", 0);
@@ -113,8 +113,7 @@ static void check_share(struct supply *supply, const struct gpu_device *device,
     announce_on_pod(&agent->announcer, holding->ns, holding->name, NULL, OVER_SHARE, note);
 }
 
-/* A container that is none of the runtime's, as one of Docker's, is asked after only now and then.
- */
+/* A container that is not the runtime's, such as Docker's, is asked after only now and then. */
 static void look_for_containers(struct agent *agent, const struct gpu_reading *reading)
 {
     FOR_EACH (process, reading->processes)

@@ -65,8 +65,7 @@ static bool accepts_after(const struct departure *departure, const struct pod *p
 
 static bool is_lost(const struct departure *departure, symbol key)
 {
-    return texts_contain((struct texts){departure->lost_keys.items, departure->lost_keys.count},
-                         symbol_text(key));
+    return text_list_contains(&departure->lost_keys, symbol_text(key));
 }
 
 /* A label that the pod requires, and that some node would lose. */
@@ -152,8 +151,7 @@ struct ties ties_find(const struct departure *departure, const struct pod *pod)
     if (pod->node_name && !is_leaving(departure, home))
         return (struct ties){0};
 
-    /* berth's scheduler places pods beside a vendor's plugin too, so its name holds no node back.
-     */
+    /* berth's scheduler works beside a vendor's plugin too, so its name rules out no node. */
     return (struct ties){{
         [TIE_SCHEDULER] = !departure->only && names_berth(departure, pod)
                               ? symbol_text(pod->scheduler_name)

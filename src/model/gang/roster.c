@@ -4,11 +4,6 @@
 
 #include <string.h>
 
-static int compare_age(const void *a, const void *b)
-{
-    return pod_compare_age(*(const struct pod *const *)a, *(const struct pod *const *)b);
-}
-
 static struct pods list_members(struct arena *arena, const struct index *index,
                                 const struct roster *roster)
 {
@@ -20,7 +15,7 @@ static struct pods list_members(struct arena *arena, const struct index *index,
         if (pod->membership->style == roster->style)
             members.items[members.count++] = pod;
     }
-    SORT(members, compare_age);
+    SORT(members, pod_compare_age_indirect);
     return members;
 }
 
@@ -124,12 +119,24 @@ void roster_count(struct roster *roster, const struct pod *pod)
         role->present++;
 }
 
+static int64_t lack_in_roles(const struct roster *roster)
+{
+    int64_t lack = 0;
+    FOR_EACH (role, roster->roles)
+        lack += GREATER(role->minimum - role->present, 0);
+    return lack;
+}
+
 int64_t roster_lack(const struct roster *roster)
 {
-    int64_t in_roles = 0;
-    FOR_EACH (role, roster->roles)
-        in_roles += GREATER(role->minimum - role->present, 0);
-    return GREATER(roster->minimum - roster->present, in_roles);
+    return GREATER(roster->minimum - roster->present, lack_in_roles(roster));
+}
+
+bool roster_needs(const struct roster *roster, const struct pod *pod)
+{
+    const struct gang_role *role = roster_role(roster, pod);
+    return (role && role->present < role->minimum) ||
+           roster->minimum - roster->present > lack_in_roles(roster);
 }
 
 const struct pod_group *pod_group_of(const struct cluster *cluster, const struct pod *pod)

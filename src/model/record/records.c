@@ -3,6 +3,8 @@
 #include "format/json.h"
 #include "format/json_writer.h"
 #include "model/fields.h"
+#include "model/manifest.h"
+#include "model/pod/membership.h"
 #include "model/record/redact.h"
 
 static void put_ref(struct buffer *out, const char *kind, const char *ns, const char *name)
@@ -35,6 +37,15 @@ static const char *ref_of(struct arena *arena, const struct tree *reference, con
     return kind && name ? ref_make(arena, kind, ns, name) : NULL;
 }
 
+/* KAI's gangs are explained too, though berth does not run them. */
+static const char *find_gang(const struct tree *pod)
+{
+    const char *name;
+    if (membership_find_gang(pod, &name) != GANG_NONE)
+        return name;
+    return text_or(annotation_of(pod, KAI_GANG_ANNOTATION), NULL);
+}
+
 static void describe(struct record *record, const struct tree *tree)
 {
     struct records *records = record->records;
@@ -46,7 +57,7 @@ static void describe(struct record *record, const struct tree *tree)
     record->owner = ref_of(arena, object_controller(tree), record->ns);
     record->subject =
         ref_of(arena, subject, text_or(tree_text_at(subject, "namespace"), record->ns));
-    record->gang = record->kind == KIND_POD ? arena_strdup(arena, fields_find_gang(tree)) : NULL;
+    record->gang = record->kind == KIND_POD ? arena_strdup(arena, find_gang(tree)) : NULL;
     record->created_ms = tree_time_at(tree, "metadata.creationTimestamp");
 
     buffer_truncate(&records->text, 0);
@@ -227,19 +238,17 @@ const char *record_text(const struct record *record, const char *path)
 
 const char *record_label(const struct record *record, const char *key)
 {
-    const struct tree *value = tree_get(record_at(record, "metadata.labels"), key);
-    return value ? value->text : NULL;
+    return label_of(record_tree(record), key);
 }
 
 const char *record_annotation(const struct record *record, const char *key)
 {
-    const struct tree *value = tree_get(record_at(record, "metadata.annotations"), key);
-    return value ? value->text : NULL;
+    return annotation_of(record_tree(record), key);
 }
 
 const struct tree *record_condition(const struct record *record, const char *type)
 {
-    return tree_find(record_at(record, "status.conditions"), "type", type);
+    return condition_of(record_tree(record), type);
 }
 
 const char *event_message(const struct record *event)
