@@ -206,7 +206,7 @@ def test_policies_and_rights_follow_the_namespace(cluster, api, client):
 
 def test_the_plain_manifest_applies_as_the_manual_says(cluster, api):
     cluster.apply(CHART / "crds")
-    cluster.kubectl("wait", "--for=condition=Established", "crd/gpufleets.berth.dev")
+    api.wait_established("gpufleets.berth.dev")
     cluster.apply(MANIFEST)
     assert api.find("GPUFleet", "default") and not api.list("Job")
     wait_until(lambda: len(api.list("Pod", "kube-system")) == 4, "the pods to be admitted")

@@ -33,7 +33,7 @@ def shared_cluster(audit):
 
 def define(cluster, path):
     name = cluster.api.create(yaml.safe_load(path.read_text()))["metadata"]["name"]
-    cluster.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+    cluster.api.wait_established(name)
 
 
 @pytest.fixture

@@ -249,7 +249,7 @@ def test_agent_writes_the_topology_of_its_node_alone(site):
         return denial(lambda: api.create(body))
 
     name = site.admin.create(numa.definition())["metadata"]["name"]
-    site.cluster.kubectl("wait", "--for=condition=Established", f"crd/{name}")
+    site.admin.wait_established(name)
     assert "token names" in create(site.agent, "b")
     assert "token names" in create(site.nodeless, "a")
     assert (create(site.agent, "a"), create(site.user, "b")) == ("", "")

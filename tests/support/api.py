@@ -130,6 +130,16 @@ class Api:
         resource = self.resource(obj["kind"], obj["apiVersion"])
         return self.request("POST", resource.path(obj["metadata"].get("namespace", "default")), obj)
 
+    def wait_established(self, definition: str) -> None:
+        """`kubectl wait` fails on a CRD that has no conditions yet."""
+
+        def look() -> bool:
+            status = self.get("CustomResourceDefinition", definition)["status"]
+            states = [(c["type"], c["status"]) for c in status.get("conditions") or []]
+            return ("Established", "True") in states
+
+        wait_until(look, f"{definition} to be established")
+
     def create_all(self, objects: Iterable[Object]) -> Objects:
         """Creates them in parallel, so in no certain order."""
         return in_parallel(self.create, objects)
