@@ -54,14 +54,14 @@ export function describeCard(state, shares) {
 /**
  * @param {Card[0]} state
  * @param {Share[]} shares
- * @param {(team: string | undefined) => boolean} isFaded
+ * @param {{hasLetters?: boolean, isFaded?: (team: string | undefined) => boolean}} style
  */
-export function drawCard(state, shares, isFaded = () => false) {
+export function drawCard(state, shares, { hasLetters, isFaded } = {}) {
   const drawShare = (/** @type {Share} */ { team, milli }) =>
     h(
-      isFaded(team) ? "span.share.faded" : "span.share",
+      isFaded?.(team) ? "span.share.faded" : "span.share",
       { "--team": colourOf(team), "--part": milli / WHOLE },
-      milli >= WHOLE / 4 && lookOf(team).letters,
+      hasLetters && milli >= WHOLE / 4 && h("span", {}, lookOf(team).letters),
     );
   return h(`span.card.${state}`, { title: describeCard(state, shares) }, shares.map(drawShare));
 }

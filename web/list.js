@@ -23,6 +23,11 @@ export class List {
   #columns = 1;
   #rowPx = 1;
   #sheet = h("div.sheet", { role: "none" });
+  /**
+   * The cells that are up to date with the content, by index.
+   * @type {Map<number, Element>}
+   */
+  #cells = new Map();
   #element;
   #keyOf;
   #activate;
@@ -62,6 +67,7 @@ export class List {
     const top = isSameTopic && scrollTop > 0 ? this.#follow(topRow * this.#columns, content) : 0;
     this.#index = isSameTopic ? this.#follow(this.#index, content) : 0;
     this.#content = content;
+    this.#cells.clear();
     this.#measure();
 
     const wanted = (Math.floor(top / this.#columns) + (isSameTopic ? withinRow : 0)) * this.#rowPx;
@@ -73,7 +79,7 @@ export class List {
   moveTo(index) {
     this.#index = Math.max(0, Math.min(index, this.#content.items.length - 1));
     this.#draw();
-    this.#sheet.querySelector(".current")?.scrollIntoView({ block: "nearest" });
+    this.#cells.get(this.#index)?.scrollIntoView({ block: "nearest" });
     this.#draw();
   }
 
@@ -110,9 +116,16 @@ export class List {
     const shown = new Set(length > 0 ? [this.#index] : []);
     for (let i = firstRow * this.#columns; i < Math.min(endRow * this.#columns, length); i++)
       shown.add(i);
-    const cells = [...shown].sort((a, b) => a - b).map((index) => this.#drawCell(index));
-    patch(this.#sheet, cells);
-    const current = this.#sheet.querySelector(".current")?.id ?? "";
+    const order = [...shown].sort((a, b) => a - b);
+    patch(
+      this.#sheet,
+      order.map((index) => this.#cells.get(index) ?? this.#drawCell(index)),
+    );
+    this.#cells = new Map(order.map((index, i) => [index, this.#sheet.children[i]]));
+
+    for (const [index, cell] of this.#cells)
+      cell.classList.toggle("current", index === this.#index);
+    const current = this.#cells.get(this.#index)?.id ?? "";
     if (this.#element.getAttribute("aria-activedescendant") !== current)
       this.#element.setAttribute("aria-activedescendant", current);
   }
@@ -124,7 +137,6 @@ export class List {
     cell.id = `${this.#element.id}-${index}`;
     cell.dataset.key = this.#keyOf(items[index]);
     cell.classList.add("cell");
-    cell.classList.toggle("current", index === this.#index);
     cell.style.setProperty("--row", String(Math.floor(index / this.#columns)));
     cell.style.setProperty("--column", String(index % this.#columns));
     if (!cell.hasAttribute("role")) {

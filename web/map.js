@@ -64,8 +64,11 @@ function describeCards(node, teams) {
  * @param {MapNode} node
  * @param {Team[]} teams
  * @param {View} view
+ * @param {boolean} dense
  */
-function drawTile(node, teams, view) {
+function drawTile(node, teams, view, dense) {
+  const isCrowded = node.cards.length > 8;
+  const hasLetters = !dense && !isCrowded;
   const trouble = troubleOf(node);
   const title = [node.name, node.model, trouble?.text].filter(Boolean).join(", ");
   const isFaded = (/** @type {string | undefined} */ team) =>
@@ -86,9 +89,9 @@ function drawTile(node, teams, view) {
       trouble && h(`span.remark.${trouble.kind}`, {}, trouble.text),
     ),
     h(
-      node.cards.length > 8 ? "div.rack.crowded" : "div.rack",
+      isCrowded ? "div.rack.crowded" : "div.rack",
       { "--across": across },
-      node.cards.map((card) => drawCard(card[0], sharesOf(card, teams), isFaded)),
+      node.cards.map((card) => drawCard(card[0], sharesOf(card, teams), { hasLetters, isFaded })),
     ),
   );
 }
@@ -115,7 +118,8 @@ export const showMap = memo(
     const all = number(overview.nodes.length);
     patch(byId("map-count"), topic ? `${number(nodes.length)} of ${all}` : `${all} with GPUs`);
     patch(byId("map-note"), nodes.length === 0 && explainEmpty(overview, isSearching));
-    byId("map").classList.toggle("dense", isDense(overview, view));
-    list.show({ items: nodes, topic, draw: (node) => drawTile(node, overview.teams, view) });
+    const dense = isDense(overview, view);
+    byId("map").classList.toggle("dense", dense);
+    list.show({ items: nodes, topic, draw: (node) => drawTile(node, overview.teams, view, dense) });
   },
 );

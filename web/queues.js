@@ -130,13 +130,7 @@ function drawRow(queue, root, scale, chosen) {
       queue.leaf ? badge(team) : h("span.twist", { onclick: onTwist }),
       h("span.name", {}, name),
     ),
-    h(
-      "span.gauge.gauge-column",
-      {},
-      mark("room", max.cards),
-      mark("level", held),
-      mark("bracket", guaranteed),
-    ),
+    h("span.gauge", {}, mark("room", max.cards), mark("level", held), mark("bracket", guaranteed)),
     figures.map(([figure, text]) => h(figure === "held" ? "span" : "span.faint", {}, text || "–")),
   );
 }
