@@ -38,15 +38,16 @@ class Browser:
         except ImportError:
             raise SkipTest("needs Selenium (python3-selenium)") from None
 
-        options = webdriver.ChromeOptions()
+        selenium: Any = webdriver  # Debian's has types for only some of it
+        options = selenium.ChromeOptions()
         options.binary_location = chromium
         for flag in _FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
             options.add_argument(flag)
         options.ignore_local_proxy_environment_variables()
         options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self._driver: Any = webdriver.Chrome(service=Service(driver), options=options)
-        self._keyboard: Callable[[], Any] = lambda: webdriver.ActionChains(self._driver)
-        self._keys: Any = webdriver.Keys
+        self._driver = selenium.Chrome(service=Service(driver), options=options)
+        self._keyboard: Callable[[], Any] = lambda: selenium.ActionChains(self._driver)
+        self._keys = selenium.Keys
 
     def __enter__(self) -> "Browser":
         return self
