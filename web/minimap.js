@@ -7,6 +7,7 @@ import { memo } from "./store.js";
 
 const LINE_PX = 3;
 const LEAST_SCREENS = 2;
+const LEAST_NODES = 100;
 
 const map = byId("map");
 const minimap = byId("minimap");
@@ -29,7 +30,8 @@ function tally(nodes) {
 
 function paint() {
   const context = canvas.getContext("2d");
-  minimap.hidden = map.scrollHeight <= LEAST_SCREENS * map.clientHeight;
+  minimap.hidden =
+    shown.length < LEAST_NODES || map.scrollHeight <= LEAST_SCREENS * map.clientHeight;
   if (minimap.hidden || !context) return;
   const width = minimap.clientWidth;
   const lines = Math.min(shown.length, Math.ceil(minimap.clientHeight / LINE_PX));
