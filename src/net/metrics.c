@@ -12,12 +12,18 @@ struct metric metric_begin(struct buffer *out, const char *name, enum metric_typ
     return (struct metric){out, name};
 }
 
+/* One byte that is not UTF-8, as in a card's serial number, would lose the whole scrape. */
 static void put_label_value(struct buffer *out, const char *value)
 {
-    for (; *value; value++) {
-        if (*value == '\\' || *value == '"' || *value == '\n')
-            buffer_putc(out, '\\');
-        buffer_putc(out, (char)(*value == '\n' ? 'n' : *value));
+    while (*value) {
+        size_t length = text_utf8_length(value);
+        if (length == 0)
+            buffer_puts(out, "\uFFFD");
+        else if (*value == '\\' || *value == '"' || *value == '\n')
+            buffer_printf(out, "\\%c", *value == '\n' ? 'n' : *value);
+        else
+            buffer_append(out, value, length);
+        value += GREATER(length, 1);
     }
 }
 

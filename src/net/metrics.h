@@ -1,7 +1,7 @@
 /* Prometheus' text format.
  *
- *     struct metric binds = metric_begin(out, "berth_binds_total", METRIC_COUNTER, "Bindings
- * sent."); metric_sample(binds, 12, "result", "done", NULL);
+ *     struct metric binds = metric_begin(out, "berth_binds_total", METRIC_COUNTER, "Bindings.");
+ *     metric_sample(binds, 12, "result", "done", NULL);
  */
 #pragma once
 

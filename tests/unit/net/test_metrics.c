@@ -11,6 +11,14 @@ static void test_a_label_value_stays_text(void **state)
                         "# HELP m Help.\n# TYPE m gauge\nm{a=\"x\\\"} 1\\nn\\\\\",b=\"\"} 1.5\n");
 }
 
+static void test_a_label_value_is_utf8(void **state)
+{
+    (void)state;
+    SCOPED(buffer_free) struct buffer out = {0};
+    metric_sample((struct metric){&out, "m"}, 1, "a", "\xFF\u00E9\xC3", NULL);
+    assert_string_equal(out.bytes, "m{a=\"\uFFFD\u00E9\uFFFD\"} 1\n");
+}
+
 static void test_buckets_are_cumulative(void **state)
 {
     (void)state;
@@ -29,6 +37,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_label_value_stays_text),
+        cmocka_unit_test(test_a_label_value_is_utf8),
         cmocka_unit_test(test_buckets_are_cumulative),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
