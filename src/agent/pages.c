@@ -97,6 +97,7 @@ static void put_vendors(const struct exposition *page)
 
 static void put_own(const struct agent *agent, struct buffer *out)
 {
+    const char *node = agent->options->node_name;
     struct metric states =
         metric_begin(out, "berth_gpu_state", METRIC_GAUGE, "1 for the state that a card is in.");
     FOR_EACH_SUPPLY (supply, agent) {
@@ -110,7 +111,7 @@ static void put_own(const struct agent *agent, struct buffer *out)
             for (const char *const *each =
                      WORDS("healthy", "faulty", "quarantined", "cordoned", "driverless");
                  *each; each++)
-                metric_sample(states, text_equal(*each, state), "vendor",
+                metric_sample(states, text_equal(*each, state), "node", node, "vendor",
                               VENDORS[supply->backend->vendor].name, "uuid", card->card.uuid,
                               "state", *each, NULL);
         }
@@ -121,8 +122,8 @@ static void put_own(const struct agent *agent, struct buffer *out)
     FOR_EACH_SUPPLY (supply, agent) {
         const struct check *worst = checks_worst(&supply->checks);
         for (enum stage stage = 0; worst && stage < STAGE_COUNT; stage++)
-            metric_sample(failing, worst->stage == stage && worst->status >= CHECK_PENDING,
-                          "vendor", VENDORS[supply->backend->vendor].name, "stage",
+            metric_sample(failing, worst->stage == stage && worst->status >= CHECK_PENDING, "node",
+                          node, "vendor", VENDORS[supply->backend->vendor].name, "stage",
                           STAGES[stage].name, NULL);
     }
 }

@@ -73,7 +73,8 @@ static void end_term(void *context)
         mirror_free(MOVE(state->sources[source]));
     courier_free(&state->courier);
     stopwatches_free(&state->stopwatches);
-    buffer_truncate(&state->fleet_metrics, 0);
+    buffer_truncate(&state->ready_samples, 0);
+    buffer_truncate(&state->reason_samples, 0);
 }
 
 static void finish(void *context)
@@ -105,7 +106,9 @@ static int serve_metrics(void *context, struct buffer *body)
     metric_sample(writes, (double)state->courier.succeeded, "result", "done", NULL);
     metric_sample(writes, (double)state->courier.failed, "result", "failed", NULL);
     metric_begin(body, FLEET_READY_METRIC, METRIC_GAUGE, "1 if all of a fleet is as it should be.");
-    buffer_puts(body, buffer_text(&state->fleet_metrics));
+    buffer_puts(body, buffer_text(&state->ready_samples));
+    metric_begin(body, FLEET_REASON_METRIC, METRIC_GAUGE, "1 for the reason in a fleet's status.");
+    buffer_puts(body, buffer_text(&state->reason_samples));
     return STATUS_OK;
 }
 
@@ -171,7 +174,8 @@ int operator_run(const struct kube_config *config, const struct operator_options
     timer_free(state.waker);
     timer_free(state.stopper);
     timer_free(state.stopwatches.alarm);
-    buffer_free(&state.fleet_metrics);
+    buffer_free(&state.ready_samples);
+    buffer_free(&state.reason_samples);
     http_server_free(server);
     log_info("stopped");
     return 0;

@@ -177,7 +177,8 @@ void pass_run(struct operator_state *state)
     apply_pruning(&pass);
     nodes_update(&pass);
 
-    buffer_truncate(&state->fleet_metrics, 0);
+    buffer_truncate(&state->ready_samples, 0);
+    buffer_truncate(&state->reason_samples, 0);
     FOR_EACH (fleet, pass.fleets) {
         conclude(&pass, *fleet);
         VEC_FREE((*fleet)->nodes);

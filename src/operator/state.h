@@ -20,6 +20,7 @@
 #define SCHEDULER_NAME "berth-scheduler"
 #define WEBHOOK_NAME "berth"
 #define FLEET_READY_METRIC "berth_fleet_ready"
+#define FLEET_REASON_METRIC "berth_fleet_reason"
 
 enum {
     MOST_NAMED = 5 /* in one message */
@@ -109,7 +110,7 @@ struct operator_state {
     bool is_waking;
     int64_t last_pass_ms; /* how long it took */
     uint64_t passes;
-    struct buffer fleet_metrics; /* from the last pass */
+    struct buffer ready_samples, reason_samples; /* of each fleet, from the last pass */
     char hostname[256];
 };
 

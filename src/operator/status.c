@@ -121,12 +121,20 @@ static void announce(struct pass *pass, const struct fleet *fleet, struct verdic
                  body.bytes);
 }
 
+static void put_samples(struct operator_state *state, const struct fleet *fleet,
+                        struct verdict summary)
+{
+    const char *ns = text_or(namespace_of(fleet->object), ""), *name = name_of(fleet->object);
+    metric_sample((struct metric){&state->ready_samples, FLEET_READY_METRIC}, summary.is_ready,
+                  "kind", fleet->kind->name, "namespace", ns, "name", name, NULL);
+    metric_sample((struct metric){&state->reason_samples, FLEET_REASON_METRIC}, 1, "kind",
+                  fleet->kind->name, "namespace", ns, "name", name, "reason", summary.reason, NULL);
+}
+
 void status_write(struct pass *pass, const struct fleet *fleet, const struct tree *status,
                   const char *type, struct verdict summary)
 {
-    metric_sample((struct metric){&pass->state->fleet_metrics, FLEET_READY_METRIC},
-                  summary.is_ready, "kind", fleet->kind->name, "namespace",
-                  text_or(namespace_of(fleet->object), ""), "name", name_of(fleet->object), NULL);
+    put_samples(pass->state, fleet, summary);
     if (covers(tree_get(fleet->object, "status"), status))
         return;
 
