@@ -1,4 +1,4 @@
-"""Prints values.schema.json: values.schema.yaml, with the GPUFleet's spec as `fleet`."""
+"""Prints values.schema.json: values.schema.yaml, with the GPUFleet's spec and the alerts' names."""
 
 import json
 from pathlib import Path
@@ -25,4 +25,8 @@ values = yaml.safe_load((CHART / "values.schema.yaml").read_text())
 (version,) = yaml.safe_load((CHART / "crds/gpufleets.yaml").read_text())["spec"]["versions"]
 spec = as_json_schema(version["schema"]["openAPIV3Schema"]["properties"]["spec"])
 values["properties"]["fleet"]["properties"] |= spec["properties"]
+
+groups = yaml.safe_load((CHART / "monitoring/alerts.yaml").read_text())["groups"]
+disable = values["properties"]["monitoring"]["properties"]["rules"]["properties"]["disable"]
+disable["items"]["enum"] = [rule["alert"] for group in groups for rule in group["rules"]]
 print(json.dumps(values, indent=2))

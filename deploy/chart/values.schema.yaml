@@ -98,6 +98,32 @@ properties:
     additionalProperties: false
     properties:
       enabled: {type: boolean}
+  monitoring:
+    type: object
+    additionalProperties: false
+    properties:
+      serviceMonitor:
+        type: object
+        additionalProperties: false
+        properties:
+          enabled: {type: boolean}
+          labels: {$ref: "#/definitions/labels"}
+          interval: {type: string, pattern: "^([0-9]+h)?([0-9]+m)?([0-9]+s)?$"}
+      rules:
+        type: object
+        additionalProperties: false
+        properties:
+          enabled: {type: boolean}
+          labels: {$ref: "#/definitions/labels"}
+          disable: {type: array, items: {enum: []}} # the alerts of monitoring/alerts.yaml
+      dashboard:
+        type: object
+        additionalProperties: false
+        properties:
+          enabled: {type: boolean}
+          namespace: {anyOf: [{const: ""}, {$ref: "#/definitions/namespace"}]}
+          labels: {$ref: "#/definitions/labels"}
+          annotations: {$ref: "#/definitions/labels"}
   deviceConfigs:
     type: object
     additionalProperties: false

@@ -68,3 +68,20 @@ fleet:
 deviceConfigs:
   enabled: false
   namespaces: [kube-amd-gpu]
+
+# The first two need the Prometheus Operator's CRDs. Their labels are for your Prometheus to select
+# them by, such as {release: kube-prometheus-stack}.
+monitoring:
+  serviceMonitor: # for the scheduler and the operator, with a PodMonitor for the agents
+    enabled: false
+    labels: {}
+    interval: "" # by default Prometheus' own
+  rules:
+    enabled: false
+    labels: {}
+    disable: [] # alerts to do without, such as BerthGuaranteeNotMet
+  dashboard: # a ConfigMap, for Grafana's sidecar
+    enabled: false
+    namespace: "" # by default the release's
+    labels: {grafana_dashboard: "1"}
+    annotations: {} # such as {grafana_folder: GPUs}

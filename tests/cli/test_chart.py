@@ -11,6 +11,7 @@ from tests.support import node, run_berth
 from tests.support.berth import ROOT
 from tests.support.control_plane import run
 from tests.support.helm import CHART, MANIFEST, HelmError, render
+from tests.support.prometheus import ALERTS, DASHBOARD, alerts
 
 
 def of_kind(objects, kind):
@@ -52,6 +53,9 @@ def test_the_default_image_has_the_version_of_the_program():
         ("fleet.sharing.slot", 4),
         ("fleet.upgradePolicy.maxUnavailable", 0),
         ("fleet.exporter.upgradePolicy.upgradeStrategy", "Recreate"),
+        ("monitoring.serviceMonitor.interval", "often"),
+        ("monitoring.rules.disable", ["BerthSchedulerDwon"]),
+        ("monitoring.dashboard.namespace", "a b"),
     ],
 )
 def test_the_schema_refuses_and_names_a_bad_value(path, value):
@@ -156,6 +160,75 @@ def test_openshift_gets_an_scc_for_agents_alone_and_picks_the_user():
         f"system:serviceaccount:{namespace}:berth-agent" for namespace in ("gpus", "kube-amd-gpu")
     ]
     assert not any("runAsUser" in spec["securityContext"] for spec in pod_specs(objects).values())
+
+
+PROMETHEUS_KINDS = [
+    f"monitoring.coreos.com/v1/{kind}"
+    for kind in ("ServiceMonitor", "PodMonitor", "PrometheusRule")
+]
+MONITORED = {
+    f"monitoring.{part}.enabled": True for part in ("serviceMonitor", "rules", "dashboard")
+}
+
+
+def monitoring(values):
+    """What the values add, where the Prometheus Operator is installed."""
+    usual = render({}, "gpus")
+    return [obj for obj in render(values, "gpus", *PROMETHEUS_KINDS) if obj not in usual]
+
+
+def test_monitoring_is_off_unless_asked():
+    assert monitoring({}) == monitoring({"monitoring": None}) == []
+
+
+@pytest.mark.parametrize("absent", PROMETHEUS_KINDS)
+def test_a_missing_crd_is_named(absent):
+    with pytest.raises(HelmError, match=f"enabled needs .* CRD {absent.split('/')[-1]}.*{absent}"):
+        render(MONITORED, "gpus", *(kind for kind in PROMETHEUS_KINDS if kind != absent))
+
+
+def test_the_monitors_reach_every_pod_and_keep_its_labels():
+    values = {"monitoring.serviceMonitor.labels": {"release": "1"}, "deviceConfigs.enabled": True}
+    added = monitoring(MONITORED | values | {"monitoring.serviceMonitor.interval": "1m30s"})
+    (services,), (pods,) = of_kind(added, "ServiceMonitor"), of_kind(added, "PodMonitor")
+    endpoint = {"port": "metrics", "honorLabels": True, "interval": "1m30s"}
+    assert services["spec"]["endpoints"] == pods["spec"]["podMetricsEndpoints"] == [endpoint]
+    assert services["metadata"]["labels"] == pods["metadata"]["labels"] == {"release": "1"}
+    assert pods["spec"]["namespaceSelector"]["matchNames"] == ["gpus", "kube-amd-gpu"]
+
+    (wanted,) = services["spec"]["selector"]["matchExpressions"]
+    for deployment in of_kind(render(), "Deployment"):
+        template = deployment["spec"]["template"]
+        (service,) = [
+            each
+            for each in of_kind(added, "Service")
+            if each["spec"]["selector"] == template["metadata"]["labels"]
+        ]
+        (port,) = service["spec"]["ports"]
+        assert service["metadata"]["labels"][wanted["key"]] in wanted["values"]
+        assert port["name"] == endpoint["port"]
+        served = {"name": port["targetPort"], "containerPort": port["port"]}
+        assert served in template["spec"]["containers"][0]["ports"]
+
+
+def test_the_rules_and_the_dashboard_are_the_plain_files():
+    added = monitoring(MONITORED | {"monitoring.dashboard.namespace": "123"})
+    assert of_kind(added, "PrometheusRule")[0]["spec"] == yaml.safe_load(ALERTS.read_text())
+    (dashboard,) = of_kind(added, "ConfigMap")
+    assert dashboard["data"] == {"berth.json": DASHBOARD.read_text()}
+    assert dashboard["metadata"]["namespace"] == "123"
+    assert dashboard["metadata"]["labels"] == {"grafana_dashboard": "1"}
+    assert of_kind(render({"monitoring.dashboard.enabled": True}), "ConfigMap")  # with no CRD
+
+
+def test_what_is_not_installed_or_not_wanted_raises_no_alert():
+    values = {"operator.enabled": False, "monitoring.rules.disable": ["BerthFleetStuck"]}
+    added = monitoring(MONITORED | values)
+    groups = of_kind(added, "PrometheusRule")[0]["spec"]["groups"]
+    kept = {rule["alert"] for group in groups for rule in group["rules"]}
+    assert set(alerts()) - kept == {"BerthOperatorDown", "BerthFleetStuck"}
+    assert all(group["rules"] for group in groups) and not of_kind(added, "PodMonitor")
+    assert [each["metadata"]["name"] for each in of_kind(added, "Service")] == ["berth-scheduler"]
 
 
 def rights(rules):

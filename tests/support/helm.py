@@ -55,14 +55,16 @@ def _helm(*arguments: object, stdin: str = "", kubeconfig: Path = Path(os.devnul
 
 
 @cache
-def _template(values: str, namespace: str) -> str:
+def _template(values: str, namespace: str, *served: str) -> str:
     flags = ["--namespace", namespace, "--kube-version=1.30.0", "--values=-"]
+    flags += [f"--api-versions={kind}" for kind in served]
     return _helm("template", "berth", CHART, *flags, stdin=values)
 
 
-def render(values: Values | None = None, namespace: str = "kube-system") -> Objects:
-    """With the hooks, and with no cluster."""
-    return [obj for obj in yaml.safe_load_all(_template(_as_json(values or {}), namespace)) if obj]
+def render(values: Values | None = None, namespace: str = "kube-system", *served: str) -> Objects:
+    """With the hooks, and with no cluster. `served` are custom kinds, as GROUP/VERSION/KIND."""
+    text = _template(_as_json(values or {}), namespace, *served)
+    return [obj for obj in yaml.safe_load_all(text) if obj]
 
 
 def shipped(template: str, values: Values | None = None) -> Objects:

@@ -77,3 +77,11 @@ affinity:
           topologyKey: kubernetes.io/hostname
           labelSelector: {matchLabels: {app.kubernetes.io/name: {{ . }}}}
 {{- end }}
+
+{{/* Fails unless the cluster serves a kind. Takes the root, the kind, and the value that wants it. */}}
+{{- define "berth.needsPrometheusOperator" -}}
+{{- $kind := print "monitoring.coreos.com/v1/" (index . 1) }}
+{{- if not ((first .).Capabilities.APIVersions.Has $kind) }}
+{{- fail (printf "monitoring.%s.enabled needs the Prometheus Operator's CRD %s. Install that first; with no cluster, pass --api-versions %s" (last .) (index . 1) $kind) }}
+{{- end }}
+{{- end }}
