@@ -128,8 +128,10 @@ symbol decode_symbol(struct decoder *decoder, const struct tree *parent, const c
 symbol decode_required(struct decoder *decoder, const struct tree *parent, const char *key)
 {
     symbol value = decode_symbol(decoder, parent, key);
-    if (!value && parent)
+    if (!value && parent && key)
         decode_fail(decoder, parent, "\"%s\" is missing", key);
+    else if (!value && parent)
+        decode_fail(decoder, parent, "this is empty");
     return value;
 }
 

@@ -338,13 +338,28 @@ static void note_gaps(struct intake *intake, const struct host *host)
                         VENDORS[card->vendor].count);
 }
 
+static int compare_hosts(const void *a, const void *b)
+{
+    return symbol_compare((*(const struct host *const *)a)->name,
+                          (*(const struct host *const *)b)->name);
+}
+
+static void note_gaps_by_name(struct intake *intake)
+{
+    AUTO_VEC VEC(const struct host *) hosts = {0};
+    MAP_FOR_EACH (const struct host, host, &intake->cluster->hosts)
+        VEC_PUSH(hosts, host);
+    SORT(hosts, compare_hosts);
+    FOR_EACH (host, hosts)
+        note_gaps(intake, *host);
+}
+
 int intake_finish(struct intake *intake, struct error *err)
 {
     if (finish_kind(intake, KIND_CLAIM, err) < 0 || finish_kind(intake, KIND_POD, err) < 0 ||
         workloads_expand(intake, err) < 0)
         return -1;
-    MAP_FOR_EACH (const struct host, host, &intake->cluster->hosts)
-        note_gaps(intake, host);
+    note_gaps_by_name(intake);
     if (intake->stored_workloads > 0 && intake->cluster->objects[KIND_POD].count == 0)
         intake_note(intake,
                     "workloads that were saved from a cluster are not expanded into pods; to "
