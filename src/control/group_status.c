@@ -40,9 +40,7 @@ static struct census take_census(const struct cluster *cluster, struct texts sch
                                  const struct pod_group *group)
 {
     struct census census = {0};
-    const struct bucket *bucket = index_get(&cluster->gangs, group->meta.key);
-    for (size_t i = 0; bucket && i < bucket->values.count; i++) {
-        const struct pod *pod = bucket->values.items[i];
+    INDEX_FOR_EACH (const struct pod, pod, &cluster->gangs, group->meta.key) {
         if (pod_group_of(cluster, pod) != group)
             continue;
         census.has_strangers |= !texts_contain(schedulers, pod->scheduler_name->text);

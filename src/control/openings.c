@@ -68,8 +68,7 @@ unsigned openings_narrow(const struct cluster *cluster, const struct pod *pod,
 
 static bool stays(const struct resident *resident, const struct pod *pod)
 {
-    return resident->pod->priority >= pod->priority &&
-           !(resident->hold && hold_is_promise(resident->hold));
+    return resident->pod->priority >= pod->priority && !resident_is_promised(resident);
 }
 
 static bool may_have_resources(const struct host *host, const struct pod *pod)

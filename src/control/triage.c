@@ -84,11 +84,11 @@ static struct stock stock_of(const struct host *host, enum vendor vendor)
     struct gpu_totals totals = host_gpu_totals(host, vendor);
     struct stock stock = {totals.idle_cards, totals.idle_cards};
     FOR_EACH (resident, host->residents)
-        if (resident->hold && hold_is_promise(resident->hold))
+        if (resident_is_promised(resident))
             stock.free = totals.cards;
     if (stock.free > stock.spare)
         FOR_EACH (resident, host->residents)
-            if (!resident->hold || !hold_is_promise(resident->hold))
+            if (!resident_is_promised(resident))
                 stock.free -= whole_cards(resident->pod, vendor);
     return stock;
 }

@@ -1,10 +1,5 @@
 #include "engine/decision.h"
 
-static const char *copy_text(struct arena *arena, const char *text)
-{
-    return text ? arena_strdup(arena, text) : NULL;
-}
-
 struct decision decision_copy(struct arena *arena, const struct decision *decision)
 {
     struct decision copy = {.diagnosis = decision->diagnosis, .preemption = decision->preemption};
@@ -16,7 +11,7 @@ struct decision decision_copy(struct arena *arena, const struct decision *decisi
         &copy.diagnosis.device_doubt,
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        *texts[i] = copy_text(arena, *texts[i]);
+        *texts[i] = arena_strdup(arena, *texts[i]);
 
     copy.preemption.placement = (struct placement){.host = decision->preemption.placement.host};
     SPAN_COPY(arena, copy.preemption.victims, decision->preemption.victims);

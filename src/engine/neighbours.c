@@ -64,7 +64,7 @@ static int32_t count_matching_all(const struct query *query, const void *unused,
 
     int32_t count = 0;
     FOR_EACH (resident, host->residents) {
-        bool matches = !resident->hold || !hold_is_promise(resident->hold);
+        bool matches = !resident_is_promised(resident);
         FOR_EACH (term, query->shape->affinity.terms)
             if (matches && term_is_required_affinity(term))
                 matches = term_matches(query->cluster, term, resident->pod);
@@ -115,7 +115,7 @@ static int32_t count_spread_among(const struct query *query, const struct spread
     FOR_EACH (resident, host->residents) {
         const struct object *other = &resident->pod->meta;
         count += other->ns == query->pod->meta.ns && !other->deleted_ms &&
-                 (counts_promises || !resident->hold || !hold_is_promise(resident->hold)) &&
+                 (counts_promises || !resident_is_promised(resident)) &&
                  selector_matches(&spread->pods, other->labels);
     }
     return count;

@@ -14,3 +14,11 @@ bool query_needs(struct query *query, enum kind kind)
     query_refuse_pod(query, (struct refusal){REASON_KIND_UNREAD, .kind = kind});
     return false;
 }
+
+bool query_needs_sound(struct query *query, const struct object *object)
+{
+    if (!object || object->fault.soundness == SOUND)
+        return true;
+    query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = object});
+    return false;
+}

@@ -67,3 +67,6 @@ void *query_refuse_pod(struct query *query, struct refusal objection);
 
 /* Objects, and returns false, unless the cluster holds all of that kind. */
 bool query_needs(struct query *query, enum kind kind);
+
+/* Objects, and returns false, if berth could not read all of the object. Takes NULL. */
+bool query_needs_sound(struct query *query, const struct object *object);

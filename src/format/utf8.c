@@ -17,7 +17,7 @@ void utf8_replace_nul(char *text, size_t length)
             text[i] = '\x1a';
 }
 
-static void put_code_point(struct buffer *out, uint32_t code)
+void utf8_put(struct buffer *out, uint32_t code)
 {
     static const unsigned char lead[] = {0x00, 0xc0, 0xe0, 0xf0};
     int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
@@ -46,7 +46,7 @@ size_t utf8_from_utf16(struct buffer *out, const unsigned char *bytes, size_t le
                 used += 2;
             }
         }
-        put_code_point(out, (code & ~0x7ffU) == 0xd800 ? 0xfffd : code);
+        utf8_put(out, (code & ~0x7ffU) == 0xd800 ? 0xfffd : code);
     }
     return used;
 }

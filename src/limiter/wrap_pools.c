@@ -62,8 +62,8 @@ static unsigned take_back(struct holding *holding, struct request request)
     int card = holding->charge->card;
     unsigned mode = capture_relax();
     DRIVER(cuMemFreeAsync)(*request.ret, request.stream);
-    DRIVER(cuStreamSynchronize)
-    (request.stream); /* or the pool could not be trimmed */
+    /* Until the free has run, the pool cannot be trimmed. */
+    DRIVER(cuStreamSynchronize)(request.stream);
     capture_restore(mode);
     *request.ret = 0;
     holding_allocated(holding, CUR_ERROR_OUT_OF_MEMORY, 0);

@@ -241,9 +241,8 @@ static void replace_node(struct cluster *cluster, const struct node *old, const 
 /* A hold may be for an earlier version of a pod, which has since left the gang. */
 static bool holds_room(const struct cluster *cluster, const char *gang)
 {
-    const struct bucket *members = index_get(&cluster->gangs, gang);
-    for (size_t i = 0; members && i < members->values.count; i++)
-        if (pod_is_resident(members->values.items[i]))
+    INDEX_FOR_EACH (const struct pod, member, &cluster->gangs, gang)
+        if (pod_is_resident(member))
             return true;
     MAP_FOR_EACH (const struct hold, hold, &cluster->objects[KIND_HOLD])
         if (symbol_is(hold->pod->membership->gang, gang))

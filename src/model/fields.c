@@ -65,7 +65,7 @@ static const struct field *const PARTIAL_LISTS[] = {
  * Refusing all new fields would stop every pod on the day that Kubernetes gives one a default. */
 static const char *const SCHEDULING_WORDS[] = {
     "schedul", "affinit", "topolog", "placement", "tolerat", "preempt", "priorit", "workload",
-    "gang", "group", "claim", "node", "numa", "resource", "device"};
+    "gang", "group", "claim", "node", "numa", "resource", "device", NULL};
 /* clang-format on */
 
 /* Annotations that ask for what only another scheduler does. The worst come first. */
@@ -110,14 +110,6 @@ static const char *nearest_field(const struct field *fields, const char *key)
     return text_nearest(key, keys, count);
 }
 
-static bool sounds_like_scheduling(const char *key)
-{
-    for (size_t i = 0; i < COUNT_OF(SCHEDULING_WORDS); i++)
-        if (strcasestr(key, SCHEDULING_WORDS[i]))
-            return true;
-    return false;
-}
-
 /* Where a field that was indented wrongly belongs, or NULL. */
 static const char *proper_place(const struct field *fields, const char *key)
 {
@@ -152,7 +144,7 @@ static void check_unknown(struct field_check *check, const struct tree *value,
     else if (meant)
         decode_flaw(check->decoder, value, "no such field; did you mean %s?", meant);
     else if (!check->unknown && is_set &&
-             (lists_all || (fields == SPEC && sounds_like_scheduling(value->key))))
+             (lists_all || (fields == SPEC && text_mentions_any(value->key, SCHEDULING_WORDS))))
         check->unknown = value;
 }
 

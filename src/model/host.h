@@ -39,6 +39,12 @@ int64_t host_free_amount(const struct host *host, const char *resource);
 
 struct allocation resident_allocation(const struct resident *resident);
 
+/* Whether it is only promised the room, and so may never come. */
+static inline bool resident_is_promised(const struct resident *resident)
+{
+    return resident->hold && hold_is_promise(resident->hold);
+}
+
 /* The node's cards of one vendor, and how many are taken, in thousandths of a card. */
 struct gpu_totals {
     int64_t cards, taken_milli;

@@ -18,7 +18,8 @@ struct wanted_devices {
     struct resolved_requests requests; /* of those that are neither allocated nor chosen for */
 };
 
-PRINTF_LIKE(3) static void *object(struct query *query, enum reason reason, const char *format, ...)
+PRINTF_LIKE(3)
+static void *refuse_pod(struct query *query, enum reason reason, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -27,35 +28,29 @@ PRINTF_LIKE(3) static void *object(struct query *query, enum reason reason, cons
     return query_refuse_pod(query, (struct refusal){reason, .subject = text});
 }
 
-static bool is_sound(struct query *query, const struct object *found)
-{
-    if (found->fault.text)
-        query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = found});
-    return !found->fault.text;
-}
-
 static bool is_owned_by(const struct device_claim *claim, const struct object *pod)
 {
     return claim->owner_uid && *pod->uid ? symbol_is(claim->owner_uid, pod->uid)
                                          : symbol_is(claim->owner_name, pod->name);
 }
 
-static void *object_to_absence(struct query *query, const struct claim_use *use)
+static void *refuse_for_absence(struct query *query, const struct claim_use *use)
 {
     const struct object *pod = &query->pod->meta;
     if (!use->key && !use->template_name)
-        return object(query, REASON_UNSUPPORTED,
-                      "an entry of spec.resourceClaims with neither resourceClaimName nor "
-                      "resourceClaimTemplateName");
+        return refuse_pod(query, REASON_UNSUPPORTED,
+                          "an entry of spec.resourceClaims with neither resourceClaimName nor "
+                          "resourceClaimTemplateName");
     if (!use->key)
-        return object(query, REASON_DEVICE_CLAIM,
-                      "waiting for a ResourceClaim to be created from the template %s",
-                      use->template_name->text);
+        return refuse_pod(query, REASON_DEVICE_CLAIM,
+                          "waiting for a ResourceClaim to be created from the template %s",
+                          use->template_name->text);
     if (use->template_name && !*pod->version)
-        return object(query, REASON_DEVICE_CLAIM, "could not find ResourceClaimTemplate \"%s/%s\"",
-                      pod->ns->text, use->template_name->text);
-    return object(query, REASON_DEVICE_CLAIM, "could not find ResourceClaim \"%s\"",
-                  use->key->text);
+        return refuse_pod(query, REASON_DEVICE_CLAIM,
+                          "could not find ResourceClaimTemplate \"%s/%s\"", pod->ns->text,
+                          use->template_name->text);
+    return refuse_pod(query, REASON_DEVICE_CLAIM, "could not find ResourceClaim \"%s\"",
+                      use->key->text);
 }
 
 static const struct device_claim *find_claim(struct query *query, const struct claim_use *use)
@@ -65,25 +60,25 @@ static const struct device_claim *find_claim(struct query *query, const struct c
     const char *key = symbol_text(use->key);
     const struct device_claim *claim = cluster_get(query->cluster, KIND_DEVICE_CLAIM, key);
     if (!claim)
-        return object_to_absence(query, use);
+        return refuse_for_absence(query, use);
     if (claim->meta.deleted_ms)
-        return object(query, REASON_DEVICE_CLAIM, "resourceclaim \"%s\" is being deleted",
-                      claim->meta.name);
+        return refuse_pod(query, REASON_DEVICE_CLAIM, "resourceclaim \"%s\" is being deleted",
+                          claim->meta.name);
     if (use->template_name && !is_owned_by(claim, pod))
-        return object(query, REASON_DEVICE_CLAIM,
-                      "ResourceClaim %s was not created for pod %s (pod is not owner)", key,
-                      pod->key);
+        return refuse_pod(query, REASON_DEVICE_CLAIM,
+                          "ResourceClaim %s was not created for pod %s (pod is not owner)", key,
+                          pod->key);
     if (claim->consumers.count >= MOST_DEVICE_CONSUMERS &&
         !device_claim_is_reserved_for(claim, pod))
-        return object(query, REASON_DEVICE_CLAIM, "resourceclaim in use");
+        return refuse_pod(query, REASON_DEVICE_CLAIM, "resourceclaim in use");
     if (claim->has_binding_conditions)
-        return object(query, REASON_DEVICES_UNSUPPORTED,
-                      "a device with bindingConditions (ResourceClaim %s)", key);
+        return refuse_pod(query, REASON_DEVICES_UNSUPPORTED,
+                          "a device with bindingConditions (ResourceClaim %s)", key);
     if (query->settings->live && !stock_claim_runs(stock, key) &&
         devices_are_contested(stock, claim->grants))
-        return object(query, REASON_DEVICE_CLAIM,
-                      "a device of ResourceClaim %s was allocated to another claim too", key);
-    return is_sound(query, &claim->meta) ? claim : NULL;
+        return refuse_pod(query, REASON_DEVICE_CLAIM,
+                          "a device of ResourceClaim %s was allocated to another claim too", key);
+    return query_needs_sound(query, &claim->meta) ? claim : NULL;
 }
 
 static void add_selectors(struct query *query, struct resolved_ask *resolved,
@@ -94,8 +89,8 @@ static void add_selectors(struct query *query, struct resolved_ask *resolved,
             device_selector_get(query->memos, query->arena, *expression);
         resolved->selectors.items[resolved->selectors.count++] = selector;
         if (device_selector_fault(selector))
-            object(query, REASON_SELECTOR, "%s %s: %s", KINDS[source->kind].name, source->key,
-                   device_selector_fault(selector));
+            refuse_pod(query, REASON_SELECTOR, "%s %s: %s", KINDS[source->kind].name, source->key,
+                       device_selector_fault(selector));
     }
 }
 
@@ -106,9 +101,9 @@ static struct resolved_ask resolve_ask(struct query *query, const struct device_
     const struct device_class *found = cluster_get(query->cluster, KIND_DEVICE_CLASS, name);
     struct resolved_ask resolved = {ask, .device_class = found};
     if (!found)
-        object(query, REASON_DEVICE_CLAIM, "request %s: device class %s does not exist", ask->name,
-               name);
-    if (!found || !is_sound(query, &found->meta))
+        refuse_pod(query, REASON_DEVICE_CLAIM, "request %s: device class %s does not exist",
+                   ask->name, name);
+    if (!found || !query_needs_sound(query, &found->meta))
         return resolved;
 
     resolved.selectors.items =
@@ -186,9 +181,9 @@ static const void *prepare(struct query *query)
         requests += claim->requests.count;
     }
     if (requests > MOST_REQUESTS || has_too_many_classes(wanted))
-        return object(query, REASON_DEVICES_UNSUPPORTED,
-                      "more than %d device requests or %d device classes", MOST_REQUESTS,
-                      MOST_DEVICE_CLASSES);
+        return refuse_pod(query, REASON_DEVICES_UNSUPPORTED,
+                          "more than %d device requests or %d device classes", MOST_REQUESTS,
+                          MOST_DEVICE_CLASSES);
     resolve_requests(query, wanted, requests);
     return query->devices = wanted;
 }

@@ -34,8 +34,7 @@ static void answers_free(struct slice_answers *answers)
 static void release(struct memo *memo)
 {
     struct device_selector *selector = (struct device_selector *)memo;
-    if (selector->program)
-        cel_program_free(selector->program);
+    cel_program_free(selector->program);
     MAP_FOR_EACH (struct slice_answers, answers, &selector->slices)
         answers_free(answers);
     map_free(&selector->slices);

@@ -53,11 +53,7 @@ static void add_pod(struct disks *disks, const struct cluster *cluster, const st
 /* A volume stays attached for a while after its pod has gone. */
 static void add_attachments(struct disks *disks, const struct cluster *cluster, symbol node_name)
 {
-    const struct bucket *attachments = index_get(&cluster->attachments, node_name->text);
-    if (!attachments)
-        return;
-    FOR_EACH (value, attachments->values) {
-        const struct attachment *attachment = *value;
+    INDEX_FOR_EACH (const struct attachment, attachment, &cluster->attachments, node_name->text) {
         const struct volume *volume =
             cluster_get(cluster, KIND_VOLUME, symbol_text(attachment->volume_name));
         if (volume && volume->is_csi)

@@ -24,13 +24,6 @@ static struct refusal find_fault(const struct query *query, const struct pod_cla
     return fault;
 }
 
-static void object_if_flawed(struct query *query, const void *found)
-{
-    const struct object *object = found;
-    if (object && object->fault.soundness != SOUND)
-        query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = object});
-}
-
 static void resolve(struct query *query, const struct pod_claim *wanted)
 {
     const struct cluster *cluster = query->cluster;
@@ -47,8 +40,8 @@ static void resolve(struct query *query, const struct pod_claim *wanted)
         .volume = claim->bound ? cluster_get(cluster, KIND_VOLUME, claim->volume_name->text) : NULL,
         .ephemeral = wanted->ephemeral,
     };
-    object_if_flawed(query, claim);
-    object_if_flawed(query, claim->bound ? (const void *)resolved.volume : resolved.storage);
+    query_needs_sound(query, &claim->meta);
+    query_needs_sound(query, claim->bound ? (const void *)resolved.volume : resolved.storage);
 
     /* A claim that is yet to be made will be provisioned at once, if its class does not wait. */
     if (!claim->anticipated || !resolved.storage || !resolved.storage->provisioner ||

@@ -7,11 +7,9 @@
 /* With no right to read the file, queues are off; but not for a pod that names one. */
 static bool can_read_file(struct query *query, const struct queue_books *books)
 {
-    if (books->config && books->config->meta.fault.text) {
-        query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = &books->config->meta});
-        return false;
-    }
-    for (enum kind kind = KIND_OWN_QUEUES; !books->config && kind <= KIND_YUNIKORN_QUEUES; kind++) {
+    if (books->config)
+        return query_needs_sound(query, &books->config->meta);
+    for (enum kind kind = KIND_OWN_QUEUES; kind <= KIND_YUNIKORN_QUEUES; kind++) {
         enum kind_state state = query->cluster->states[kind];
         if ((state == STATE_FAILING ||
              (state == STATE_FORBIDDEN && query->pod->membership->queue)) &&
@@ -30,9 +28,8 @@ static const struct queue *find_queue(struct query *query, const struct queue_bo
             seat.choice.rejection, .user = queue_books_user(books, query->pod)};
         return query_refuse_pod(query, (struct refusal){.reason = REASON_QUEUE_REJECTED});
     }
-    if (seat.queue->tenant && seat.queue->tenant->meta.fault.text)
-        return query_refuse_pod(
-            query, (struct refusal){REASON_FLAWED, .blocker = &seat.queue->tenant->meta});
+    if (seat.queue->tenant && !query_needs_sound(query, &seat.queue->tenant->meta))
+        return NULL;
     return seat.queue;
 }
 

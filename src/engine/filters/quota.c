@@ -18,11 +18,10 @@ static const void *prepare(struct query *query)
 
     enum kind_state state = cluster->states[KIND_QUOTA];
     bool is_unread = state != STATE_READY && state != STATE_ABSENT;
-    const struct bucket *bucket = index_get(&cluster->quotas, query->pod->meta.ns->text);
     AUTO_VEC VEC(const struct quota *) covering = {0};
-    for (size_t i = 0; bucket && !is_unread && i < bucket->values.count; i++)
-        if (quota_covers(bucket->values.items[i], query->pod))
-            VEC_PUSH(covering, bucket->values.items[i]);
+    INDEX_FOR_EACH (const struct quota, quota, &cluster->quotas, query->pod->meta.ns->text)
+        if (!is_unread && quota_covers(quota, query->pod))
+            VEC_PUSH(covering, quota);
     if (covering.count == 0 && !is_unread)
         return NULL;
     SORT(covering, object_compare_keys);

@@ -8,8 +8,8 @@ static const void *prepare(struct query *query)
 
     if (waiting && waiting->gates.count > 0)
         return query_refuse_pod(query, (struct refusal){.reason = REASON_GATED});
-    if (pod->meta.fault.soundness != SOUND)
-        return query_refuse_pod(query, (struct refusal){REASON_FLAWED, .blocker = &pod->meta});
+    if (!query_needs_sound(query, &pod->meta))
+        return NULL;
     if (waiting && waiting->unsupported.gap >
                        (engine_owns(query->settings, pod) ? GAP_NONE : query->settings->overlooks))
         return query_refuse_pod(

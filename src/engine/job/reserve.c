@@ -81,8 +81,7 @@ static struct tenures list_tenures(const struct job *job, bool is_of_quota)
         int64_t load = load_of(*host);
         FOR_EACH (resident, (*host)->residents) {
             const struct pod *pod = resident->pod;
-            if ((resident->hold && hold_is_promise(resident->hold)) ||
-                (pod_is_service(pod) && !pod->meta.deleted_ms) ||
+            if (resident_is_promised(resident) || (pod_is_service(pod) && !pod->meta.deleted_ms) ||
                 (gang && pod->membership->gang == gang && !pod->meta.deleted_ms))
                 continue;
             VEC_PUSH(tenures, (struct tenure){{pod, resident->hold, .leaving = true},

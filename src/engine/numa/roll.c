@@ -39,10 +39,9 @@ static void enter_all(struct roll *roll, const struct cluster *cluster, const st
 {
     FOR_EACH (resident, host->residents)
         enter(roll, topology, *resident, false);
-    const struct bucket *evicted = index_get(&cluster->evicted, host->name->text);
-    for (size_t i = 0; evicted && i < evicted->values.count; i++)
-        if (!has_bound(roll, evicted->values.items[i]))
-            enter(roll, topology, (struct resident){evicted->values.items[i], NULL}, true);
+    INDEX_FOR_EACH (const struct pod, evicted, &cluster->evicted, host->name->text)
+        if (!has_bound(roll, evicted))
+            enter(roll, topology, (struct resident){evicted, NULL}, true);
     SORT(roll->entries, compare_entries);
 }
 

@@ -174,9 +174,7 @@ static void note_loss(struct losses *losses, const struct claimant *claimant,
 static void note_kept_room(struct losses *losses, const struct claimant *claimant,
                            const struct index *members, symbol gang)
 {
-    const struct bucket *bucket = index_get(members, gang->text);
-    for (size_t i = 0; bucket && i < bucket->values.count; i++) {
-        const struct pod *member = bucket->values.items[i];
+    INDEX_FOR_EACH (const struct pod, member, members, gang->text) {
         const struct hold *hold =
             member->node_name ? NULL : cluster_get(claimant->cluster, KIND_HOLD, member->meta.key);
         if (hold && hold->purpose == HOLD_GANG)

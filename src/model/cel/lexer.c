@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "format/utf8.h"
 #include "model/cel/rune.h"
 
 void cel_lexer_complain(const struct cel_lexer *lexer, const char *problem, struct error *err)
@@ -115,7 +116,7 @@ static int read_string(struct cel_lexer *lexer, bool raw, struct error *err)
         } else if (rune == '\\' && !raw && (rune = take_escape(&at)) < 0) {
             return refuse(lexer, "the string has a bad escape", err);
         }
-        rune_put(&text, rune);
+        utf8_put(&text, (uint32_t)rune);
     }
     lexer->at = at + quotes;
     const char *copy = arena_strndup(lexer->arena, buffer_text(&text), text.length);

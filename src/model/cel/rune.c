@@ -18,15 +18,6 @@ int32_t rune_take(const char **cursor)
     return rune;
 }
 
-void rune_put(struct buffer *out, int32_t rune)
-{
-    static const int leads[] = {0, 0xC0, 0xE0, 0xF0};
-    int more = (rune >= 0x80) + (rune >= 0x800) + (rune >= 0x10000);
-    buffer_putc(out, (char)(leads[more] | rune >> 6 * more));
-    while (more-- > 0)
-        buffer_putc(out, (char)(0x80 | (rune >> 6 * more & 0x3F)));
-}
-
 int32_t rune_take_digits(const char **cursor, size_t count, int base)
 {
     int64_t rune = 0;

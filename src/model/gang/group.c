@@ -38,8 +38,7 @@ static struct caps decode_least(struct decoder *decoder, const struct tree *spec
 
 static const char *copy_text(struct decoder *decoder, const struct tree *parent, const char *key)
 {
-    const char *text = decode_text(decoder, parent, key);
-    return text ? arena_strdup(&decoder->arena, text) : NULL;
+    return arena_strdup(&decoder->arena, decode_text(decoder, parent, key));
 }
 
 static struct group_condition decode_condition(struct decoder *decoder, const struct tree *item)

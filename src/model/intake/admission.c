@@ -8,10 +8,9 @@ static const struct tree *kept_tree(const struct intake *intake, enum kind kind,
     return kept ? kept->tree : NULL;
 }
 
-static const char *namespace_of(const struct tree *tree)
+static const char *namespace_or_default(const struct tree *tree)
 {
-    const char *ns = tree_text_at(tree, "metadata.namespace");
-    return ns && *ns ? ns : "default";
+    return text_or(tree_text_at(tree, "metadata.namespace"), "default");
 }
 
 /* The value to add to, made if it is absent. NULL if it has another type, for the decoder to
@@ -144,7 +143,7 @@ void admit_pod(struct intake *intake, struct tree *pod)
         return;
     admit_priority(intake, spec);
     admit_runtime_class(intake, spec);
-    admit_limit_ranges(intake, namespace_of(pod), spec);
+    admit_limit_ranges(intake, namespace_or_default(pod), spec);
     admit_tolerations(&intake->arena, spec);
 }
 
@@ -186,7 +185,7 @@ int anticipate_claim(struct intake *intake, const struct draft *draft, const str
                      const char *name, const struct tree *template, struct error *err)
 {
     struct arena *arena = &intake->arena;
-    const char *ns = namespace_of(pod);
+    const char *ns = namespace_or_default(pod);
     if (cluster_get(intake->cluster, KIND_CLAIM, arena_printf(arena, "%s/%s", ns, name)))
         return 0;
 
@@ -223,8 +222,8 @@ int anticipate_device_claims(struct intake *intake, const struct draft *draft,
         return 0;
 
     SCOPED(arena_free) struct arena arena = {0};
-    const char *key =
-        arena_printf(&arena, "%s/%s", namespace_of(pod), tree_text_at(pod, "metadata.name"));
+    const char *key = arena_printf(&arena, "%s/%s", namespace_or_default(pod),
+                                   tree_text_at(pod, "metadata.name"));
     const struct pod *made = cluster_get(intake->cluster, KIND_POD, key);
     for (size_t i = 0; made && i < made->claims.count; i++) {
         const struct claim_use *use = &made->claims.items[i];

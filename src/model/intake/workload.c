@@ -92,8 +92,7 @@ static void decode_workload(struct decoder *decoder, struct intake *intake,
 {
     const struct tree *tree = workload->draft->tree;
     const struct tree *metadata = decode_map(decoder, tree, "metadata");
-    const char *ns = decode_text(decoder, metadata, "namespace");
-    workload->ns = ns && *ns ? ns : "default";
+    workload->ns = text_or(decode_text(decoder, metadata, "namespace"), "default");
     workload->name = decode_text(decoder, metadata, "name");
     workload->spec = decode_map(decoder, tree, "spec");
     workload->template = decode_map(decoder, workload->spec, "template");
@@ -135,10 +134,8 @@ static int32_t count_lacking(struct intake *intake, const struct workload *workl
                              const struct index *owned)
 {
     const char *kind = WORKLOADS[workload->type].kind;
-    const struct bucket *candidates = index_get(owned, workload->name);
     int32_t active = 0, succeeded = 0, wanted = workload->replicas;
-    for (size_t i = 0; candidates && i < candidates->values.count; i++) {
-        const struct pod *pod = candidates->values.items[i];
+    INDEX_FOR_EACH (const struct pod, pod, owned, workload->name) {
         if (symbol_is(pod->meta.ns, workload->ns) && workload_owns(kind, workload->name, pod)) {
             active += !pod->finished && !pod->meta.deleted_ms;
             succeeded += pod->succeeded && workload->type == JOB;

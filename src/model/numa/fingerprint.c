@@ -14,8 +14,7 @@ static uint64_t hash_pod(struct pod_name pod)
 
 static int compare_hashes(const void *a, const void *b)
 {
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
 struct fingerprint fingerprint_pods(const struct pod_name *pods, size_t count)

@@ -1,5 +1,6 @@
 #include "model/pod/pod.h"
 
+#include "model/manifest.h"
 #include "model/pod/excess.h"
 
 static symbol decode_gate(struct decoder *decoder, const struct tree *item)
@@ -23,9 +24,8 @@ static const struct pod_waiting *decode_waiting(struct decoder *decoder, const s
         decode_choice(decoder, spec, "preemptionPolicy", WORDS("PreemptLowerPriority", "Never"), 0);
     waiting->carries_record = allocation_is_recorded(tree);
 
-    const struct tree *condition =
-        tree_find(tree_get(status, "conditions"), "type", "PodScheduled");
-    if (text_equal(tree_text_at(condition, "status"), "False")) {
+    const struct tree *condition = condition_of(tree, "PodScheduled");
+    if (tree_is_at(condition, "status", "False")) {
         waiting->reason = symbol_text(decode_symbol(decoder, condition, "reason"));
         waiting->message = symbol_text(decode_symbol(decoder, condition, "message"));
         waiting->since_ms = decode_time(decoder, condition, "lastTransitionTime");
@@ -41,11 +41,9 @@ static bool is_ready(const struct tree *tree)
     return tree_true_at(tree_find(conditions, "type", "Ready"), "status");
 }
 
-static int64_t bound_at(const struct tree *status, const struct object *object)
+static int64_t bound_at(const struct tree *tree, const struct object *object)
 {
-    const struct tree *condition =
-        tree_find(tree_get(status, "conditions"), "type", "PodScheduled");
-    int64_t scheduled_ms = tree_time_at(condition, "lastTransitionTime");
+    int64_t scheduled_ms = tree_time_at(condition_of(tree, "PodScheduled"), "lastTransitionTime");
     return GREATER(scheduled_ms, object->created_ms);
 }
 
@@ -65,7 +63,7 @@ void pod_decode(struct decoder *decoder, const struct tree *tree, struct object 
         pod->scheduler_name = decode_intern(decoder, DEFAULT_SCHEDULER);
     pod->ready = pod->node_name && !pod->finished && is_ready(tree);
     pod->priority = decode_int(decoder, spec, "priority", 0);
-    pod->bound_ms = pod->node_name ? bound_at(status, object) : 0;
+    pod->bound_ms = pod->node_name ? bound_at(tree, object) : 0;
     pod->started_ms = decode_time(decoder, status, "startTime");
 
     const struct tree *owner = object_controller(tree);

@@ -2,6 +2,7 @@
  * that share a shape cannot differ in anything that was decoded into it. */
 #include "model/pod/shape.h"
 
+#include "model/manifest.h"
 #include "model/pod/demand.h"
 #include "model/pod/excess.h"
 
@@ -43,12 +44,10 @@ static void keep_named_labels(struct arena *arena, const struct tree *rules,
     }
 }
 
-static bool resize_was_refused(const struct tree *status)
+static bool resize_was_refused(const struct tree *pod)
 {
-    const struct tree *pending =
-        tree_find(tree_get(status, "conditions"), "type", "PodResizePending");
-    return text_equal(tree_text_at(pending, "reason"), "Infeasible") ||
-           text_equal(tree_text_at(status, "resize"), "Infeasible");
+    return tree_is_at(condition_of(pod, "PodResizePending"), "reason", "Infeasible") ||
+           tree_is_at(pod, "status.resize", "Infeasible");
 }
 
 static const struct tree *prune(struct arena *arena, const struct tree *pod, symbol ns)
@@ -64,7 +63,7 @@ static const struct tree *prune(struct arena *arena, const struct tree *pod, sym
     keep_named_labels(arena, tree_at(pod, "spec.topologySpreadConstraints"), labels, kept,
                       &keys_left);
 
-    if (resize_was_refused(tree_get(pod, "status")))
+    if (resize_was_refused(pod))
         tree_set_text(arena, tree_ensure(arena, pruned, "status", TREE_MAP), RESIZE_REFUSED_KEY,
                       "");
     return pruned;

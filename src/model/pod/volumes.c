@@ -19,8 +19,7 @@ static void volume_reader_free(struct volume_reader *reader)
 
 static const char *text_of(struct decoder *decoder, const struct tree *source, const char *key)
 {
-    const char *text = decode_text(decoder, source, key);
-    return text ? text : "";
+    return text_or(decode_text(decoder, source, key), "");
 }
 
 static void add_claim(struct volume_reader *reader, const struct tree *volume)
@@ -69,7 +68,7 @@ static void add_disks(struct volume_reader *reader, const struct tree *volume)
         const char *pool = text_of(decoder, source, "pool");
         add_disk(reader, source, true,
                  arena_printf(&decoder->catalog->scratch, "%s %.128s/%.128s",
-                              text_of(decoder, monitor, NULL), *pool ? pool : "rbd",
+                              text_of(decoder, monitor, NULL), text_or(pool, "rbd"),
                               text_of(decoder, source, "image")));
     }
 }

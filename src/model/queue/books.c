@@ -241,9 +241,9 @@ void queue_books_charge(struct cluster *cluster, const struct host *host, struct
     const struct pod *pod = resident.pod;
     const char *application = application_key(pod);
     struct footprint footprint = footprint_of_resident(cluster, host, resident);
-    enum stake stake = resident.hold && hold_is_promise(resident.hold) ? STAKE_PROMISED
-                       : pod->meta.deleted_ms                          ? STAKE_LEAVING
-                                                                       : STAKE_HELD;
+    enum stake stake = resident_is_promised(&resident) ? STAKE_PROMISED
+                       : pod->meta.deleted_ms          ? STAKE_LEAVING
+                                                       : STAKE_HELD;
     for (; queue; queue = queue->parent) {
         account_add(&queue->account, application, &footprint, stake, sign);
 

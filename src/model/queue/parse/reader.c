@@ -86,7 +86,7 @@ static const struct tree *typed(struct conf_reader *reader, const struct tree *v
 {
     if (!value || value->type == type)
         return value;
-    fail_type(reader, value, what, type == TREE_BOOL ? "true or false" : tree_type_name(type));
+    fail_type(reader, value, what, tree_type_name(type));
     return NULL;
 }
 
