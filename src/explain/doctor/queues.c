@@ -3,6 +3,8 @@
 #include "explain/doctor/rule.h"
 #include "explain/doctor/schedulers.h"
 #include "format/yaml_stream.h"
+#include "model/queue/file.h"
+#include "model/queue/names.h"
 
 int64_t queues_amount(const struct tree *quantity, const char *resource)
 {
@@ -82,7 +84,8 @@ static const char *yunikorn_queue_of(struct doctor *doctor, const struct pod *po
     const char *queue = text_or(record_label(record, "yunikorn.apache.org/queue"),
                                 text_or(record_annotation(record, "yunikorn.apache.org/queue"),
                                         text_or(record_label(record, "queue"), record->ns)));
-    return doctor_text(doctor, "%s%s.", text_starts_with(queue, "root") ? "" : "root.", queue);
+    bool is_whole = text_equal(queue, ROOT_QUEUE) || queue_path_is_qualified(queue);
+    return doctor_text(doctor, "%s%s.", is_whole ? "" : ROOT_QUEUE ".", queue);
 }
 
 /* `path` ends with a dot. */
