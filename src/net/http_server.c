@@ -35,6 +35,13 @@ struct http_server {
     char *address;
 };
 
+int http_serve_health(void *context, struct buffer *body)
+{
+    (void)context;
+    buffer_puts(body, "ok\n");
+    return HTTP_OK;
+}
+
 static void reply(struct evhttp_request *request, int status, const char *content_type,
                   const struct buffer *body)
 {

@@ -5,11 +5,22 @@
 #include "base/error.h"
 #include "net/loop.h"
 
+/* Beside those that the API server refuses with, in kube/client.h. */
+enum {
+    HTTP_OK = 200,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_BAD_METHOD = 405,
+    HTTP_UNAVAILABLE = 503,
+};
+
 /* An array of these ends with an empty one. */
 struct http_route {
     const char *path, *content_type;
     int (*serve)(void *context, struct buffer *body); /* returns the status */
 };
+
+/* For /healthz. That the loop answers is the whole test: a restart mends nothing else. */
+int http_serve_health(void *context, struct buffer *body);
 
 struct http_call {
     bool is_post;                                       /* or else GET or HEAD */

@@ -5,19 +5,6 @@
 #include "scheduler/reporter.h"
 #include "scheduler/term.h"
 
-enum {
-    STATUS_OK = 200,
-    STATUS_UNAVAILABLE = 503
-};
-
-/* That the loop answers is the whole test: a restart mends nothing else. */
-static int serve_health(void *context, struct buffer *body)
-{
-    (void)context;
-    buffer_puts(body, "ok\n");
-    return STATUS_OK;
-}
-
 static void put_unread_kinds(struct buffer *body, const struct cluster *cluster)
 {
     for (enum kind kind = 0; kind < KIND_TYPED_COUNT; kind++) {
@@ -46,18 +33,18 @@ static int serve_readiness(void *context, struct buffer *body)
     const struct daemon *daemon = context;
     if (daemon->stop_by_ms) {
         buffer_puts(body, "stopping\n");
-        return STATUS_UNAVAILABLE;
+        return HTTP_UNAVAILABLE;
     }
     const char *lack = daemon->webhook ? webhook_lack(daemon->webhook) : NULL;
     if (lack) { /* so that its Service sends it no review */
         buffer_printf(body, "webhook: %s\n", lack);
-        return STATUS_UNAVAILABLE;
+        return HTTP_UNAVAILABLE;
     }
     if (!daemon->term) {
         const char *failure = lease_failure(daemon->lease);
         buffer_printf(body, "%s%s\n", failure ? "lease: " : "ok: standing by",
                       failure ? failure : "");
-        return failure ? STATUS_UNAVAILABLE : STATUS_OK;
+        return failure ? HTTP_UNAVAILABLE : HTTP_OK;
     }
 
     bool synced = control_is_synced(daemon->term->control);
@@ -65,7 +52,7 @@ static int serve_readiness(void *context, struct buffer *body)
     put_unread_kinds(body, daemon->term->cluster);
     if (synced)
         put_bad_file(body, daemon->term);
-    return synced ? STATUS_OK : STATUS_UNAVAILABLE;
+    return synced ? HTTP_OK : HTTP_UNAVAILABLE;
 }
 
 static void put_counters(struct metric metric, const char *label, const char *const *values,
@@ -183,11 +170,11 @@ static int serve_metrics(void *context, struct buffer *body)
         if (control_is_synced(daemon->term->control))
             queue_metrics_put(body, daemon->term);
     }
-    return STATUS_OK;
+    return HTTP_OK;
 }
 
 const struct http_route PAGES[] = {
-    {"/healthz", "text/plain; charset=utf-8", serve_health},
+    {"/healthz", "text/plain; charset=utf-8", http_serve_health},
     {"/readyz", "text/plain; charset=utf-8", serve_readiness},
     {"/metrics", METRICS_CONTENT_TYPE, serve_metrics},
     {0},

@@ -5,9 +5,6 @@
 #include "net/http_target.h"
 
 enum {
-    HTTP_BAD_REQUEST = 400,
-    HTTP_BAD_METHOD = 405,
-    HTTP_UNAVAILABLE = 503,
     MOST_FILES_NAMED = 3,
     MOST_PODS_FOUND = 100,
 };

@@ -121,7 +121,7 @@ void rest_applications(struct exchange *exchange)
     const char *status = text_or(exchange_parameter(exchange, "status"), NULL);
     const char *objection = find_objection(exchange->queue, state, status);
     if (objection) {
-        exchange_fail(exchange, STATUS_BAD_REQUEST, objection);
+        exchange_fail(exchange, HTTP_BAD_REQUEST, objection);
         return;
     }
 

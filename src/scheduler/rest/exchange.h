@@ -9,12 +9,6 @@
 /* YuniKorn's, unless it is configured otherwise. */
 #define CLUSTER_ID "mycluster"
 
-enum {
-    STATUS_BAD_REQUEST = 400,
-    STATUS_BAD_METHOD = 405,
-    STATUS_UNAVAILABLE = 503,
-};
-
 struct exchange {
     const struct daemon *daemon;
     const struct http_call *call;

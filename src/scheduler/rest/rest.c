@@ -75,7 +75,7 @@ static void serve_from_survey(struct exchange *exchange, struct match match)
     if (match.partition && !text_equal(match.partition, survey->books->file->partition))
         exchange_fail(exchange, HTTP_NOT_FOUND, "Partition not found");
     else if (match.queue && !queue_path_is_valid(match.queue))
-        exchange_fail(exchange, STATUS_BAD_REQUEST, "Invalid queue name");
+        exchange_fail(exchange, HTTP_BAD_REQUEST, "Invalid queue name");
     else if (match.queue && !exchange->queue)
         exchange_fail(exchange, HTTP_NOT_FOUND, "Queue not found");
     else
@@ -86,10 +86,10 @@ static void serve_from_cluster(struct exchange *exchange, struct match match)
 {
     const struct term *term = exchange->daemon->term;
     if (!term) {
-        exchange_fail(exchange, STATUS_UNAVAILABLE,
+        exchange_fail(exchange, HTTP_UNAVAILABLE,
                       "This replica is standing by; ask the one that holds the scheduler's Lease");
     } else if (!control_is_synced(term->control)) {
-        exchange_fail(exchange, STATUS_UNAVAILABLE,
+        exchange_fail(exchange, HTTP_UNAVAILABLE,
                       "The scheduler has not read the cluster yet; /readyz says what it lacks");
     } else {
         exchange->survey = queue_survey_take(term->cluster);
@@ -108,7 +108,7 @@ static void dispatch(struct exchange *exchange, struct texts parts)
         exchange_fail(exchange, HTTP_NOT_FOUND, "berth does not serve this path");
     } else if (match.route->takes_post != exchange->call->is_post) {
         exchange->answer->allow = match.route->takes_post ? "POST" : "GET, HEAD";
-        exchange_fail(exchange, STATUS_BAD_METHOD, "Method not allowed");
+        exchange_fail(exchange, HTTP_BAD_METHOD, "Method not allowed");
     } else if (match.route->needs_no_cluster) {
         match.route->serve(exchange);
     } else {
@@ -125,7 +125,7 @@ static void answer_call(void *context, const struct http_call *call, struct http
     if (http_split_path(&exchange.arena, call->path, &parts))
         dispatch(&exchange, parts);
     else
-        exchange_fail(&exchange, STATUS_BAD_REQUEST, "Invalid escape in the path");
+        exchange_fail(&exchange, HTTP_BAD_REQUEST, "Invalid escape in the path");
     buffer_putc(&answer->body, '\n');
     arena_free(&exchange.arena);
 }

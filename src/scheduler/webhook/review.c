@@ -3,15 +3,12 @@
 #include "format/base64.h"
 #include "format/json.h"
 #include "format/json_writer.h"
+#include "kube/client.h"
 #include "scheduler/webhook/queue_check.h"
 #include "scheduler/webhook/stamp.h"
 
 #define REVIEW_VERSION "admission.k8s.io/v1"
 #define REVIEW_KIND "AdmissionReview"
-
-enum {
-    STATUS_UNPROCESSABLE = 422
-};
 
 static bool creates_pod(const struct tree *request)
 {
@@ -45,7 +42,7 @@ static void write_ruling(struct arena *arena, struct json_writer *json, struct r
     json_bool(json, "allowed", ruling.result != RULING_REFUSED);
     if (ruling.result == RULING_REFUSED) {
         json_begin_object(json, "status");
-        json_int(json, "code", STATUS_UNPROCESSABLE);
+        json_int(json, "code", HTTP_UNPROCESSABLE);
         json_string(json, "message", ruling.message);
         json_end_object(json);
         return;

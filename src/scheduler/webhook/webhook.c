@@ -7,7 +7,6 @@
 #include "scheduler/webhook/review.h"
 
 enum {
-    STATUS_BAD_REQUEST = 400,
     /* The API server takes objects of up to 3 MiB, and the review of an update holds two. */
     LARGEST_REVIEW_BYTES = 7 * 1024 * 1024,
 };
@@ -33,7 +32,7 @@ static void receive(void *context, const struct http_call *call, struct http_ans
                              &answer->body, &result, &err) < 0) {
         log_debug("malformed review", "error", err.message);
         buffer_printf(&answer->body, "%s\n", err.message);
-        answer->status = STATUS_BAD_REQUEST;
+        answer->status = HTTP_BAD_REQUEST;
         webhook->malformed++;
     } else {
         answer->content_type = "application/json";
