@@ -8,8 +8,6 @@
 #include "format/json_writer.h"
 #include "gpu/choice.h"
 
-#define NO_CARD "no NVIDIA or AMD GPU is on the PCI bus"
-
 /* Those of the vendors that there is a sign of. */
 #define FOR_EACH_FOUND(each, inspections)                                                          \
     for (const struct inspection *each = inspections; each < inspections + VENDOR_COUNT; each++)   \
@@ -19,6 +17,11 @@ static const struct gpu_set *set_of(const struct inspection *inspection)
 {
     static const struct gpu_set none;
     return inspection->set ? inspection->set : &none;
+}
+
+static const char *describe_absence(struct arena *arena)
+{
+    return arena_printf(arena, "no %s GPU is on the PCI bus", vendor_list_brands(arena));
 }
 
 static bool has_any(const struct inspection inspections[VENDOR_COUNT])
@@ -39,11 +42,9 @@ static int status_of(const struct inspection inspections[VENDOR_COUNT])
 static void print_devices(const struct inspection *inspection)
 {
     const struct gpu_set *set = set_of(inspection);
-    SCOPED(table_free) struct table table = {.columns = 7};
-    for (const char *const *title =
-             WORDS("CARD", "UUID", "MODEL", "MEMORY", "NUMA", "RESOURCE", "STATE");
-         *title; title++)
-        table_cell(&table, "%s", *title);
+    SCOPED(table_free)
+    struct table table =
+        table_begin(WORDS("CARD", "UUID", "MODEL", "MEMORY", "NUMA", "RESOURCE", "STATE"));
     FOR_EACH (device, set->devices) {
         const struct gpu_card *card = &set->cards.items[device->card];
         table_cell(&table, "%d", card->index);
@@ -73,8 +74,10 @@ int agent_print_text(const struct inspection inspections[VENDOR_COUNT])
         }
         print_devices(each);
     }
+
+    SCOPED(arena_free) struct arena arena = {0};
     if (!has_any(inspections))
-        puts("There is nothing to offer: " NO_CARD ".");
+        terminal_line("There is nothing to offer: %s.", describe_absence(&arena));
     return status_of(inspections);
 }
 
@@ -140,6 +143,7 @@ static void write_check(struct json_writer *json, const char *vendor, const stru
 
 int agent_write_json(const struct inspection inspections[VENDOR_COUNT])
 {
+    SCOPED(arena_free) struct arena arena = {0};
     SCOPED(buffer_free) struct buffer out = {0};
     struct json_writer json = {.out = &out, .indented = true};
     int32_t index = 0;
@@ -160,7 +164,9 @@ int agent_write_json(const struct inspection inspections[VENDOR_COUNT])
         FOR_EACH (check, each->checks)
             write_check(&json, VENDORS[each->backend->vendor].name, check);
     if (!has_any(inspections))
-        write_check(&json, "", &(struct check){STAGE_PCI_DEVICE, CHECK_SKIPPED, NO_CARD, NULL});
+        write_check(
+            &json, "",
+            &(struct check){STAGE_PCI_DEVICE, CHECK_SKIPPED, describe_absence(&arena), NULL});
     json_end_array(&json);
     json_end_object(&json);
     puts(out.bytes);

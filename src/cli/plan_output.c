@@ -152,10 +152,7 @@ static void add_rows(struct table *table, const struct cluster *cluster, const s
 
 static void print_placed(const struct plan *plan, const struct cluster *cluster)
 {
-    static const char *const headings[] = {"POD", "NODE", "CARDS", "SHARE"};
-    SCOPED(table_free) struct table table = {.columns = COUNT_OF(headings)};
-    for (size_t i = 0; i < COUNT_OF(headings); i++)
-        table_cell(&table, "%s", headings[i]);
+    SCOPED(table_free) struct table table = table_begin(WORDS("POD", "NODE", "CARDS", "SHARE"));
     FOR_EACH (entry, plan->entries)
         if (entry->hold)
             add_rows(&table, cluster, entry->hold);

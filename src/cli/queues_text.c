@@ -148,10 +148,9 @@ static void put_application(struct table *table, const struct queues_view *view,
 
 static void print_applications(const struct queues_view *view)
 {
-    SCOPED(table_free) struct table table = {0};
-    put_headings(&table, WORDS("APPLICATION", "QUEUE", "USER", "PODS", "GPUS", "WAITING",
-                               "GPUS ASKED", "OLDEST"));
-    table.columns = table.cells.count;
+    SCOPED(table_free)
+    struct table table = table_begin(
+        WORDS("APPLICATION", "QUEUE", "USER", "PODS", "GPUS", "WAITING", "GPUS ASKED", "OLDEST"));
     FOR_EACH (report, view->applications)
         put_application(&table, view, *report);
     terminal_line("%s", "");

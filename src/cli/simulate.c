@@ -6,6 +6,10 @@
 #include "format/cell.h"
 #include "format/file.h"
 
+/* As a flag's choices, in the order of `enum vendor`. */
+#define BAR_AND_NAME(constant, name, brand, domain) "|" name
+#define VENDOR_CHOICES (&EACH_VENDOR(BAR_AND_NAME)[1])
+
 static void print_notes(struct arena *arena, const struct trace *trace)
 {
     struct text_list names = {trace->unused_columns.items, .count = trace->unused_columns.count};
@@ -66,7 +70,7 @@ static const struct flag *replay_flags(struct arena *arena, struct choices *choi
          .truth = &options->is_fifo},
         {"empty", 0, NULL, "Leave out the cluster's Deployments and StatefulSets too.",
          .truth = &options->drops_services},
-        {"vendor", 0, "nvidia|amd", "Whose GPUs the jobs ask for. Default: the commoner.",
+        {"vendor", 0, VENDOR_CHOICES, "Whose GPUs the jobs ask for. Default: the commoner.",
          .choice = &choices->vendor},
         {"jobs", 0, NULL, "List every job too.", .truth = &choices->lists_jobs},
         {"preemption", 0, "off|on", "Whether a job may evict others. Default: on.",

@@ -155,20 +155,10 @@ static struct duration_text duration(int64_t time_ms)
     return out;
 }
 
-static struct table begin_table(const char *const *headings)
-{
-    struct table table = {0};
-    while (headings[table.columns])
-        table.columns++;
-    for (; *headings; headings++)
-        table_cell(&table, "%s", *headings);
-    return table;
-}
-
 static void print_breakdown(const char *heading, struct breakdown breakdown)
 {
     SCOPED(table_free)
-    struct table table = begin_table(
+    struct table table = table_begin(
         WORDS(heading, "JOBS", "GPU-HOURS", "MEAN WAIT", "MEDIAN", "P95", "LONGEST", "EVICTIONS"));
     FOR_EACH (figures, breakdown) {
         const int64_t waits_ms[] = {figures->mean_ms, figures->median_ms, figures->p95_ms,
@@ -187,7 +177,7 @@ static void print_breakdown(const char *heading, struct breakdown breakdown)
 static void print_jobs(const struct replay *replay)
 {
     SCOPED(table_free)
-    struct table table = begin_table(
+    struct table table = table_begin(
         WORDS("LINE", "NAME", "QUEUE", "GPUS", "ARRIVAL", "START", "END", "WAIT", "EVICTIONS"));
     FOR_EACH (fate, replay->fates) {
         const int64_t times_ms[] = {fate->start_ms, fate->end_ms, fate->waited_ms};

@@ -22,16 +22,6 @@ void terminal_complain(const char *label, const char *text)
     fprintf(stderr, "berth: %s%s\n", label, buffer_text(&line));
 }
 
-void terminal_line(const char *format, ...)
-{
-    SCOPED(buffer_free) struct buffer line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    put_printable(&line, format, arguments);
-    va_end(arguments);
-    puts(buffer_text(&line));
-}
-
 static int width_of(const char *text)
 {
     int characters = 0;
@@ -50,19 +40,33 @@ bool terminal_has_colour(void)
     return terminal_is_smart() && !text_or(getenv("NO_COLOR"), NULL);
 }
 
-void terminal_styled(enum style style, const char *format, ...)
+__attribute__((format(printf, 2, 0))) static void print_line(enum style style, const char *format,
+                                                             va_list arguments)
 {
     static const char *const codes[] = {
         [STYLE_HEADING] = "1", [STYLE_ALARM] = "1;31", [STYLE_COMMAND] = "36", [STYLE_FAINT] = "2"};
     SCOPED(buffer_free) struct buffer line = {0};
-    va_list arguments;
-    va_start(arguments, format);
     put_printable(&line, format, arguments);
-    va_end(arguments);
     if (style != STYLE_PLAIN && terminal_has_colour())
         printf("\033[%sm%s\033[0m\n", codes[style], buffer_text(&line));
     else
         puts(buffer_text(&line));
+}
+
+void terminal_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(STYLE_PLAIN, format, arguments);
+    va_end(arguments);
+}
+
+void terminal_styled(enum style style, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_line(style, format, arguments);
+    va_end(arguments);
 }
 
 void terminal_paragraph(const char *label, const char *text)
@@ -96,6 +100,14 @@ const char *terminal_age(struct arena *arena, int64_t age_ms)
         return arena_printf(arena, "%" PRId64 "m", minutes);
     return hours < 48 ? arena_printf(arena, "%" PRId64 "h", hours)
                       : arena_printf(arena, "%" PRId64 "d", hours / 24);
+}
+
+struct table table_begin(const char *const *headings)
+{
+    struct table table = {0};
+    for (; headings[table.columns]; table.columns++)
+        table_cell(&table, "%s", headings[table.columns]);
+    return table;
 }
 
 void table_cell(struct table *table, const char *format, ...)

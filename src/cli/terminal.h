@@ -39,6 +39,9 @@ struct table {
     VEC(const char *) cells;
 };
 
+/* With its first row. `headings` ends with NULL. */
+struct table table_begin(const char *const *headings);
+
 /* Fills the next cell, row by row. */
 void table_cell(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_print(const struct table *table);
