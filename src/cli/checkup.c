@@ -63,6 +63,14 @@ int checkup_run(struct checkup *checkup, struct error *err)
     return 0;
 }
 
+void checkup_list_unread(struct snapshot *snapshot, const struct report *report,
+                         struct text_list *lines)
+{
+    snapshot_list_unread(snapshot, lines);
+    FOR_EACH (line, report->unread)
+        VEC_PUSH(*lines, *line);
+}
+
 void checkup_free(struct checkup *checkup)
 {
     end_round(checkup);

@@ -22,3 +22,7 @@ void checkup_free(struct checkup *checkup);
  */
 int checkup_find_logs(struct checkup *checkup, struct error *err);
 struct inquiry checkup_inquiry(struct snapshot *snapshot);
+
+/* Adds a line for the kinds that could not be read, and then for the evidence that rules lacked. */
+void checkup_list_unread(struct snapshot *snapshot, const struct report *report,
+                         struct text_list *lines);

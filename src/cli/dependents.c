@@ -18,10 +18,10 @@ struct reckoning {
     bool is_complete; /* what is unread cannot hide a dependent */
 };
 
-static void outcome_free(struct reckoning *outcome)
+static void reckoning_free(struct reckoning *reckoning)
 {
-    VEC_FREE(outcome->shown);
-    VEC_FREE(outcome->unread);
+    VEC_FREE(reckoning->shown);
+    VEC_FREE(reckoning->unread);
 }
 
 static bool was_read(const struct snapshot *snapshot, enum kind kind)
@@ -33,17 +33,17 @@ static bool was_read(const struct snapshot *snapshot, enum kind kind)
 }
 
 /* Files other than a dump are all that was asked about, so a kind that they lack is only noted. */
-static void list_unread(struct snapshot *snapshot, struct reckoning *outcome)
+static void list_unread(struct snapshot *snapshot, struct reckoning *reckoning)
 {
     bool kinds[KIND_API_COUNT] = {0};
-    outcome->is_complete = true;
+    reckoning->is_complete = true;
     for (size_t i = 0; i < DEPENDENTS_KIND_COUNT; i++) {
         enum kind kind = DEPENDENTS_KINDS[i];
         kinds[kind] = !was_read(snapshot, kind);
         if (kinds[kind] && (snapshot->client || snapshot->intake.dump_header))
-            outcome->is_complete = false;
+            reckoning->is_complete = false;
     }
-    snapshot_list_unread_of(snapshot, kinds, &outcome->unread);
+    snapshot_list_unread_of(snapshot, kinds, &reckoning->unread);
 }
 
 static void write_dependent(struct json_writer *json, const struct departure *departure,
@@ -69,17 +69,17 @@ static void write_dependent(struct json_writer *json, const struct departure *de
     json_end_object(json);
 }
 
-static void print_json(const struct reckoning *outcome)
+static void print_json(const struct reckoning *reckoning)
 {
     SCOPED(buffer_free) struct buffer out = {0};
     struct json_writer json = {.out = &out, .indented = true};
     json_begin_object(&json, NULL);
     json_begin_array(&json, "dependents");
-    FOR_EACH (dependent, outcome->shown)
-        write_dependent(&json, outcome->departure, *dependent);
+    FOR_EACH (dependent, reckoning->shown)
+        write_dependent(&json, reckoning->departure, *dependent);
     json_end_array(&json);
-    json_strings(&json, "unread", &outcome->unread);
-    json_bool(&json, "complete", outcome->is_complete);
+    json_strings(&json, "unread", &reckoning->unread);
+    json_bool(&json, "complete", reckoning->is_complete);
     json_end_object(&json);
     puts(out.bytes);
 }
@@ -100,24 +100,24 @@ static void print_dependent(const struct departure *departure, const struct depe
     putchar('\n');
 }
 
-static void print_text(const struct reckoning *outcome)
+static void print_text(const struct reckoning *reckoning)
 {
-    const struct departure *departure = outcome->departure;
-    FOR_EACH (dependent, outcome->shown)
+    const struct departure *departure = reckoning->departure;
+    FOR_EACH (dependent, reckoning->shown)
         print_dependent(departure, *dependent);
-    FOR_EACH (line, outcome->unread)
+    FOR_EACH (line, reckoning->unread)
         terminal_paragraph("Not read: ", *line);
 
-    size_t count = outcome->shown.count;
+    size_t count = reckoning->shown.count;
     const char *where =
         departure->only ? inquiry_text(departure->inquiry, " on %s", departure->only->name->text)
                         : "";
     if (count > 0)
         terminal_line("%zu workload%s on berth%s.", count, count == 1 ? " depends" : "s depend",
                       where);
-    else if (outcome->is_complete)
+    else if (reckoning->is_complete)
         terminal_line("Nothing%s depends on berth%s.",
-                      outcome->unread.count > 0 ? " in the input" : "", where);
+                      reckoning->unread.count > 0 ? " in the input" : "", where);
     else
         terminal_line("What was not read may depend on berth%s. Nothing else does.", where);
 }
@@ -125,13 +125,13 @@ static void print_text(const struct reckoning *outcome)
 static int report(struct snapshot *snapshot, const struct departure *departure)
 {
     SCOPED(dependents_free) struct dependents dependents = dependents_find(departure);
-    SCOPED(outcome_free) struct reckoning outcome = {.departure = departure};
+    SCOPED(reckoning_free) struct reckoning reckoning = {.departure = departure};
     FOR_EACH (dependent, dependents)
         if (snapshot_covers(snapshot, (*dependent)->ns))
-            VEC_PUSH(outcome.shown, *dependent);
-    list_unread(snapshot, &outcome);
-    (snapshot->output == OUTPUT_JSON ? print_json : print_text)(&outcome);
-    return outcome.shown.count == 0 && outcome.is_complete ? EXIT_ALL_WELL : EXIT_FINDINGS;
+            VEC_PUSH(reckoning.shown, *dependent);
+    list_unread(snapshot, &reckoning);
+    (snapshot->output == OUTPUT_JSON ? print_json : print_text)(&reckoning);
+    return reckoning.shown.count == 0 && reckoning.is_complete ? EXIT_ALL_WELL : EXIT_FINDINGS;
 }
 
 static int find_node(const struct snapshot *snapshot, const char *name, const struct host **ret,

@@ -82,9 +82,7 @@ static int run(struct invocation *invocation, struct error *err)
         return -1;
 
     AUTO_VEC struct text_list unread = {0};
-    snapshot_list_unread(&checkup.snapshot, &unread);
-    FOR_EACH (line, checkup.report.unread)
-        VEC_PUSH(unread, *line);
+    checkup_list_unread(&checkup.snapshot, &checkup.report, &unread);
     if (checkup.snapshot.output == OUTPUT_JSON)
         print_json(&checkup.report, &unread);
     else

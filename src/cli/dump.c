@@ -106,9 +106,7 @@ static int run(struct invocation *invocation, struct error *err)
         return -1;
 
     AUTO_VEC struct text_list unread = {0};
-    snapshot_list_unread(&checkup.snapshot, &unread);
-    FOR_EACH (line, checkup.report.unread)
-        VEC_PUSH(unread, *line);
+    checkup_list_unread(&checkup.snapshot, &checkup.report, &unread);
     FOR_EACH (line, unread)
         terminal_complain("not read: ", *line);
     terminal_line("Saved %lld object%s and %lld log%s in %s. Names, messages and logs are as they "

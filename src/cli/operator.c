@@ -38,8 +38,7 @@ static int run(struct invocation *invocation, struct error *err)
     struct kube_config config;
     if (flags_parse(invocation, flags, 0, err) < 0)
         return -1;
-    if (!*options.ns || !*options.agent_image)
-        return error_set(err, "--%s cannot be empty", *options.ns ? "agent-image" : "namespace");
+
     if (kube_config_load(&invocation->arena, connection.kubeconfig, connection.context, &config,
                          err) < 0)
         return -1;

@@ -2,8 +2,7 @@
 
 #include <ctype.h>
 
-/* NULL if an escape is bad or stands for NUL. */
-/* `plus` is what a bare '+' stands for. */
+/* NULL if an escape is bad or stands for NUL. `plus` is what a bare '+' stands for. */
 static const char *unescape(struct arena *arena, const char *text, char plus)
 {
     char *plain = arena_strdup(arena, text), *end = plain;

@@ -3,8 +3,8 @@
 
 #include "model/hold.h"
 
-/* One write binds the pod, and only this very pod, and records its cards. */
-/* `queue` is the path to record, or NULL. */
+/* One write binds the pod, and only this very pod, and records its cards. `queue` is the path to
+ * record, or NULL. */
 void body_binding(struct buffer *out, const struct hold *hold, const char *queue);
 
 struct condition {

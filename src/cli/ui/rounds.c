@@ -17,9 +17,7 @@ static void write_findings(struct json_writer *json, struct snapshot *snapshot,
 {
     AUTO_VEC struct text_list unread = {0};
     report_finish(report, snapshot->all_namespaces ? NULL : snapshot->ns);
-    snapshot_list_unread(snapshot, &unread);
-    FOR_EACH (line, report->unread)
-        VEC_PUSH(unread, *line);
+    checkup_list_unread(snapshot, report, &unread);
     doctor_write_json(json, report, &unread);
 }
 

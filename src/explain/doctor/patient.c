@@ -245,6 +245,14 @@ const struct blocked_node *patient_closest(const struct patient *patient, unsign
     return closest;
 }
 
+void patient_cite_complaint(struct doctor *doctor, struct finding *finding,
+                            const struct patient *patient)
+{
+    if (finding->is_new && patient->complaint)
+        finding_cite(finding, "%s says: %s", patient->pod->scheduler_name->text,
+                     clue_clip(doctor->arena, patient->complaint, patient->complaint));
+}
+
 struct finding *patient_open(struct doctor *doctor, const struct patient *patient,
                              const char *summary)
 {
@@ -259,9 +267,7 @@ struct finding *patient_open(struct doctor *doctor, const struct patient *patien
     struct finding *finding = doctor_open(doctor, key, "%s", summary);
     finding_blame(finding, patient->owner.ref);
     finding_blame(finding, patient->record->ref);
-    if (finding->is_new && patient->complaint)
-        finding_cite(finding, "%s says: %s", patient->pod->scheduler_name->text,
-                     clue_clip(doctor->arena, patient->complaint, patient->complaint));
+    patient_cite_complaint(doctor, finding, patient);
     return finding;
 }
 

@@ -72,6 +72,10 @@ const struct blocked_node *patient_closest(const struct patient *patient, unsign
 struct finding *patient_open(struct doctor *doctor, const struct patient *patient,
                              const char *summary);
 
+/* Cites its scheduler's message, if there is one and the finding is new. */
+void patient_cite_complaint(struct doctor *doctor, struct finding *finding,
+                            const struct patient *patient);
+
 /* Cites what stands between the pod and that node. */
 void patient_cite_node(struct doctor *doctor, struct finding *finding,
                        const struct patient *patient, const struct blocked_node *node);

@@ -26,7 +26,8 @@ static const struct record *role_of(const struct records *records, const struct 
     return records_find(records, KIND_CLUSTER_ROLE, "", record_text(binding, "roleRef.name"));
 }
 
-struct service_account account_load(const struct records *records, const char *ns, const char *name)
+struct service_account service_account_load(const struct records *records, const char *ns,
+                                            const char *name)
 {
     struct service_account account = {ns, .name = name};
     FOR_EACH (binding, records->of[KIND_CLUSTER_BINDING])

@@ -10,8 +10,8 @@ struct service_account {
     bool is_known;               /* it has a binding of its own, and every role was read */
 };
 
-struct service_account account_load(const struct records *records, const char *ns,
-                                    const char *name);
+struct service_account service_account_load(const struct records *records, const char *ns,
+                                            const char *name);
 void service_account_free(struct service_account *account);
 
 /* Whether its roles give the first of the right's verbs. */

@@ -10,8 +10,7 @@ static const char *advise(const char *reason, const char *message)
     if (text_equal(reason, "TopologyAffinityError"))
         return "The node's Topology Manager wants the pod's CPUs and devices on one NUMA node, "
                "which its scheduler cannot see. Use a NUMA-aware scheduler, keep small pods off "
-               "these "
-               "nodes, shrink the pod, or relax the kubelet's topologyManagerPolicy.";
+               "these nodes, shrink the pod, or relax the kubelet's topologyManagerPolicy.";
     if (text_equal(reason, "SMTAlignmentError"))
         return "The node gives out only whole cores: ask for a multiple of its threads per core.";
     if (text_starts_with(reason, "OutOf"))
@@ -22,8 +21,7 @@ static const char *advise(const char *reason, const char *message)
                "Make it anew, and run it under a controller; drain nodes before they restart.";
     if (text_mentions(message, "number of devices unavailable"))
         return "The kubelet counts fewer free devices than the scheduler did. If no container on "
-               "the "
-               "node holds them, restart the kubelet there; then make the pod anew.";
+               "the node holds them, restart the kubelet there; then make the pod anew.";
     if (text_mentions(message, "greater than 1") || text_mentions(message, "too large"))
         return "The node shares its GPUs, and gives a container only one replica: ask for 1.";
     return "Mend what the kubelet's message names, and make the pod anew: a refused pod is never "

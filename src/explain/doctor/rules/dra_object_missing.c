@@ -21,9 +21,7 @@ static struct finding *report(struct doctor *doctor, const struct patient *patie
     const char *ref = ref_make(doctor->arena, KINDS[kind].name, patient->record->ns, name);
     struct finding *finding = doctor_open(doctor, ref, "%s does not exist.", ref);
     finding_blame(finding, ref);
-    if (finding->is_new && patient->complaint)
-        finding_cite(finding, "%s says: %s", patient->pod->scheduler_name->text,
-                     clue_clip(doctor->arena, patient->complaint, patient->complaint));
+    patient_cite_complaint(doctor, finding, patient);
 
     AUTO_VEC struct text_list names = {0};
     FOR_EACH (record, doctor->records->of[kind]) {

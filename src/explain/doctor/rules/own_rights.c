@@ -75,8 +75,8 @@ static void check_workload(struct doctor *doctor, const struct record *workload)
         disabled_in(tree_get(container, "command")) | disabled_in(tree_get(container, "args"));
     SCOPED(service_account_free)
     struct service_account account =
-        account_load(doctor->records, workload->ns,
-                     text_or(tree_text_at(spec, "serviceAccountName"), "default"));
+        service_account_load(doctor->records, workload->ns,
+                             text_or(tree_text_at(spec, "serviceAccountName"), "default"));
 
     struct needs needs = needs_list();
     FOR_EACH (need, needs)

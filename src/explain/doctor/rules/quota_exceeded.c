@@ -149,9 +149,7 @@ static struct finding *report_complaint(struct doctor *doctor, const struct pati
         doctor_open(doctor, text_or(culprit, patient->exam->key), "%s has no room for these pods.",
                     text_or(culprit, "A quota"));
     finding_blame(finding, text_or(culprit, patient->owner.ref));
-    if (finding->is_new)
-        finding_cite(finding, "%s says: %s", patient->pod->scheduler_name->text,
-                     clue_clip(doctor->arena, patient->complaint, patient->complaint));
+    patient_cite_complaint(doctor, finding, patient);
     finding_advise(finding, "Raise the quota, ask for less, or wait for any work that holds it.");
     return finding;
 }

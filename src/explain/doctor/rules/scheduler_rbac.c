@@ -170,8 +170,8 @@ static struct finding *check_server(struct doctor *doctor, const struct server *
 {
     SCOPED(service_account_free)
     struct service_account account =
-        account_load(doctor->records, server->workload->ns,
-                     text_or(tree_text_at(server->spec, "serviceAccountName"), "default"));
+        service_account_load(doctor->records, server->workload->ns,
+                             text_or(tree_text_at(server->spec, "serviceAccountName"), "default"));
     struct gaps gaps = {0};
     add_refusals(doctor, &gaps, &account, "the pod's condition", complaint);
     read_log(doctor, &gaps, server, &account);
