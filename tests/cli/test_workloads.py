@@ -107,6 +107,13 @@ def test_priority_classes():
     assert [name[0] for name in result] == list("dcbae")
 
 
+def test_the_lowest_of_two_default_priority_classes_applies():
+    defaults = [priority_class(name, n, globalDefault=True) for name, n in (("a", 9), ("z", 1))]
+    pods = [pod("plain"), pod("urgent", priorityClassName="middle")]
+    result = plan([node("n"), *pods, *defaults, priority_class("middle", 5)])
+    assert list(result) == ["urgent", "plain"]
+
+
 def test_a_priority_class_can_forbid_preemption():
     cluster = [node("n", cpu=1), pod("r", cpu=1, node="n")]
     polite = priority_class("polite", 9, preemptionPolicy="Never")

@@ -29,13 +29,19 @@ static void fill(struct arena *arena, struct tree *map, const char *key, const s
         tree_set(map, key, tree_copy(arena, value));
 }
 
+static bool is_lower_class(const struct kept *a, const struct kept *b)
+{
+    int order = COMPARE(tree_int_at(a->tree, "value", 0), tree_int_at(b->tree, "value", 0));
+    return (order ? order : strcmp(a->meta.key, b->meta.key)) < 0;
+}
+
+/* Of several, the API server takes the lowest. */
 static const struct tree *default_priority_class(const struct intake *intake)
 {
     const struct kept *chosen = NULL;
     MAP_FOR_EACH (const struct kept, kept, &intake->cluster->objects[KIND_PRIORITY_CLASS]) {
         const struct tree *is_default = tree_get(kept->tree, "globalDefault");
-        if (is_default && is_default->truth &&
-            (!chosen || strcmp(kept->meta.key, chosen->meta.key) < 0))
+        if (is_default && is_default->truth && (!chosen || is_lower_class(kept, chosen)))
             chosen = kept;
     }
     return chosen ? chosen->tree : NULL;
