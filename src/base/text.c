@@ -120,6 +120,11 @@ const char *text_nearest(const char *word, const char *const *candidates, size_t
     return nearest;
 }
 
+bool text_is_one_slip_from(const char *word, const char *other)
+{
+    return edit_distance(word, other, 2) < 2;
+}
+
 /* Returns the sequence's length, or 0 if it is not valid. */
 static size_t decode_utf8(const char *text, uint32_t *ret_code)
 {

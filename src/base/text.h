@@ -62,6 +62,9 @@ const char *text_list_join(struct arena *arena, const struct text_list *list, si
 /* The candidate that `word` is most likely a misspelling of, or NULL if none is close. */
 const char *text_nearest(const char *word, const char *const *candidates, size_t count);
 
+/* Whether one slip of the keyboard, or none, makes the one into the other. */
+bool text_is_one_slip_from(const char *word, const char *other);
+
 /* The length of the valid UTF-8 sequence at `text`, or 0 if there is none. */
 size_t text_utf8_length(const char *text);
 

@@ -73,7 +73,7 @@ const char *label_miss_wanted(struct arena *arena, const struct label_miss *miss
 /* By the words that they share. One with a digit, such as "h100", tells more than "nvidia". */
 static int likeness(const char *wanted, const char *found)
 {
-    int score = text_nearest(wanted, &found, 1) ? 2 : 0;
+    int score = text_is_one_slip_from(wanted, found) ? 3 : text_nearest(wanted, &found, 1) ? 2 : 0;
     while (*wanted) {
         size_t length = 0;
         bool has_digit = false;

@@ -117,6 +117,11 @@ PATCHES = {
         {"nodeSelector": {"gpu": "nvidia-a1000"}},
         "Change the selector gpu=nvidia-a1000, which no node has: did you mean gpu=nvidia-a100?",
     ),
+    "the nearer of two values": (
+        [node("a", labels={"pool": "a100"}), node("n", labels={"pool": "h100"})],
+        {"nodeSelector": {"pool": "h1000"}},
+        "Change the selector pool=h1000, which no node has: did you mean pool=h100?",
+    ),
     "misspelt key": (
         [node("n", labels={"accelerator": "l4"})],
         {"nodeSelector": {"acelerator": "l4"}},
