@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from tests.cli.clinic import CASES, INCIDENTS, doctor, incident, only_finding, write_logs
-from tests.cli.offline import complaint, created, stored
+from tests.cli.offline import complaint, created, holder, stored
 from tests.support import as_json, node, pod, run_berth, wait_until
 from tests.support.berth import BINARY
 
@@ -179,3 +179,20 @@ def test_damaged_and_missing_objects_crash_nothing(name):
         objects = [damage_object(obj, dice) for obj in whole if dice.random() > 0.05]
         statuses |= {run_berth(c, "-f", "-", stdin=objects).returncode for c in ("doctor", "why")}
     assert statuses - {2}, "every damaged cluster was refused, so no rule was tried"
+
+
+@pytest.mark.parametrize(("asked", "cause"), [(8, "device-unhealthy"), (16, "request-too-large")])
+def test_a_sick_card_is_blamed_only_if_the_pod_would_fit_with_it(asked, cause):
+    findings = doctor([node("n", gpus=8, unhealthy=[3]), pod("p", gpus=asked)])["findings"]
+    assert [each["cause"] for each in findings if "Pod/default/p" in each["affected"]] == [cause]
+
+
+def test_a_sick_card_is_not_blamed_for_cards_that_others_hold():
+    busy = [holder(f"h{card}", "n", card) for card in (0, 1)]
+    (finding,) = doctor([node("n", gpus=4, unhealthy=[3]), *busy, pod("p", gpus=3)])["findings"]
+    assert finding["affected"] == ["Node/n"]
+
+
+def test_the_agent_needs_no_restart_for_a_card_that_recovers():
+    (finding,) = doctor([node("n", gpus=2, unhealthy=[1])])["findings"]
+    assert "clear-quarantine" in finding["fix"] and "restart" not in finding["fix"]

@@ -157,6 +157,18 @@ static bool lacks_only_stack_labels(const struct gpu_node *node, const struct po
     return misses.count > 0;
 }
 
+/* Those that are idle or sick; 0 unless its inventory has a sick one. There, allocatable counts
+ * slots and says nothing of cards. */
+static int64_t count_cards_once_mended(const struct host *host)
+{
+    int64_t sick = 0, idle = 0;
+    FOR_EACH (card, host->node->inventory.cards)
+        sick += !card->healthy;
+    for (enum vendor vendor = 0; sick > 0 && vendor < VENDOR_COUNT; vendor++)
+        idle += host_gpu_totals(host, vendor).idle_cards;
+    return sick + idle;
+}
+
 bool stack_would_take(const struct gpu_node *node, const struct patient *patient)
 {
     const struct examination *exam = patient->exam;
@@ -170,11 +182,14 @@ bool stack_would_take(const struct gpu_node *node, const struct patient *patient
         return false;
 
     int64_t wanted = exam->device_count * GREATER(exam->gang.minimum - exam->gang.placed, 1);
+    if (node->resource && !text_equal(node->resource, exam->device))
+        return false;
     if (node->resource) {
+        int64_t cards = count_cards_once_mended(node->host);
+        if (cards > 0)
+            return obstacles & OBSTACLE_GPUS_SICK && exam->device_count <= cards;
         int64_t free = host_free_amount(node->host, exam->device);
-        return text_equal(node->resource, exam->device) &&
-               (obstacles & OBSTACLE_GPUS_SICK ||
-                wanted <= node->missing + (exam->gang.name ? free % exam->device_count : free));
+        return wanted <= node->missing + (exam->gang.name ? free % exam->device_count : free);
     }
 
     const char *counted = record_label(node->record, "nvidia.com/gpu.count");

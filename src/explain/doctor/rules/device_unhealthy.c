@@ -74,6 +74,15 @@ static const char *check_count_label(struct doctor *doctor, struct gpu_node *nod
                        node->record->ref, counted, offered);
 }
 
+static bool is_run_by_agent(const struct gpu_node *node)
+{
+    const struct inventory *inventory = &node->host->node->inventory;
+    FOR_EACH (card, inventory->cards)
+        if (!card->healthy && inventory->modes[card->vendor] == GPUS_BY_CARD)
+            return true;
+    return false;
+}
+
 static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
 {
     const char *evidence = check_capacity(doctor, node);
@@ -103,9 +112,15 @@ static struct finding *on_node(struct doctor *doctor, struct gpu_node *node)
         if (symbol_is(label->value, "unhealthy"))
             finding_cite(finding, "it has the label %s=unhealthy", symbol_text(label->key));
 
-    finding_advise(finding,
-                   "Check the card on the node (dmesg, and the vendor's smi), and reset or "
-                   "replace it. Then restart the plugin, which does not look again by itself.");
+    finding_advise(finding, "Check the card on the node (dmesg, and the vendor's smi), and reset "
+                            "or replace it.");
+    if (is_run_by_agent(node)) {
+        finding_advise(finding, "berth's agent offers it again once it probes well, unless it is "
+                                "in quarantine: then annotate the node with "
+                                "berth.dev/clear-quarantine=UUID.");
+        return finding;
+    }
+    finding_advise(finding, "Then restart the plugin, which does not look again by itself.");
     if (plugin)
         finding_command(finding, kubectl_on(doctor->inquiry, "delete", plugin->record->ref));
     return finding;
