@@ -3,7 +3,7 @@
 import pytest
 
 from tests.cli.offline import holder, owned, resource
-from tests.cluster.access import account
+from tests.cluster.access import account, reader_account
 from tests.support import as_json, node, pod, run_berth, wait_until
 from tests.support.berth import ROOT
 from tests.support.fleets import gpu_fleet
@@ -134,6 +134,14 @@ def test_records_stay_right_through_many_changes(cluster, api, tmp_path):
         assert [ui.data("why", namespace="default", name="large")] == afresh(cluster, "why")["pods"]
         findings = afresh(cluster, "doctor")
         ui.wait_data("doctor", lambda report: report == findings)
+
+
+def test_the_shipped_role_is_enough(cluster, api, tmp_path):
+    with Ui("--kubeconfig", reader_account(cluster, tmp_path / "config", "reader")) as ui:
+        api.create(holder("second", "a", 1))
+        ui.wait_data("overview", holds(2000))
+        status = ui.data("status")
+        assert (status["problem"], status["unread"]) == (None, [])
 
 
 def test_an_account_that_lacks_kinds_is_told_which(cluster, api, tmp_path):
