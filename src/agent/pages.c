@@ -2,11 +2,6 @@
 #include "agent/state.h"
 #include "net/metrics.h"
 
-enum {
-    STATUS_OK = 200,
-    STATUS_UNAVAILABLE = 503
-};
-
 struct exposition {
     struct buffer *out;
     const struct supply *supply;
@@ -142,15 +137,7 @@ static int serve_metrics(void *context, struct buffer *body)
             put_vendors(&(struct exposition){body, supply, hardware_set(supply->hardware), &arena});
     if (agent_has_role(agent, AGENT_EXPORTER) && agent->handover.state == HANDOVER_ON)
         usage_put_metrics(agent, body);
-    return STATUS_OK;
-}
-
-/* That the loop answers is the whole test: a restart mends no driver. */
-static int serve_health(void *context, struct buffer *body)
-{
-    (void)context;
-    buffer_puts(body, "ok\n");
-    return STATUS_OK;
+    return HTTP_OK;
 }
 
 static int serve_readiness(void *context, struct buffer *body)
@@ -167,14 +154,14 @@ static int serve_readiness(void *context, struct buffer *body)
             buffer_printf(body, "%s: %s\n", supply->backend->title,
                           checks_worst(&supply->checks)->message);
     if (body->length > 0)
-        return STATUS_UNAVAILABLE;
+        return HTTP_UNAVAILABLE;
     buffer_puts(body, "ok\n");
-    return STATUS_OK;
+    return HTTP_OK;
 }
 
 const struct http_route AGENT_PAGES[] = {
     {"/metrics", METRICS_CONTENT_TYPE, serve_metrics},
-    {"/healthz", "text/plain", serve_health},
+    {"/healthz", "text/plain", http_serve_health},
     {"/readyz", "text/plain", serve_readiness},
     {0},
 };

@@ -4,16 +4,12 @@
 #include "base/log.h"
 #include "format/json_writer.h"
 #include "model/object.h"
+#include "net/http_server.h"
 #include "operator/covers.h"
 #include "operator/state.h"
 
 #define MANAGER "berth-operator"
 #define ADOPTION_ANNOTATION "berth.dev/being-adopted"
-
-enum {
-    HTTP_OK = 200,
-    HTTP_INVALID = 422,
-};
 
 /* One entry that owns next to nothing: with none at all, the API server would make one up. */
 static const char DISOWN[] =
@@ -104,10 +100,10 @@ const char *apply_object(struct pass *pass, const struct fleet *fleet, struct tr
 
     /* An apply merges lists, so what somebody else has put in one stays, or makes it invalid. */
     int last = courier_recall(courier, apply_path).status;
-    bool was_in_vain = (last == HTTP_OK || last == HTTP_INVALID) &&
+    bool was_in_vain = (last == HTTP_OK || last == HTTP_UNPROCESSABLE) &&
                        text_equal(annotation_of(live, VERSION_ANNOTATION),
                                   annotation_of(wanted, VERSION_ANNOTATION));
-    if (live && is_service && last == HTTP_INVALID)
+    if (live && is_service && last == HTTP_UNPROCESSABLE)
         pass_patch(pass, path, KUBE_MERGE_PATCH, wanted);
     if (live && !is_service &&
         (was_in_vain || !is_controlled_by(live, fleet->object) || !label_of(live, FLEET_LABEL)))

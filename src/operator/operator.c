@@ -14,8 +14,6 @@ enum {
     REST_FACTOR = 9, /* so that passes take a tenth of a core at most */
     LEASE_MS = 15 * 1000,
     RELEASE_WITHIN_MS = 2 * 1000,
-    STATUS_OK = 200,
-    STATUS_UNAVAILABLE = 503,
 };
 
 static void wake(void *context)
@@ -109,14 +107,7 @@ static int serve_metrics(void *context, struct buffer *body)
     buffer_puts(body, buffer_text(&state->ready_samples));
     metric_begin(body, FLEET_REASON_METRIC, METRIC_GAUGE, "1 for the reason in a fleet's status.");
     buffer_puts(body, buffer_text(&state->reason_samples));
-    return STATUS_OK;
-}
-
-static int serve_health(void *context, struct buffer *body)
-{
-    (void)context;
-    buffer_puts(body, "ok\n");
-    return STATUS_OK;
+    return HTTP_OK;
 }
 
 /* A standby is ready too, or a rollout would wait for it. */
@@ -131,12 +122,12 @@ static int serve_readiness(void *context, struct buffer *body)
     if (state->sources[SOURCE_FLEETS] && !state->options->serves_device_configs &&
         mirror_is_absent(state->sources[SOURCE_FLEETS]))
         buffer_puts(body, "the cluster has no GPUFleet resource; apply deploy/chart/crds\n");
-    return body->length > 0 ? STATUS_UNAVAILABLE : serve_health(context, body);
+    return body->length > 0 ? HTTP_UNAVAILABLE : http_serve_health(context, body);
 }
 
 static const struct http_route PAGES[] = {
     {"/metrics", METRICS_CONTENT_TYPE, serve_metrics},
-    {"/healthz", "text/plain", serve_health},
+    {"/healthz", "text/plain", http_serve_health},
     {"/readyz", "text/plain", serve_readiness},
     {0},
 };

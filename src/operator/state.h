@@ -94,7 +94,7 @@ struct fleet {
 
     /* Of its nodes. */
     VEC(const struct tree *) nodes;
-    struct text_list contested; /* "node1 (also GPUFleet b)" */
+    struct text_list contested; /* "node1 belongs to GPUFleet b" */
     bool has_lost_nodes, has_traces;
 };
 

@@ -4,9 +4,6 @@
 #include "model/pod/demand.h"
 #include "model/pod/pod.h"
 
-/* Says why a GPU pod stays with the default scheduler, so that doctor can tell it from one that
- * the webhook never saw. */
-
 static const char *const CONTAINER_LISTS[] = {"initContainers", "containers"};
 
 struct hearing {
