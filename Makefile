@@ -111,6 +111,7 @@ bench:
 	$(PYTHON) -m bench.tenants
 	$(PYTHON) -m bench.trace
 	$(PYTHON) -m bench.philly
+	$(PYTHON) -m bench.ui
 	$(PYTHON) -m bench.agent
 	$(PYTHON) -m bench.limiter
 

@@ -9,6 +9,8 @@ k8s_mirror=${BERTH_K8S_MIRROR:-https://dl.k8s.io/release}
 # One version for everyone, because each formats a little differently.
 ruff_version=0.16.9
 ruff_prefix=$cache/ruff-$ruff_version
+biome_version=2.4.10
+biome_prefix=$cache/biome-$biome_version
 
 say() { echo "${0##*/}: $*" >&2; }
 
