@@ -19,6 +19,27 @@ static void release(struct memo *memo)
     free(verdicts->packing);
 }
 
+/* A pass over thousands of nodes mostly waits for memory. Each step needs the one before it. */
+static void fetch_ahead(const struct cluster *cluster, size_t position)
+{
+    enum {
+        STEP = 2,
+        LINE_BYTES = 64
+    };
+    if (position + 3 * (size_t)STEP >= cluster->nodes.count)
+        return;
+    struct host *const *hosts = cluster->nodes.items + position;
+    for (size_t at = 0; at < offsetof(struct host, sieve); at += LINE_BYTES)
+        __builtin_prefetch((const char *)hosts[3 * (size_t)STEP] + at);
+    for (size_t at = 0; at < sizeof(struct node); at += LINE_BYTES)
+        __builtin_prefetch((const char *)hosts[2 * (size_t)STEP]->node + at);
+    const struct host *host = hosts[STEP];
+    for (size_t i = 0; i < host->ledger.loads.count; i++) {
+        __builtin_prefetch(&host->node->inventory.cards.items[i]);
+        __builtin_prefetch(&host->ledger.loads.items[i]);
+    }
+}
+
 static void judge(const struct query *query, struct verdicts verdicts, const struct host *host)
 {
     struct judgement judgement = {0};
@@ -33,6 +54,7 @@ static void score_again(const struct query *query, struct verdicts verdicts, uin
 {
     for (size_t i = 0; i < query->cluster->nodes.count; i++) {
         const struct host *host = query->cluster->nodes.items[i];
+        fetch_ahead(query->cluster, i);
         if (verdicts.packing[i] != PACKING_UNFIT && host->stamp <= stamp)
             verdicts.packing[i] = packing_score(query, host);
     }
@@ -51,8 +73,10 @@ struct verdicts verdicts_of(const struct query *query)
     if (memo->stamp < cluster->layout_stamp) {
         verdicts->by_shape = xrealloc(verdicts->by_shape, nodes + 1, sizeof(*verdicts->by_shape));
         verdicts->packing = xrealloc(verdicts->packing, nodes + 1, sizeof(*verdicts->packing));
-        FOR_EACH (host, cluster->nodes)
-            judge(query, *verdicts, *host);
+        for (size_t i = 0; i < nodes; i++) {
+            fetch_ahead(cluster, i);
+            judge(query, *verdicts, cluster->nodes.items[i]);
+        }
     } else {
         if (memo->packing_epoch != packing_epoch(query))
             score_again(query, *verdicts, memo->stamp);
