@@ -107,13 +107,13 @@ bench:
 	$(PYTHON) -m bench.packing
 	$(PYTHON) -m bench.defragment
 	$(PYTHON) -m bench.speed
-	$(PYTHON) -m bench.scale
 	$(PYTHON) -m bench.tenants
 	$(PYTHON) -m bench.trace
 	$(PYTHON) -m bench.philly
 	$(PYTHON) -m bench.ui
 	$(PYTHON) -m bench.agent
 	$(PYTHON) -m bench.limiter
+	$(PYTHON) -m bench.scale # last, since a slow machine misses its targets
 
 # On a machine with real GPUs.
 gpu-check:
