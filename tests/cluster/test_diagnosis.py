@@ -194,7 +194,8 @@ def test_defragmenting_frees_a_card_within_the_budget(cluster, api, scheduler, k
     api.create(workload(kind, "small", pod("", gpumem=20480)))
     wait_all_running(api, 2)
     api.delete("Pod", "other")
-    api.create_all([holder("stays", "a", 1, mib=20480), pod("whole", gpus=1)])
+    api.create(holder("stays", "a", 1, mib=20480))
+    api.create(pod("whole", gpus=1))
     wait_stuck(api)
     (step,) = berth(cluster, "plan", "--defragment")["steps"]
 

@@ -1,4 +1,4 @@
-"""The archive that `make image` writes. A sanitized build only makes it larger."""
+"""The archive that `make image` writes. Its size is checked in tests/package."""
 
 import hashlib
 import json
@@ -36,7 +36,7 @@ def image(tmp_path_factory):
         (layer,) = map(blob, manifest["layers"])
     root.mkdir()
     subprocess.run(["tar", "-xpC", root], input=layer, check=True)
-    return SimpleNamespace(archive=archive, root=root, config=config, size=len(layer))
+    return SimpleNamespace(archive=archive, root=root, config=config)
 
 
 @pytest.fixture
@@ -48,10 +48,6 @@ def run_inside(image):
     command = [*unshare, f"--root={image.root}", "--mount-proc", *image.config["Entrypoint"]]
     env = dict(variable.split("=", 1) for variable in image.config["Env"])
     return lambda *arguments, **more: run(*command, *arguments, env=env | more)
-
-
-def test_it_is_under_45_mb_unpacked(image):
-    assert image.size < 45_000_000
 
 
 def test_a_build_always_gives_the_same_bytes(image, tmp_path):

@@ -10,6 +10,7 @@ from tests.support import (
     ALLOCATION,
     INVENTORY,
     Api,
+    ApiError,
     ControlPlane,
     Scheduler,
     container,
@@ -57,13 +58,16 @@ def play_kubelet(api):
     pods = api.list("Pod")
     for each in filter(node_of, pods):
         name, namespace = each["metadata"]["name"], each["metadata"]["namespace"]
-        if "deletionTimestamp" in each["metadata"]:
-            if has_stopped(each):
-                api.delete("Pod", name, namespace)
-        elif each["status"]["phase"] == "Pending":
-            phase = "Succeeded" if each["spec"]["restartPolicy"] == "Never" else "Running"
-            status = {"phase": phase, "conditions": [{"type": "Ready", "status": "True"}]}
-            api.patch_status("Pod", name, status, namespace)
+        try:
+            if "deletionTimestamp" in each["metadata"]:
+                if has_stopped(each):
+                    api.delete("Pod", name, namespace)
+            elif each["status"]["phase"] == "Pending":
+                phase = "Succeeded" if each["spec"]["restartPolicy"] == "Never" else "Running"
+                status = {"phase": phase, "conditions": [{"type": "Ready", "status": "True"}]}
+                api.patch_status("Pod", name, status, namespace)
+        except ApiError as error:
+            assert error.status == 404  # a controller removed it first
     return pods
 
 

@@ -256,6 +256,12 @@ def test_one_build_of_one_commit_gives_the_same_packages(release, tmp_path):
     assert (tmp_path / "again/SHA256SUMS").read_text() == (release.dist / "SHA256SUMS").read_text()
 
 
+def test_the_image_is_under_45_mb_unpacked(release, tmp_path):
+    run(ROOT / "scripts/image", release.build, "example.invalid/berth:test", tmp_path / "image.tar")
+    # The archive has the layer uncompressed, so this is an upper bound.
+    assert (tmp_path / "image.tar").stat().st_size < 45_000_000
+
+
 @pytest.fixture(params=["berth", "libberth-limit.so"])
 def elf(request, release):
     """Reads what the release build's files say of how they were built."""
