@@ -4,8 +4,7 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 IMAGE ?= localhost/berth:$(shell sed -n 's/^appVersion: //p' deploy/chart/Chart.yaml)
 # The tests mostly wait, so there is one more process than there are cores.
-# Kubernetes' programs trade memory for the CPU of collecting it.
-PYTEST = env BERTH=build/sanitize/berth GOGC=400 GOMEMLIMIT=1GiB $(PYTHON) -m pytest \
+PYTEST = env BERTH=build/sanitize/berth $(PYTHON) -m pytest \
 	--dist loadfile --durations=10 -n $$(($(JOBS) < 4 ? $(JOBS) + 1 : 4))
 SEEDS ?= 100000
 FUZZ_SECONDS ?= 600
