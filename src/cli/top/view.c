@@ -44,10 +44,9 @@ static int count_lines_allowed(const struct top_view *view, struct screen screen
 void top_view_render(const struct top_view *view, struct frame frame, struct screen screen,
                      struct buffer *out)
 {
-    struct texts names = {view->node_names.items, view->node_names.count};
     AUTO_VEC struct node_views nodes = {0};
     FOR_EACH (node, frame.overview->nodes)
-        if (names.count == 0 || texts_contain(names, node->name))
+        if (view->node_names.count == 0 || text_list_contains(&view->node_names, node->name))
             VEC_PUSH(nodes, node);
     frame.nodes = nodes;
 

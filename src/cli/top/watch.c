@@ -9,8 +9,7 @@
 #define ERASE_BELOW "\033[J"
 
 enum {
-    TICK_MS = 500,
-    RESTS = 4,
+    TICK_MS = 500
 };
 
 struct watcher {
@@ -20,8 +19,7 @@ struct watcher {
 
     struct overview overview;
     int64_t now_ms; /* of that */
-    uint64_t changes;
-    struct pace pace;
+    struct refresh refresh;
 
     struct buffer occasion; /* all else that the last frame depended on */
     struct buffer shown;
@@ -40,17 +38,12 @@ static void watcher_free(struct watcher *watcher)
 /* Returns whether it did. */
 static bool survey_if_due(struct watcher *watcher)
 {
-    uint64_t changes = tracker_changes(watcher->tracker).major;
-    bool has_aged =
-        watcher->overview.waiting_pods > 0 && tracker_has_aged(watcher->tracker, &watcher->pace);
-    if ((changes == watcher->changes && !has_aged) || !pace_is_due(&watcher->pace))
+    if (!refresh_begin(&watcher->refresh, watcher->tracker, watcher->overview.waiting_pods > 0))
         return false;
-    pace_begin(&watcher->pace);
     overview_free(&watcher->overview);
     watcher->overview = top_view_survey(watcher->view, tracker_read(watcher->tracker));
-    pace_end(&watcher->pace, RESTS);
+    refresh_end(&watcher->refresh);
     watcher->now_ms = tracker_now_ms(watcher->tracker);
-    watcher->changes = changes;
     return true;
 }
 

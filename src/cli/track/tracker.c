@@ -8,6 +8,7 @@ enum {
     LOOK_MS = 250, /* at the files */
     LOOK_RESTS = 50,
     RELOAD_RESTS = 2,
+    REFRESH_RESTS = 4,
     AGED_MS = 30 * 1000,
 };
 
@@ -183,6 +184,22 @@ struct changes tracker_changes(const struct tracker *tracker)
 bool tracker_has_aged(const struct tracker *tracker, const struct pace *pace)
 {
     return tracker->follower && clock_steady_ms() - pace->began_ms >= AGED_MS;
+}
+
+bool refresh_begin(struct refresh *refresh, const struct tracker *tracker, bool pods_wait)
+{
+    bool has_cause = refresh->changes != tracker->changes.major ||
+                     (pods_wait && tracker_has_aged(tracker, &refresh->pace));
+    if (!has_cause || !pace_is_due(&refresh->pace))
+        return false;
+    refresh->changes = tracker->changes.major;
+    pace_begin(&refresh->pace);
+    return true;
+}
+
+void refresh_end(struct refresh *refresh)
+{
+    pace_end(&refresh->pace, REFRESH_RESTS);
 }
 
 struct snapshot *tracker_read(struct tracker *tracker)

@@ -38,6 +38,17 @@ struct changes tracker_changes(const struct tracker *tracker);
  * On files the time stands still. */
 bool tracker_has_aged(const struct tracker *tracker, const struct pace *pace);
 
+/* When an overview was last made. Zeroed, one is due. */
+struct refresh {
+    uint64_t changes;
+    struct pace pace;
+};
+
+/* False unless the cluster has changed, or pods wait and it has aged; and while it rests from the
+ * last. Otherwise make the overview, and call refresh_end. */
+bool refresh_begin(struct refresh *refresh, const struct tracker *tracker, bool pods_wait);
+void refresh_end(struct refresh *refresh);
+
 /* Both last until the loop runs again. A peek costs nothing, and its records are not to be read;
  * it is NULL until the first loading is over. */
 struct snapshot *tracker_read(struct tracker *tracker);

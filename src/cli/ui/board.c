@@ -6,8 +6,7 @@
 #include "explain/overview/upgrades.h"
 
 enum {
-    MOST_WAITING = 500,
-    RESTS = 4,
+    MOST_WAITING = 500
 };
 
 static void write_card(struct json_writer *json, const struct card_view *card)
@@ -117,15 +116,10 @@ static void make(struct board *board)
 
 void board_refresh(struct board *board)
 {
-    uint64_t changes = tracker_changes(board->tracker).major;
-    bool has_aged =
-        board->overview.waiting_pods > 0 && tracker_has_aged(board->tracker, &board->pace);
-    if ((changes == board->changes && !has_aged) || !pace_is_due(&board->pace))
+    if (!refresh_begin(&board->refresh, board->tracker, board->overview.waiting_pods > 0))
         return;
-    pace_begin(&board->pace);
     make(board);
-    pace_end(&board->pace, RESTS);
-    board->changes = changes;
+    refresh_end(&board->refresh);
     board->makings++;
 }
 

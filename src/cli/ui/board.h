@@ -3,7 +3,6 @@
 #pragma once
 
 #include "cli/hearing.h"
-#include "cli/track/pace.h"
 #include "cli/track/tracker.h"
 #include "cli/ui/part.h"
 #include "explain/overview/overview.h"
@@ -18,8 +17,7 @@ struct board {
     int64_t makings;
 
     /* Private. */
-    uint64_t changes;
-    struct pace pace;
+    struct refresh refresh;
 };
 
 /* Leaves it as it is if it was made too recently for what that cost. */
