@@ -60,7 +60,7 @@ void gpu_choose(const struct gpu_set *set, struct texts available, size_t count,
                 struct text_list *chosen)
 {
     SCOPED(arena_free) struct arena arena = {0};
-    struct texts required = {chosen->items, chosen->count};
+    struct texts required = text_list_view(chosen);
     struct gpu_devices devices = {arena_alloc(&arena, set->devices.count, sizeof(void *)), 0};
     FOR_EACH (device, set->devices)
         if (texts_contain(available, device->id) || texts_contain(required, device->id))

@@ -182,9 +182,9 @@ bool stack_would_take(const struct gpu_node *node, const struct patient *patient
         return false;
 
     int64_t wanted = exam->device_count * GREATER(exam->gang.minimum - exam->gang.placed, 1);
-    if (node->resource && !text_equal(node->resource, exam->device))
-        return false;
     if (node->resource) {
+        if (!text_equal(node->resource, exam->device))
+            return false;
         int64_t cards = count_cards_once_mended(node->host);
         if (cards > 0)
             return obstacles & OBSTACLE_GPUS_SICK && exam->device_count <= cards;

@@ -2,6 +2,7 @@
 
 #include "explain/doctor/component.h"
 #include "explain/overview/lots.h"
+#include "model/manifest.h"
 
 #define PROGRESSING "progressing"
 #define STALLED "stalled"
@@ -33,9 +34,8 @@ static bool concerns_cards(const struct record *record, const struct tree *tree)
 
 static void measure_deployment(const struct tree *tree, struct upgrade *upgrade)
 {
-    const struct tree *conditions = tree_at(tree, "status.conditions");
-    const struct tree *progress = tree_find(conditions, "type", "Progressing");
-    const struct tree *failure = tree_find(conditions, "type", "ReplicaFailure");
+    const struct tree *progress = condition_of(tree, "Progressing");
+    const struct tree *failure = condition_of(tree, "ReplicaFailure");
     upgrade->desired = tree_int_at(tree, "spec.replicas", 1);
     upgrade->updated = tree_int_at(tree, "status.updatedReplicas", 0);
     upgrade->ready = tree_int_at(tree, "status.readyReplicas", 0);
@@ -132,7 +132,7 @@ void upgrades_add_fleet(const struct tree *fleet, struct upgrades *upgrades)
         struct upgrade upgrade = {
             .kind = GPU_FLEET_KIND,
             .ns = "",
-            .name = text_or(tree_text_at(fleet, "metadata.name"), ""),
+            .name = name_of(fleet),
             .component = *name,
             .desired = tree_int_at(component, "desired", 0),
             .updated = tree_int_at(component, "updated", 0),
