@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tests.support import Object, card_uuid, node, node_of, pod
-from tests.support.objects import Objects
+from tests.support.objects import Objects, stand_in_crd
 from tests.support.queues import PLUGINS_API, member, pod_group
 
 CARDS = 8
@@ -103,29 +103,12 @@ def spread(sizes: Sizes) -> Scene:
     return Scene(nodes, [replica(i) for i in range(sizes.pods)], faults=faults)
 
 
-def _group_definition() -> Object:
-    group, version = PLUGINS_API.split("/")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served = {"name": version, "served": True, "storage": True, "schema": schema}
-    approval = {"api-approved.kubernetes.io": "unapproved"}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"podgroups.{group}", "annotations": approval},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": "PodGroup", "plural": "podgroups"},
-            "versions": [served | {"subresources": {"status": {}}}],
-        },
-    }
-
-
 def gangs(sizes: Sizes) -> Scene:
     names = [f"g{i // sizes.gang}" for i in range(sizes.pods)]
     work = [member(each, name) for each, name in zip(_workers(sizes.pods), names, strict=True)]
     groups = [pod_group(name, count) for name, count in Counter(names).items()]
-    return Scene(_nodes(sizes.nodes), work, [[_group_definition()], groups])
+    definition = stand_in_crd(PLUGINS_API, "Namespaced", "PodGroup", "podgroups", has_status=True)
+    return Scene(_nodes(sizes.nodes), work, [[definition], groups])
 
 
 def _priority(name: str, value: int) -> Object:

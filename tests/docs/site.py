@@ -13,41 +13,19 @@ import yaml
 
 from tests.support import INVENTORY, Api, ApiError, node, node_of
 from tests.support.berth import ROOT, Operator, Scheduler
+from tests.support.objects import stand_in_crd
 from tests.support.worker import condition
 
 NAMESPACE, NODE = "berth-system", "spare-1"
 # With these, the API server looks for a webhook's endpoints, finds none, and dials nothing.
 APISERVER_FLAGS = ["--enable-aggregator-routing=true"]
 OTHERS_KINDS = [
-    ("monitoring.coreos.com", "v1", "Namespaced", "ServiceMonitor", "servicemonitors"),
-    ("monitoring.coreos.com", "v1", "Namespaced", "PodMonitor", "podmonitors"),
-    ("monitoring.coreos.com", "v1", "Namespaced", "PrometheusRule", "prometheusrules"),
-    (
-        "topology.node.k8s.io",
-        "v1alpha2",
-        "Cluster",
-        "NodeResourceTopology",
-        "noderesourcetopologies",
-    ),
+    ("monitoring.coreos.com/v1", "Namespaced", "ServiceMonitor", "servicemonitors"),
+    ("monitoring.coreos.com/v1", "Namespaced", "PodMonitor", "podmonitors"),
+    ("monitoring.coreos.com/v1", "Namespaced", "PrometheusRule", "prometheusrules"),
+    ("topology.node.k8s.io/v1alpha2", "Cluster", "NodeResourceTopology", "noderesourcetopologies"),
 ]
 STEP_S = 0.2
-
-
-def stand_in_crd(group, version, scope, kind, plural):
-    """For another project's, of which only the name matters here."""
-    approval = {"api-approved.kubernetes.io": "unapproved, for a test"}
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"{plural}.{group}", "annotations": approval},
-        "spec": {
-            "group": group,
-            "scope": scope,
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
-        },
-    }
 
 
 def demo():

@@ -179,6 +179,29 @@ def refusal(pod: Object) -> Object | None:
     return next((c for c in conditions if (c["type"], c["status"]) == wanted), None)
 
 
+def stand_in_crd(
+    api_version: str, scope: str, kind: str, plural: str, *, has_status: bool = False
+) -> Object:
+    """For another project's CRD, with no schema, so that no data set is needed."""
+    group, version = api_version.split("/")
+    approval = {"api-approved.kubernetes.io": "unapproved, for a test"}
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    served: Object = {"name": version, "served": True, "storage": True, "schema": schema}
+    if has_status:
+        served["subresources"] = {"status": {}}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}", "annotations": approval},
+        "spec": {
+            "group": group,
+            "scope": scope,
+            "names": {"kind": kind, "plural": plural},
+            "versions": [served],
+        },
+    }
+
+
 def as_json(objects: Iterable[Object]) -> str:
     """One List."""
     return json.dumps({"apiVersion": "v1", "kind": "List", "items": list(objects)})

@@ -10,7 +10,7 @@ from http.client import HTTPException
 
 from .api import Api, ApiError
 from .control_plane import ControlPlane
-from .objects import Object, Objects, pod
+from .objects import Object, Objects, pod, stand_in_crd
 from .queues import PLUGINS_API, member, pod_group
 from .wait import wait_until
 
@@ -22,21 +22,8 @@ class Job:
 
 
 def define_pod_groups(cluster: ControlPlane) -> None:
-    """With no schema, so that no data set is needed. They outlast `ControlPlane.empty`."""
-    group, version = PLUGINS_API.split("/")
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    served = {"name": version, "served": True, "storage": True, "subresources": {"status": {}}}
-    definition = {
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": f"podgroups.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": "PodGroup", "plural": "podgroups"},
-            "versions": [served | {"schema": schema}],
-        },
-    }
+    """They outlast `ControlPlane.empty`."""
+    definition = stand_in_crd(PLUGINS_API, "Namespaced", "PodGroup", "podgroups", has_status=True)
     cluster.spare(cluster.api.create(definition))
     cluster.api.resource("PodGroup", PLUGINS_API)
 
