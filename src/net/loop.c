@@ -82,6 +82,8 @@ void timer_free(struct timer *timer)
 
 void timer_start(struct timer *timer, int64_t delay_ms)
 {
+    /* libevent would count from the start of this turn of the loop, and so fire early. */
+    event_base_update_cache_time(event_get_base(timer->event));
     delay_ms = GREATER(delay_ms, 0);
     event_add(timer->event, &(struct timeval){delay_ms / 1000, delay_ms % 1000 * 1000});
 }
