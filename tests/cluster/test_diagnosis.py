@@ -178,7 +178,8 @@ def test_the_commands_of_a_fix_get_the_pod_scheduled(cluster, api, kind, host, f
 def test_moving_a_pod_makes_room(cluster, api):
     api.create_all([gpu_node("a", 4), workload("Deployment", "small", ordinary(gpus=1))])
     wait_all_running(api, 1)
-    api.create_all([gpu_node("b", 4), ordinary("big", gpus=3, node="b"), ordinary("p", gpus=4)])
+    api.create_all([gpu_node("b", 4), ordinary("big", gpus=3, node="b")])
+    api.create(ordinary("p", gpus=4))  # or it may take node b first
     wait_stuck(api)
     wait_finding(cluster, "gpu-fragmentation")
     paste(cluster, berth(cluster, "why", "p")["pods"][0]["fixes"][0]["commands"])
