@@ -26,8 +26,14 @@ static void fire(evutil_socket_t fd, short what, void *argument)
 struct loop *loop_new(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    struct event_config *config = event_config_new();
+    assert(config);
+    /* Or a delay would count from the start of the loop's turn, and end early after a long one. */
+    event_config_set_flag(config, EVENT_BASE_FLAG_NO_CACHE_TIME);
+
     struct loop *loop = NEW(struct loop);
-    loop->base = event_base_new();
+    loop->base = event_base_new_with_config(config);
+    event_config_free(config);
     assert(loop->base);
     return loop;
 }
@@ -82,8 +88,6 @@ void timer_free(struct timer *timer)
 
 void timer_start(struct timer *timer, int64_t delay_ms)
 {
-    /* libevent would count from the start of this turn of the loop, and so fire early. */
-    event_base_update_cache_time(event_get_base(timer->event));
     delay_ms = GREATER(delay_ms, 0);
     event_add(timer->event, &(struct timeval){delay_ms / 1000, delay_ms % 1000 * 1000});
 }
