@@ -51,7 +51,7 @@ include(cmake/layer.cmake)
 include(cmake/protocols.cmake)
 berth_layer(base)
 berth_layer(format USES base LINKS simdjson::simdjson PkgConfig::yaml PkgConfig::zlib
-                                   PkgConfig::zstd)
+                                   PkgConfig::zstd Threads::Threads)
 berth_layer(model USES format)
 berth_layer(engine USES model)
 berth_layer(control USES engine)

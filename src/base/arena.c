@@ -13,6 +13,7 @@ enum {
     LARGEST_CHUNK_BYTES = 256 * 1024,
     ALIGNMENT = 8,
     WIDE_ALIGNMENT = 16,
+    CACHE_LINE_BYTES = 64,
 };
 
 struct arena_chunk {
@@ -105,6 +106,29 @@ char *arena_printf(struct arena *arena, const char *format, ...)
     char *text = arena_vprintf(arena, format, arguments);
     va_end(arguments);
     return text;
+}
+
+bool arena_holds(const struct arena *arena, const void *memory)
+{
+    for (const struct arena_chunk *chunk = arena->chunk; chunk; chunk = chunk->previous)
+        if ((uintptr_t)memory - (uintptr_t)chunk->bytes < chunk->used)
+            return true;
+    return false;
+}
+
+size_t arena_size(const struct arena *arena)
+{
+    size_t size = 0;
+    for (const struct arena_chunk *chunk = arena->chunk; chunk; chunk = chunk->previous)
+        size += chunk->size;
+    return size;
+}
+
+void arena_prefetch(const struct arena *arena)
+{
+    for (const struct arena_chunk *chunk = arena->chunk; chunk; chunk = chunk->previous)
+        for (size_t at = 0; at < chunk->used; at += CACHE_LINE_BYTES)
+            __builtin_prefetch(chunk->bytes + at);
 }
 
 static void free_chunks(struct arena_chunk *chunk)

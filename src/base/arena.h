@@ -21,6 +21,14 @@ char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);
 char *arena_vprintf(struct arena *arena, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
+bool arena_holds(const struct arena *arena, const void *memory);
+
+/* The bytes that it has from malloc, used or not. */
+size_t arena_size(const struct arena *arena);
+
+/* Asks for all of it to be brought into this core's cache. */
+void arena_prefetch(const struct arena *arena);
+
 /* Drops every allocation but keeps the newest chunk, so that a loop stops calling malloc. */
 void arena_reset(struct arena *arena);
 void arena_free(struct arena *arena);

@@ -45,7 +45,8 @@ static int take_list_end(void *context, const struct tree *list, struct error *e
 static int load_file(struct source *source, const char *path, struct error *err)
 {
     source->name = file_display_name(path);
-    if (file_read_items(path, &(struct item_sink){take_item, take_list_end, source}, err) < 0)
+    if (file_read_items(path, &(struct item_sink){take_item, take_list_end, .context = source},
+                        err) < 0)
         return -1;
     if (source->objects == 0 && !source->in_directory)
         intake_note(source->intake, "%s is empty", source->name);

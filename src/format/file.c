@@ -1,10 +1,17 @@
 #include "format/file.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "format/input.h"
 #include "format/json_stream.h"
 #include "format/near_miss.h"
+#include "format/read_ahead.h"
 #include "format/yaml_stream.h"
+
+enum {
+    READ_AHEAD_BYTES = 1 << 20 /* a smaller file is not worth a thread */
+};
 
 static const char *skip_space(const char *text)
 {
@@ -42,7 +49,7 @@ static int read_json(struct input *input, const struct item_sink *sink, struct e
     }
 }
 
-static int read_items(const char *path, const struct item_sink *sink, struct error *err)
+static int read_items(const void *path, const struct item_sink *sink, struct error *err)
 {
     AUTO(input_close) struct input *input = NULL;
     const char *start;
@@ -62,9 +69,18 @@ const char *file_display_name(const char *path)
     return text_equal(path, "-") ? "standard input" : path;
 }
 
+static bool is_large_file(const char *path)
+{
+    struct stat status;
+    return !text_equal(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_size >= READ_AHEAD_BYTES;
+}
+
 int file_read_items(const char *path, const struct item_sink *sink, struct error *err)
 {
-    if (read_items(path, sink, err) >= 0)
+    int result =
+        is_large_file(path) ? read_ahead(read_items, path, sink, err) : read_items(path, sink, err);
+    if (result >= 0)
         return 0;
     if (text_starts_with(err->message, "line "))
         return error_set(err, "%s:%s", file_display_name(path), err->message + strlen("line "));

@@ -24,9 +24,9 @@ static int deliver(const struct item_list *list, const struct item_sink *sink, s
                    struct arena *arena, struct error *err)
 {
     if (list->kind && is_untyped(item)) {
-        tree_set_text(arena, item, "kind", list->kind);
+        tree_set_text(arena, item, "kind", arena_strdup(arena, list->kind));
         if (list->api_version)
-            tree_set_text(arena, item, "apiVersion", list->api_version);
+            tree_set_text(arena, item, "apiVersion", arena_strdup(arena, list->api_version));
     }
     return sink->item(sink->context, item, err);
 }

@@ -19,6 +19,9 @@ struct item_sink {
     /* Optional. After a list's last item: the list itself, with its metadata and no items. */
     int (*list_end)(void *context, const struct tree *list, struct error *err);
     void *context;
+    /* Optional. A reader may reset this and build a whole tree in it. The sink may then keep that
+     * tree, by putting another arena in this one's place. */
+    struct arena *arena;
 };
 
 /* For the readers: one list on its way to a sink. Zeroed, it is ready. */

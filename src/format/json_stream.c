@@ -31,7 +31,7 @@ struct piece {
 struct json_stream {
     struct item_sink sink;
     struct json_parser *parser;
-    struct arena arena;
+    struct arena own_arena; /* for a sink that has none */
     struct item_list list;
     struct piece outer, item;
     enum place place;
@@ -48,6 +48,7 @@ struct json_stream *json_stream_new(struct item_sink sink)
 {
     struct json_stream *stream = NEW(struct json_stream);
     stream->sink = sink;
+    stream->sink.arena = sink.arena ? sink.arena : &stream->own_arena;
     stream->parser = json_parser_new();
     stream->line = 1;
     return stream;
@@ -56,7 +57,7 @@ struct json_stream *json_stream_new(struct item_sink sink)
 void json_stream_free(struct json_stream *stream)
 {
     json_parser_free(stream->parser);
-    arena_free(&stream->arena);
+    arena_free(&stream->own_arena);
     item_list_free(&stream->list);
     buffer_free(&stream->outer.text);
     buffer_free(&stream->item.text);
@@ -71,15 +72,15 @@ void json_stream_mend_items(struct json_stream *stream)
 static int parse(struct json_stream *stream, const struct piece *piece, struct tree **ret,
                  struct error *err)
 {
-    arena_reset(&stream->arena);
-    int result = json_parser_parse(stream->parser, &stream->arena, piece->text.bytes,
+    arena_reset(stream->sink.arena);
+    int result = json_parser_parse(stream->parser, stream->sink.arena, piece->text.bytes,
                                    piece->text.length, piece->first_line, ret, err);
     if (result == 0 || !stream->mends)
         return result;
 
     SCOPED(buffer_free) struct buffer mended = {0};
     json_mend(&mended, piece->text.bytes, piece->text.length);
-    return json_parser_parse(stream->parser, &stream->arena, mended.bytes, mended.length,
+    return json_parser_parse(stream->parser, stream->sink.arena, mended.bytes, mended.length,
                              piece->first_line, ret, err);
 }
 
@@ -256,7 +257,7 @@ static int read_item(struct json_stream *stream, const char **cursor, const char
         return -1;
     stream->place = BETWEEN_ITEMS;
     stream->needs_comma = true;
-    return item_list_add(&stream->list, &stream->sink, item, &stream->arena, err);
+    return item_list_add(&stream->list, &stream->sink, item, stream->sink.arena, err);
 }
 
 static int read_between_items(struct json_stream *stream, const char **cursor, struct error *err)

@@ -239,8 +239,8 @@ static void send_next(struct reflector *reflector)
     put_parameter(&path, "fieldSelector", options->field_selector);
 
     reflector->stream = json_stream_new(
-        reflector->watching ? (struct item_sink){take_event, NULL, reflector}
-                            : (struct item_sink){take_item, take_page_end, reflector});
+        reflector->watching ? (struct item_sink){take_event, .context = reflector}
+                            : (struct item_sink){take_item, take_page_end, .context = reflector});
     json_stream_mend_items(reflector->stream);
     reflector->call = kube_send(
         reflector->client,

@@ -97,6 +97,26 @@ def test_form(clean, content):
     assert plan_of(stdin=content) == clean
 
 
+def large(tmp_path, text):
+    """Such a file is parsed on a thread of its own."""
+    path = tmp_path / "large"
+    path.write_bytes(text.encode() + b"\n" * (1 << 20))
+    return path
+
+
+@pytest.mark.parametrize("form", [name for name in FORMS if isinstance(FORMS[name], str)])
+def test_form_in_a_large_file(clean, tmp_path, form):
+    assert plan_of(large(tmp_path, FORMS[form])) == clean
+
+
+@pytest.mark.parametrize("bad", ['{"kind": "Pood", "apiVersion": "v1"}', '{"kind": Pod}'])
+def test_a_large_file_s_first_fault_is_told_with_its_line(tmp_path, bad):
+    lines = [json.dumps(node(f"n{i}")) for i in range(500)]
+    path = large(tmp_path, "\n".join([*lines, bad, '{"later": fault}', *lines]))
+    result = plan_of(path)
+    assert result.returncode == 2 and f"{path}:501: " in result.stderr
+
+
 def test_what_is_given_twice_counts_once(clean):
     result = plan_of(stdin=JSON + JSON)
     assert result.stdout == clean.stdout
