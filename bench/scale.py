@@ -30,6 +30,7 @@ FORMS = {
 }
 LEAST_MB_PER_SECOND, MOST_MIB, LEAST_DECISIONS, MOST_SECONDS = 250, 400, 10_000, 2
 MOST_GROWTH = 15  # for ten times the size
+MOST_POD_GROWTH = 3  # of one pod's cost, for ten times the nodes
 
 
 @dataclass(frozen=True)
@@ -115,12 +116,13 @@ def stuck(n: int, _owner: str) -> Object:
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, most_growth: float) -> None:
+        self.most_growth = most_growth
         self.missed: list[str] = []
 
     def row(self, label: str, small: float, large: float, unit: str, *, is_met: bool) -> None:
         growth = large / small
-        is_met = is_met and growth <= MOST_GROWTH
+        is_met = is_met and growth <= self.most_growth
         figures = f"{small:9.2f} {large:9.2f} {growth:6.1f}x"
         print(f"  {label:<34}{figures}  {unit}{'' if is_met else '  MISSED'}", flush=True)
         self.missed += [] if is_met else [label]
@@ -160,8 +162,8 @@ def bench_work(report: Report, sizes: list[int], files: list[Path], runs: int) -
         "anti-affinity and spread": lambda count: replicas(count, kept_apart),
         "pods that fit nowhere": lambda count: replicas(count, stuck),
     }
-    # Pods and nodes both grow tenfold, and each new shape of pod is judged on every node. So what
-    # can be linear in the cluster is the cost for one pod.
+    # Pods and nodes both grow tenfold, so a linear total is the same cost for one pod. It rises
+    # somewhat, since each new shape of pod is judged on every node.
     print("Deciding 4 pods for each node: all that `plan` does after loading, for each pod")
     for name, make in workloads.items():
         small, large = (
@@ -197,12 +199,13 @@ def main() -> int:
         print(f"The benchmark {missing}", file=sys.stderr)
         return 2
 
-    sizes, report = [options.nodes // 10, options.nodes], Report()
+    sizes = [options.nodes // 10, options.nodes]
+    loading, work = Report(MOST_GROWTH), Report(MOST_POD_GROWTH)
     print(f"{'Nodes':<36}{sizes[0]:9,} {sizes[1]:9,}  growth")
     with tempfile.TemporaryDirectory() as folder:
-        files = bench_loading(report, sizes, Path(folder), options.runs)
-        bench_work(report, sizes, files, options.runs)
-    return 1 if report.missed else 0
+        files = bench_loading(loading, sizes, Path(folder), options.runs)
+        bench_work(work, sizes, files, options.runs)
+    return 1 if loading.missed or work.missed else 0
 
 
 if __name__ == "__main__":
