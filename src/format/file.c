@@ -49,24 +49,16 @@ static int read_json(struct input *input, const struct item_sink *sink, struct e
     }
 }
 
-static int read_items(const void *path, const struct item_sink *sink, struct error *err)
-{
-    AUTO(input_close) struct input *input = NULL;
-    const char *start;
-    size_t length;
-    if (input_open(path, &input, err) < 0 || input_peek(input, &start, &length, err) < 0 ||
-        near_miss_check(start, length, err) < 0)
-        return -1;
+struct opened {
+    struct input *input;
+    bool is_json;
+};
 
-    const char *hint = near_miss_hint(start);
-    int result = looks_like_json(start) ? read_json(input, sink, err)
-                                        : yaml_stream_read(input, 1, sink, err);
-    return result < 0 && hint ? error_set(err, "%s (%s)", err->message, hint) : result;
-}
-
-const char *file_display_name(const char *path)
+static int read_opened(const void *context, const struct item_sink *sink, struct error *err)
 {
-    return text_equal(path, "-") ? "standard input" : path;
+    const struct opened *file = context;
+    return file->is_json ? read_json(file->input, sink, err)
+                         : yaml_stream_read(file->input, 1, sink, err);
 }
 
 static bool is_large_file(const char *path)
@@ -76,11 +68,30 @@ static bool is_large_file(const char *path)
            status.st_size >= READ_AHEAD_BYTES;
 }
 
+static int read_items(const char *path, const struct item_sink *sink, struct error *err)
+{
+    AUTO(input_close) struct input *input = NULL;
+    const char *start;
+    size_t length;
+    if (input_open(path, &input, err) < 0 || input_peek(input, &start, &length, err) < 0 ||
+        near_miss_check(start, length, err) < 0)
+        return -1;
+
+    const char *hint = near_miss_hint(start);
+    struct opened file = {input, looks_like_json(start)};
+    int result = is_large_file(path) ? read_ahead(read_opened, &file, sink, err)
+                                     : read_opened(&file, sink, err);
+    return result < 0 && hint ? error_set(err, "%s (%s)", err->message, hint) : result;
+}
+
+const char *file_display_name(const char *path)
+{
+    return text_equal(path, "-") ? "standard input" : path;
+}
+
 int file_read_items(const char *path, const struct item_sink *sink, struct error *err)
 {
-    int result =
-        is_large_file(path) ? read_ahead(read_items, path, sink, err) : read_items(path, sink, err);
-    if (result >= 0)
+    if (read_items(path, sink, err) >= 0)
         return 0;
     if (text_starts_with(err->message, "line "))
         return error_set(err, "%s:%s", file_display_name(path), err->message + strlen("line "));

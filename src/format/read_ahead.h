@@ -7,6 +7,6 @@ typedef int item_reader(const void *context, const struct item_sink *sink, struc
 
 /* Has the result of `reader(context, sink, err)`, and the sink gets the same calls, on this thread.
  * But the reader runs on another, and some way ahead. It is waited for even if the sink fails, so
- * it must not be one that blocks, as on a pipe. */
+ * it must not be one that blocks, as on a pipe. Nor does it see the sink's own error. */
 int read_ahead(item_reader *reader, const void *context, const struct item_sink *sink,
                struct error *err);

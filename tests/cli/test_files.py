@@ -117,6 +117,11 @@ def test_a_large_file_s_first_fault_is_told_with_its_line(tmp_path, bad):
     assert result.returncode == 2 and f"{path}:501: " in result.stderr
 
 
+def test_a_large_file_gets_the_hint_that_a_small_one_does(tmp_path):
+    result = plan_of(large(tmp_path, "kind:\u00a0Pod\n"))
+    assert "not a Kubernetes object" in result.stderr and "no-break spaces" in result.stderr
+
+
 def test_what_is_given_twice_counts_once(clean):
     result = plan_of(stdin=JSON + JSON)
     assert result.stdout == clean.stdout
