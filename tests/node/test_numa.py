@@ -50,7 +50,7 @@ def make_site(sealed):
 
 def define(site):
     site.api.create(definition())
-    site.api.resource(KIND)
+    site.api.resource(KIND, "topology.node.k8s.io/v1alpha2")  # v1alpha1 may be served first
 
 
 def grant_rights(site):
