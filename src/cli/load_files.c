@@ -115,24 +115,18 @@ static int load_directory(struct source *source, const char *path, struct error 
     return result;
 }
 
-/* 0 for standard input, and for what is not there. */
-static mode_t type_of(const char *path)
-{
-    struct stat status;
-    return !text_equal(path, "-") && stat(path, &status) == 0 ? status.st_mode & S_IFMT : 0;
-}
-
 int load_files(struct intake *intake, struct progress *progress, struct arena *arena,
                const char *path, struct tree_list *fleets, struct error *err)
 {
     struct source source = {intake, progress, arena, fleets,
-                            .in_directory = type_of(path) == S_IFDIR};
+                            .in_directory = S_ISDIR(file_status(path).st_mode)};
     return source.in_directory ? load_directory(&source, path, err) : load_file(&source, path, err);
 }
 
 bool files_are_lasting(const char *path)
 {
-    return type_of(path) == S_IFDIR || type_of(path) == S_IFREG;
+    mode_t mode = file_status(path).st_mode;
+    return S_ISDIR(mode) || S_ISREG(mode);
 }
 
 uint64_t files_fingerprint(const char *path, uint64_t seed)

@@ -1,7 +1,5 @@
 #include "format/file.h"
 
-#include <sys/stat.h>
-
 #include "base/text.h"
 #include "format/input.h"
 #include "format/json_stream.h"
@@ -61,11 +59,16 @@ static int read_opened(const void *context, const struct item_sink *sink, struct
                          : yaml_stream_read(file->input, 1, sink, err);
 }
 
-static bool is_large_file(const char *path)
+struct stat file_status(const char *path)
 {
     struct stat status;
-    return !text_equal(path, "-") && stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           status.st_size >= READ_AHEAD_BYTES;
+    return !text_equal(path, "-") && stat(path, &status) == 0 ? status : (struct stat){0};
+}
+
+static bool is_large_file(const char *path)
+{
+    struct stat status = file_status(path);
+    return S_ISREG(status.st_mode) && status.st_size >= READ_AHEAD_BYTES;
 }
 
 static int read_items(const char *path, const struct item_sink *sink, struct error *err)

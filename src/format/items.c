@@ -23,7 +23,7 @@ static bool is_untyped(const struct tree *item)
 static int deliver(const struct item_list *list, const struct item_sink *sink, struct tree *item,
                    struct arena *arena, struct error *err)
 {
-    if (list->kind && is_untyped(item)) {
+    if (list->kind && is_untyped(item)) { /* copies, since a sink may keep it past the list */
         tree_set_text(arena, item, "kind", arena_strdup(arena, list->kind));
         if (list->api_version)
             tree_set_text(arena, item, "apiVersion", arena_strdup(arena, list->api_version));

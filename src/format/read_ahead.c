@@ -72,7 +72,7 @@ static int send_tree(struct relay *relay, const struct tree *tree, bool ends_lis
     parcel->ends_list = ends_list;
 
     if (arena_size(&parcel->arena) > LARGE_BYTES) {
-        for (int i = 0; i < BATCHES; i++)
+        for (int i = 0; i < BATCHES; i++) /* round the ring, until this one has come back */
             send_batch(relay);
         arena_free(&parcel->arena);
     } else if (batch->count == BATCH_PARCELS) {
